@@ -1,0 +1,1 @@
+"""Files and downloads to arrays and frames. Knows nothing of networks."""

@@ -1,0 +1,1 @@
+"""Trained models: input encoding, networks and output decoding, and their default recipes."""
