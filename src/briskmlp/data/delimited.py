@@ -1,0 +1,117 @@
+"""CSV and its relatives, block by block.
+
+Polars reads a block whose rows are all regular. It neither notices a short row nor says where a
+long one is, so any other block goes through the `csv` module, which does both.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from briskmlp.data.layout import MAX_TITLE_ROWS, SAMPLE_ROWS, Hints, Row, count_known, find_layout
+from briskmlp.data.text_blocks import MAX_LINE_BYTES, text_blocks
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+SAMPLE_BYTES = 1 << 18
+ONE_COLUMN = "\x1f"  # a separator that no file holds
+SEPARATORS = "\t;|, " + ONE_COLUMN  # the first wins a tie: "1,5;2,5" is two decimal commas
+
+
+def delimited_batches(path: Path, hints: Hints) -> Iterator[pl.DataFrame]:
+    """Yield frames of String columns."""
+    blocks = text_blocks(path)
+    first = next(blocks, b"")
+    top = first[: first.find(b"\n", max(SAMPLE_BYTES, 4 * first.find(b"\n"))) + 1 or None]
+    separator = max(SEPARATORS, key=lambda candidate: _fitness(top, candidate, hints))
+    sample = _sample(top, separator)
+    start, names = find_layout([row for _, row in sample], hints)
+    line = sample[start - 1][0] if start else 0  # how many lines lie above the block in hand
+    first = b"".join(first.split(b"\n", line)[line:])
+    for block in chain([first], blocks):
+        block = _single_spaced(block, separator)
+        frame = _read_regular(block, separator, names)
+        yield _read_irregular(block, separator, names, line) if frame is None else frame
+        line += block.count(b"\n")
+
+
+def _fitness(top: bytes, separator: str, hints: Hints) -> tuple[int, float]:
+    """Rank a separator by the known names that it brings out, then by how even its rows are."""
+    if separator != ONE_COLUMN and separator.encode() not in top:
+        return -1, 0
+    rows = [row for _, row in _sample(top, separator) if any(row)]
+    widths = Counter(len(row) for row in rows if len(row) > 1 or separator == ONE_COLUMN)
+    if not widths:
+        return -1, 0
+    width, count = widths.most_common(1)[0]
+    even = [row for row in rows[:MAX_TITLE_ROWS] if len(row) == width]
+    known = max((count_known(row, hints.names) for row in even), default=0)
+    # Spaces and the lack of a separator fit too many files, so they must win by a margin.
+    return known, count / len(rows) * {" ": 0.49, ONE_COLUMN: 0.3}.get(separator, 1)
+
+
+def _sample(top: bytes, separator: str) -> list[tuple[int, Row]]:
+    """The first rows, each with the line that it ends on. Bad quoting is left for later."""
+    reader = _reader(_single_spaced(top, separator), separator, strict=False)
+    return [(reader.line_num, [c.strip() for c in row]) for row in islice(reader, SAMPLE_ROWS)]
+
+
+def _single_spaced(block: bytes, separator: str) -> bytes:
+    if separator != " ":
+        return block
+    return b"\n".join(b" ".join(line.split()) for line in block.split(b"\n"))
+
+
+def _reader(block: bytes, separator: str, *, strict: bool) -> "Reader":
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
+    text = block.decode()
+    if separator != " ":
+        text = re.sub(f'" +(?=[{separator}\n]|$)', '"', text)
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _read_regular(block: bytes, separator: str, names: list[str]) -> pl.DataFrame | None:
+    """The block's rows, or None unless each has the right cells and plain quoting."""
+    with suppress(pl.exceptions.PolarsError):
+        rows = block.strip(b"\n") + b"\n"
+        frame = pl.read_csv(rows, has_header=False, separator=separator, infer_schema=False)
+        separators = block.count(separator.encode())
+        if b'"' in block:
+            if frame.select(pl.any_horizontal(pl.all().str.contains(r'^\s+"').any())).item():
+                return None
+            inside = pl.all().str.count_matches(separator, literal=True).sum()
+            separators -= sum(frame.select(inside).row(0))
+        surplus = frame.get_columns()[len(names) :]
+        if (
+            frame.width >= len(names)
+            and separators == frame.height * (frame.width - 1)
+            and all(column.null_count() == frame.height for column in surplus)
+        ):
+            return pl.DataFrame(dict(zip(names, frame.get_columns(), strict=False)))
+    return None
+
+
+def _read_irregular(block: bytes, separator: str, names: list[str], above: int) -> pl.DataFrame:
+    """The block's rows, or an error that names the first bad line."""
+    reader = _reader(block, separator, strict=True)
+    width, rows, line = len(names), [], above + 1
+    try:
+        for row in reader:
+            if "".join(row).strip():
+                if len(row) < width or "".join(row[width:]).strip():
+                    cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
+                    raise ValueError(f"line {line} has {cells}, but the table has {width} columns")
+                rows.append([cell or None for cell in row[:width]])
+            line = above + reader.line_num + 1
+    except csv.Error:
+        raise ValueError(f"line {line} has a quote that does not close at a cell's end") from None
+    return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")

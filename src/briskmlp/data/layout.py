@@ -1,0 +1,156 @@
+"""Where a table starts among the top rows of a file, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise, zip_longest
+from statistics import median_low, mode
+from typing import NamedTuple
+
+from briskmlp.data.cells import NO_VALUE
+from briskmlp.data.names import name_key, numbered_names, unique_names
+
+SAMPLE_ROWS = 500
+MAX_TITLE_ROWS = 50
+MAX_COLUMNS = 100_000
+# A number, date or boolean in any spelling. Loose: it only has to tell data from names.
+VALUE = re.compile(r"\W*\d[\d\W]*([et][\d\W]+z?)?|\d+\W[a-z]{3,9}\W\d+|true|false", re.IGNORECASE)
+
+Row = list[str]  # trimmed cells
+
+
+class Hints(NamedTuple):
+    """What the caller knows about a file; see `read_batches`."""
+
+    names: Sequence[str] | None = None
+    target: str | None = None
+    header: bool | None = None
+
+
+class Layout(NamedTuple):
+    start: int  # the index of the first row of data
+    names: list[str]
+
+
+def find_layout(sample: Sequence[Row], hints: Hints) -> Layout:
+    """Pass over titles and empty rows, and name the columns from the header if there is one."""
+    places = [index for index, row in enumerate(sample) if any(row)]
+    rows = [sample[index] for index in places]
+    if not rows:
+        raise ValueError("the file is empty")
+    if max(map(len, rows)) > MAX_COLUMNS:
+        raise ValueError(f"the table has more than the limit of {MAX_COLUMNS:,} columns")
+    top = _top_row(rows)
+    header = None if hints.header is False else _find_header(rows, top, hints)
+    if header is None:
+        return Layout(places[top], _names_without_header(rows[top:], hints))
+    return Layout(places[header] + 1, unique_names(rows[header][: _used_width(rows[header:])]))
+
+
+def count_known(row: Row, names: Sequence[str] | None) -> int:
+    """How many of the names the row holds, or 0 if too few for it to be their header."""
+    if not names:
+        return 0
+    known = set(map(name_key, row)) & set(map(name_key, names))
+    if any(map(_is_word, known)):
+        return len(known) * (2 * len(known) >= min(len(names), _filled(row)))
+    return len(known) * (len(known) >= max(2, len(names) - 1))
+
+
+def _top_row(rows: list[Row]) -> int:
+    """The first row that is not a title: a lone text, or a few cells that open with one."""
+    full = median_low(map(_filled, _body(rows)))
+    for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
+        if 2 * _filled(row) > full or not _is_word(row[0]):
+            return index
+    return 0
+
+
+def _find_header(rows: list[Row], top: int, hints: Hints) -> int | None:
+    known = [count_known(row, hints.names) for row in rows[:MAX_TITLE_ROWS]]
+    if max(known):
+        return known.index(max(known))
+    body = _body(rows)
+    valued = [i for i, cells in enumerate(zip_longest(*body, fillvalue="")) if _all_values(cells)]
+    full = median_low(map(_filled, body))
+    candidates = []
+    for index, row in enumerate(rows[top:MAX_TITLE_ROWS], top):
+        words = sum(_is_word(row[i]) for i in valued if i < len(row))
+        if (words and 2 * words >= len(valued)) or _has_numbers_as_names(row, body, words):
+            candidates.append(index)
+        elif _filled(row) >= full:
+            break  # a whole row of data: the header cannot be below it
+    # Group names above the header and units below it have gaps or repeats.
+    best = max(candidates, key=lambda index: len(set(rows[index]) - {""}), default=None)
+    if best is not None and 2 * (_filled(rows[best]) + (not rows[best][0])) > full:
+        return best
+    if hints.header or (not valued and _heads_text(rows[top:], hints)):
+        return top
+    return None
+
+
+def _has_numbers_as_names(row: Row, body: list[Row], words: int) -> bool:
+    """Years, positions or wavelengths: numbers that rise in a way that those below do not."""
+
+    def numbers(cells: Row) -> list[float]:
+        return [float(cell) for cell in cells if re.fullmatch(r"\d+(\.\d+)?", cell)]
+
+    def counts(cells: Row) -> bool:
+        return {b - a for a, b in pairwise(numbers(cells))} == {1}
+
+    def rises(cells: Row) -> bool:
+        return min((b - a for a, b in pairwise(numbers(cells))), default=0) > 0
+
+    if not rises(row):
+        return False
+    first, length = numbers(row)[0], len(numbers(row))
+    if counts(row) and (words or length >= (3 if first == 0 else 5) or 1900 <= first <= 2100):
+        return not any(map(counts, body))
+    return length >= 8 and not any(map(rises, body))
+
+
+def _heads_text(rows: list[Row], hints: Hints) -> bool:
+    """Above columns of text, a header is a row whose cells do not come again."""
+    if hints.names and len(rows) < 20:  # too few to tell, and it has none of the model's names
+        return False
+    columns = list(zip_longest(*rows, fillvalue=""))
+    again = sum(Counter(cells)[cells[0]] > 1 for cells in columns if cells[0])
+    return 2 * again < _filled(rows[0])
+
+
+def _names_without_header(rows: list[Row], hints: Hints) -> list[str]:
+    cells = mode(map(len, rows))
+    used = min(cells, _used_width(rows))
+    if hints.names is None:
+        return numbered_names(used)
+    for names in (list(hints.names), [name for name in hints.names if name != hints.target]):
+        if used <= len(names) <= cells:
+            return names
+    raise ValueError(
+        f"found no header row, and {used} columns where the model was trained on {len(hints.names)}"
+    )
+
+
+def _body(rows: list[Row]) -> list[Row]:
+    """Rows far enough down to be data, and few enough to look at cell by cell."""
+    count = min(len(rows) // 2, 100, 20_000 // len(rows[-1]))
+    return rows[-max(1, count) :]
+
+
+def _used_width(rows: list[Row]) -> int:
+    """The number of columns, less those that only a trailing separator makes."""
+    columns = list(zip_longest(*rows, fillvalue=""))
+    return max(position for position, cells in enumerate(columns, 1) if any(cells))
+
+
+def _all_values(cells: Sequence[str]) -> bool:
+    present = [cell for cell in cells if cell not in NO_VALUE]
+    return bool(present) and sum(map(_is_word, present)) <= len(present) / 10
+
+
+def _is_word(cell: str) -> bool:
+    return cell not in NO_VALUE and not VALUE.fullmatch(cell[:64])
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")

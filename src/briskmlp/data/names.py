@@ -1,0 +1,74 @@
+"""Column names: making them unique, and finding the one that is meant."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name have in common."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def numbered_names(count: int) -> list[str]:
+    return [f"column_{position}" for position in range(1, count + 1)]
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Trim names, call an empty third one "unnamed_3" and a second "x" "x_2"."""
+    unique: dict[str, None] = {}
+    for position, name in enumerate(names, 1):
+        name = stem = name.strip() or f"unnamed_{position}"
+        copies = 1
+        while name in unique:
+            copies += 1
+            name = f"{stem}_{copies}"
+        unique[name] = None
+    return list(unique)
+
+
+def find_column(names: Sequence[str], wanted: str) -> str:
+    """The column of that name, else at that position (1 is the first, -1 the last)."""
+    if found := _lookup(names, [wanted]):
+        return found[wanted]
+    if not re.fullmatch(r"\s*[+-]?\d+\s*", wanted):
+        hint = _suggestion(names, wanted) or f"; the columns are {_listing(names)}"
+        raise ValueError(f"there is no column {wanted!r}{hint}")
+    position = int(wanted)
+    if not 1 <= abs(position) <= len(names):
+        raise ValueError(f"there is no column {position}: positions run from 1 to {len(names)}")
+    return names[position - 1 if position > 0 else position]
+
+
+def match_columns(frame: pl.DataFrame, names: Sequence[str]) -> list[pl.Series]:
+    """The named columns of a frame, in the order and the spelling of `names`."""
+    found = _lookup(frame.columns, names)
+    if missing := [name for name in names if name not in found]:
+        spare = list(set(frame.columns) - set(found.values()))
+        listing = ", ".join(repr(name) + _suggestion(spare[:100], name) for name in missing)
+        raise ValueError(f"missing column{'s' * (len(missing) > 1)}: {listing}")
+    return [frame.get_column(found[name]).alias(name) for name in names]
+
+
+def _lookup(names: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
+    """Pair wanted names with actual ones. An exact match is not also another name's loose one."""
+    found = {name: name for name in set(names) & set(wanted)}
+    if len(found) < len(wanted):
+        loose = {name_key(name): name for name in reversed(names) if name not in found}
+        for name in wanted:
+            if name not in found and name_key(name) in loose:
+                found[name] = loose.pop(name_key(name))
+    return found
+
+
+def _suggestion(names: Sequence[str], wanted: str) -> str:
+    by_key, key = {name_key(name): name for name in names}, name_key(wanted)
+    close = difflib.get_close_matches(key, by_key, n=1) or [k for k in by_key if key and key in k]
+    return f" (did you mean {by_key[close[0]]!r}?)" if close else ""
+
+
+def _listing(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
