@@ -1,0 +1,36 @@
+"""Small neural networks for tables and handwriting, trained in seconds on a CPU."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .core.functions import Activation, Loss
+    from .core.network import Network
+    from .core.optimizers import SGD, Adam, Rprop
+    from .core.parameters import Parameters
+    from .core.state import OptimizerState
+    from .core.training import DivergenceWarning, Result
+
+__version__ = "0.1.0"
+
+# Each name is imported when first used, so that nobody waits for a library that they do not need.
+_HOMES = {
+    "core.functions": ("Activation", "Loss"),
+    "core.network": ("Network",),
+    "core.optimizers": ("SGD", "Adam", "Rprop"),
+    "core.parameters": ("Parameters",),
+    "core.state": ("OptimizerState",),
+    "core.training": ("DivergenceWarning", "Result"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(importlib.import_module(f".{module}", __name__), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,1 @@
+"""The network and all that trains it: parameters, functions, optimisers, the training loop."""

@@ -1,0 +1,240 @@
+"""The network."""
+
+import os
+import secrets
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ..engine import trainer
+from ..engine.layout import lay_out
+from ..engine.machine import Machine
+from ..engine.readers import NotFinite, Rows
+from ..engine.trainer import Examples, Trainer
+from . import documents, functions, saving
+from .checks import number, whole
+from .examples import as_examples, as_numbers, as_rows
+from .functions import SIGMOID, SOFTMAX, SQUARED, Activation, Loss, as_activation, as_loss
+from .initializers import initialize
+from .optimizers import Optimizer, Rprop
+from .parameters import Parameters
+from .state import OptimizerState, State
+from .training import Plan, Result, Run
+
+MOST_WEIGHTS = 500_000_000
+
+
+class Network:
+    """A multilayer perceptron.
+
+    Args:
+        sizes: Units in each layer, from the inputs to the outputs.
+        activation: Of the hidden layers: a name or an `Activation`, or a list with one for each.
+        output: Of the last layer, which may also be "softmax".
+        loss: A name or a `Loss`.
+        dtype: "float32" or "float64".
+        seed: Decides the starting weights, and every shuffle and dropout mask after them.
+        initializer: "nguyen_widrow", "uniform", "glorot" or "he". "auto" suits the activation.
+        label_smoothing: How much of each cross-entropy target is spread over all classes.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: str | Activation | Sequence[str | Activation] = "sigmoid",
+        output: str | Activation = "sigmoid",
+        loss: str | Loss = "squared",
+        dtype: DTypeLike = "float32",
+        seed: int | None = None,
+        *,
+        initializer: str = "auto",
+        label_smoothing: float = 0.0,
+    ) -> None:
+        if np.ndim(sizes) != 1 or len(sizes) < 2:
+            raise ValueError(f"sizes must list the inputs, any hidden layers and the outputs: {sizes}")
+        self.sizes = tuple(whole("a layer's size", size) for size in sizes)
+        each = activation if isinstance(activation, list | tuple) else [activation] * len(sizes[2:])
+        self.hidden = tuple(map(as_activation, each))
+        self.output, self.loss_function = as_activation(output), as_loss(loss)
+        if len(self.hidden) != len(sizes) - 2:
+            raise ValueError(f"{len(sizes) - 2} hidden layers cannot take {len(each)} activations")
+        if SOFTMAX in self.hidden or (self.output is SOFTMAX and self.sizes[-1] < 2):
+            raise ValueError("softmax is for an output layer of two or more units")
+        if dtype not in ("float32", "float64", np.float32, np.float64, float):
+            raise ValueError(f"dtype must be float32 or float64, not {dtype!r}")
+        self.dtype = np.dtype(dtype)
+        self.seed = secrets.randbits(63) if seed is None else whole("seed", seed, 0)
+        self.label_smoothing = number("label_smoothing", label_smoothing, below=1)
+        self.objective = functions.objective(
+            self.output, self.loss_function, self.sizes[-1], self.label_smoothing
+        )
+        layout = lay_out(self.sizes, self.dtype)
+        if layout.weight_count > MOST_WEIGHTS:
+            raise ValueError(f"{layout.weight_count:,} weights are over the limit, {MOST_WEIGHTS:,}")
+        self.state = State.blank(layout)
+        self.result: Result | None = None  # of the latest `train`, finished or not
+        start = initialize(initializer, self.sizes, (*self.hidden, self.output)[0], self.seed)
+        layout.pack([w for w, _ in start], [b for _, b in start], self.state.numbers)
+
+    @property
+    def parameters(self) -> Parameters:
+        """A copy of the weights and biases. Assign to it to change them."""
+        return self.state.read(self.state.numbers)
+
+    @parameters.setter
+    def parameters(self, parameters: Parameters) -> None:
+        self.state.write(self.state.numbers, parameters)
+
+    @property
+    def input_scales(self) -> np.ndarray:
+        """A view of the number that each input is multiplied by: 1, unless set or learned."""
+        return self.state.numbers[: self.sizes[0]]
+
+    @property
+    def optimizer_state(self) -> OptimizerState | None:
+        """A copy of the optimiser's state; None before training. Assign to it to change it."""
+        state = self.state
+        if state.optimizer is None:
+            return None
+        slots = dict(zip(state.optimizer.slots(), map(state.read, state.slots), strict=True))
+        return OptimizerState(state.optimizer, int(state.clock["step"]), slots)
+
+    @optimizer_state.setter
+    def optimizer_state(self, new: OptimizerState | None) -> None:
+        self.state.set_optimizer(new)
+
+    @cached_property
+    def machine(self) -> Machine:
+        pairs = [activation.pair for activation in (*self.hidden, self.output)]
+        return Machine(self.state.layout, self.state.numbers, pairs, self.output is SOFTMAX)
+
+    def run(self, X: ArrayLike | Rows, *, threads: int | None = None) -> np.ndarray:
+        """The outputs: (outputs,) for one row, (rows, outputs) for rows."""
+        machine = self.machine
+        if (out := machine.predict_row(X)) is not None:
+            return out
+        threads = None if threads is None else whole("threads", threads)
+        return self._through(X, lambda rows: [machine.predict(rows, threads)])[0]
+
+    def activations(self, X: ArrayLike) -> list[np.ndarray]:
+        """The outputs of each hidden layer and of the last, shaped as in `run`."""
+        return self._through(X, self.machine.layer_outputs)
+
+    def loss(self, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The mean over rows. Cross-entropy sums over a row's outputs; other losses average."""
+        examples = self.examples(X, Y, sample_weight)
+        return trainer.measure(self.machine, self.objective, examples, None)()
+
+    def gradient(
+        self, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Parameters:
+        """The gradient of `loss` by the parameters."""
+        examples = self.examples(X, Y, sample_weight)
+        loss, flat = trainer.differentiate(self.machine, self.objective, examples, None)()
+        if loss == np.inf:
+            raise ValueError("the loss overflows, and so has no gradient: scale the data")
+        return self.state.read(flat)
+
+    def train(
+        self,
+        X: ArrayLike | Rows,
+        Y: ArrayLike,
+        optimizer: Optimizer = Rprop(),  # noqa: B008 (it is immutable)
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        error_threshold: float | Literal["auto"] | None = "auto",
+        log_every: int | None = None,
+        *,
+        steps: int | None = None,
+        validation: tuple[ArrayLike, ArrayLike] | None = None,
+        patience: int | None = 20,
+        sample_weight: ArrayLike | None = None,
+        l2: float = 0.0,
+        dropout: float = 0.0,
+        scale_rate: float = 0.0,
+        shuffle: bool = True,
+        callback: Callable[[Result], Any] | None = None,
+        threads: int | None = None,
+        resume: bool = False,
+    ) -> Result:
+        """Train further. The optimiser's state is kept unless its kind changes.
+
+        Args:
+            X: Rows of inputs: an array, a list, a sparse matrix, a mapped file or a Dask array.
+            Y: Rows of targets or, for softmax and sigmoid outputs, a class number for each row.
+            epochs: Passes over the data; 1000 unless this or `steps` is given.
+            batch_size: Rows in a step. None takes them all.
+            error_threshold: Stop once the loss is below it. "auto" is 0.01 for sigmoid outputs
+                with squared loss, where the scale is known, and otherwise None.
+            log_every: Print the loss to standard error every so many epochs.
+            steps: Updates to make, in place of `epochs`.
+            validation: (X, Y) to measure after each epoch. The best epoch's weights are kept.
+            patience: Stop after so many epochs with no new best. None goes on to the end.
+            l2: Adds l2 / 2 times the sum of squared weights to what is minimised.
+            dropout: The share of hidden units that each row goes without.
+            scale_rate: Learn `input_scales`, at this multiple of the learning rate.
+            callback: Gets the `Result` so far after each epoch. Returning True stops the run.
+            threads: The most to use. None allows every core that the process may use.
+            resume: Finish the latest call, which was interrupted, on its own schedule.
+        """
+        if isinstance(error_threshold, str) and error_threshold == "auto":
+            known_scale = self.output is SIGMOID and self.loss_function is SQUARED
+            error_threshold = 0.01 if known_scale else None
+        limits = epochs, steps, batch_size, error_threshold, patience
+        plan = Plan(optimizer, *limits, l2, dropout, scale_rate, shuffle, threads)
+        if validation is not None and (not isinstance(validation, Sequence) or len(validation) != 2):
+            raise ValueError("validation must be a pair, (X, Y)")
+        held_out = None if validation is None else self.examples(*validation)
+        examples = self.examples(X, Y, sample_weight)
+        log_every = None if log_every is None else whole("log_every", log_every)
+        before = self.state.snapshot(), self.result
+        try:
+            run = self.start(examples, plan, held_out, resume)
+            run.callback, run.log_every = callback, log_every
+            return run.advance()
+        except NotFinite:  # found while training, to spare the data a pass of its own
+            self.state.restore(before[0])
+            self.result = before[1]
+            raise
+
+    def examples(self, X: Any, Y: Any, sample_weight: Any = None) -> Examples:
+        """Checked data, for `start`."""
+        return as_examples(X, Y, sample_weight, self.sizes, self.output, self.dtype)
+
+    def start(self, examples: Examples, plan: Plan, held_out: Examples | None, resume: bool) -> Run:
+        """Set a training run up, for a caller that takes it a few steps at a time."""
+        state, compiled = self.state, (self.machine, self.objective)
+        plan.epoch_steps(examples.length)
+        if not (resume and self.result and self.result.reason is None):
+            self.result = Result()
+        state.adopt(plan.optimizer)
+        state.align(examples.length, plan.batch_size, plan.steps is None and not self.result.steps)
+        method = plan.method(state, self.seed % 2**63)
+        stepper = Trainer(*compiled, examples, method, state.clock, plan.threads)
+        losses = (data and trainer.measure(*compiled, data, plan.threads) for data in (examples, held_out))
+        return Run(state, plan, self.result, examples.length, stepper, *losses)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the network, with all that training needs to go on: JSON if the name ends in
+        .json, and otherwise safetensors."""
+        documents.write(path, "network", saving.describe(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        own = {"activation": list(self.hidden), "output": self.output, "loss": self.loss_function}
+        return saving.rebuild, (type(self), saving.describe(self), own)
+
+    def __repr__(self) -> str:
+        hidden = [activation.name for activation in self.hidden]
+        shown = hidden[0] if len(set(hidden)) == 1 else hidden
+        return (
+            f"Network({list(self.sizes)}, activation={shown!r}, output={self.output.name!r}, "
+            f"loss={self.loss_function.name!r}, dtype={self.dtype.name!r})"
+        )
+
+    def _through(self, X: Any, compute: Callable[[Rows], list[np.ndarray]]) -> list[np.ndarray]:
+        data = X if isinstance(X, Rows) or hasattr(X, "tocsr") else as_numbers("X", X)
+        outputs = compute(as_rows(data, self.sizes[0], self.dtype))
+        return [out[0] for out in outputs] if getattr(data, "ndim", 2) == 1 else outputs

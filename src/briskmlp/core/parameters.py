@@ -1,0 +1,92 @@
+"""All of a network's weights and biases as one value."""
+
+import operator
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def _elementwise(operation: Callable[[Any, Any], np.ndarray]) -> Callable[..., "Parameters"]:
+    def method(self: "Parameters", other: "Parameters | float") -> "Parameters":
+        if isinstance(other, Parameters):
+            if other.sizes != self.sizes:
+                raise ValueError(f"layer sizes differ: {self.sizes} and {other.sizes}")
+            return self.with_flat(operation(self.flat, other.flat))
+        if isinstance(other, Real):
+            return self.with_flat(operation(self.flat, float(other)))
+        return NotImplemented
+
+    return method
+
+
+class Parameters:
+    """A matrix, shaped (outputs, inputs), and a vector for each layer. A gradient is one too.
+
+    `+`, `-`, `*` and `/` with a number or with other parameters give a new value. `weights` and
+    `biases` are views of `flat`, which holds each layer's matrix and then its biases.
+    """
+
+    __array_ufunc__ = None  # so that a NumPy number on the left defers to us
+
+    def __init__(self, weights: Sequence[ArrayLike], biases: Sequence[ArrayLike]) -> None:
+        matrices, vectors = list(map(np.asarray, weights)), list(map(np.asarray, biases))
+        if not matrices or len(matrices) != len(vectors) or any(m.ndim != 2 for m in matrices):
+            raise ValueError("parameters need a weight matrix and a bias vector for each layer")
+        self.sizes = (matrices[0].shape[1], *(len(matrix) for matrix in matrices))
+        layers = list(zip(matrices, vectors, strict=True))
+        for i, (matrix, vector) in enumerate(layers):
+            if matrix.shape[1] != self.sizes[i] or vector.shape != (len(matrix),):
+                raise ValueError(
+                    f"layer {i} has {self.sizes[i]} inputs, which does not fit weights of shape "
+                    f"{matrix.shape} and biases of shape {vector.shape}"
+                )
+        flat = np.concatenate([array.ravel() for layer in layers for array in layer])
+        self.flat: np.ndarray = flat if flat.dtype.kind == "f" else flat.astype(np.float64)
+
+    @property
+    def weights(self) -> tuple[np.ndarray, ...]:
+        pieces = self._pieces()[::2]
+        return tuple(p.reshape(-1, n) for p, n in zip(pieces, self.sizes, strict=False))
+
+    @property
+    def biases(self) -> tuple[np.ndarray, ...]:
+        return tuple(self._pieces()[1::2])
+
+    def with_flat(self, flat: ArrayLike) -> Self:
+        """Parameters of the same shape, which are a view of `flat`."""
+        other = object.__new__(type(self))
+        other.sizes, other.flat = self.sizes, np.asarray(flat)
+        if other.flat.shape != self.flat.shape:
+            raise ValueError(f"expected {self.flat.size} values, not shape {other.flat.shape}")
+        return other
+
+    def zeros_like(self) -> Self:
+        return self.with_flat(np.zeros_like(self.flat))
+
+    def copy(self) -> Self:
+        return self.with_flat(self.flat.copy())
+
+    def _pieces(self) -> list[np.ndarray]:
+        layers = zip(self.sizes, self.sizes[1:], strict=False)
+        lengths = [n for inputs, outputs in layers for n in (inputs * outputs, outputs)]
+        return np.split(self.flat, np.cumsum(lengths)[:-1])
+
+    __add__ = __radd__ = _elementwise(operator.add)
+    __mul__ = __rmul__ = _elementwise(operator.mul)
+    __sub__ = _elementwise(operator.sub)
+    __rsub__ = _elementwise(lambda mine, other: other - mine)
+    __truediv__ = _elementwise(operator.truediv)
+    __rtruediv__ = _elementwise(lambda mine, other: other / mine)
+
+    def __neg__(self) -> Self:
+        return self.with_flat(-self.flat)
+
+    def __eq__(self, other: object) -> bool:
+        alike = isinstance(other, Parameters) and self.sizes == other.sizes
+        return alike and np.array_equal(self.flat, getattr(other, "flat", ()))
+
+    def __repr__(self) -> str:
+        return f"<Parameters of a {'-'.join(map(str, self.sizes))} network, {self.flat.dtype}>"

@@ -1,0 +1,140 @@
+"""A network to a document and back. Documents do not depend on the CPU's weight layout."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .checks import choose, whole
+from .documents import Document
+from .functions import Activation, Loss
+from .optimizers import OPTIMIZERS
+from .parameters import Parameters
+from .state import State
+from .training import Result
+
+if TYPE_CHECKING:
+    from .network import Network
+
+PROBES = (0.15, 0.4, 0.85, 2.5, -1.5)  # where a user's function is sampled, to know it again
+
+
+def describe(network: "Network") -> Document:
+    state, optimizer = network.state, network.state.optimizer
+    clock = dict(zip(state.clock.dtype.names, state.clock.item(), strict=True))
+    return {
+        "sizes": network.sizes,
+        "activation": [_describe_function(function) for function in network.hidden],
+        "output": _describe_function(network.output),
+        "loss": _describe_function(network.loss_function),
+        "label_smoothing": network.label_smoothing,
+        "dtype": network.dtype.name,
+        "seed": network.seed,
+        "clock": {name: _number(value) for name, value in clock.items()},
+        "parameters": _describe_numbers(state, state.numbers),
+        "optimizer": optimizer
+        and {
+            "name": optimizer.name,
+            "settings": dataclasses.asdict(optimizer),
+            "slots": {
+                name: _describe_numbers(state, slot)
+                for name, slot in zip(optimizer.slots(), state.slots, strict=True)
+            },
+        },
+        "result": network.result and _describe_result(state, network.result),
+    }
+
+
+def rebuild(kind: type["Network"], document: Document, own: Mapping[str, Any]) -> "Network":
+    """`own` holds the user's own functions, under "activation", "output" and "loss"."""
+    sizes = Parameters(document["parameters"]["weights"], document["parameters"]["biases"]).sizes
+    if list(sizes) != list(document["sizes"]):
+        raise ValueError(f"its layers are said to be {document['sizes']}, but are {list(sizes)}")
+    network = kind(
+        sizes,
+        [_find_function(saved, "activation", own) for saved in document["activation"]],
+        _find_function(document["output"], "output", own),
+        _find_function(document["loss"], "loss", own),
+        document["dtype"],
+        document["seed"],
+        label_smoothing=document["label_smoothing"],
+    )
+    state = network.state
+    _fill(state, state.numbers, document["parameters"])
+    if saved := document["optimizer"]:
+        optimizer = choose("optimizer", saved["name"], OPTIMIZERS)(**saved["settings"])
+        state.adopt(optimizer)
+        for name, slot in zip(optimizer.slots(), state.slots, strict=True):
+            _fill(state, slot, saved["slots"][name])
+    for name in state.clock.dtype.names:
+        value = document["clock"][name]
+        is_float = state.clock.dtype[name].kind == "f"
+        state.clock[name] = float(value) if is_float else whole(f"the clock's {name}", value, 0)
+    network.result = document["result"] and _rebuild_result(state, document["result"])
+    return network
+
+
+def _number(value: float) -> float | str:
+    return value if math.isfinite(value) else str(value)  # JSON has no infinity
+
+
+def _describe_numbers(state: State, flat: np.ndarray) -> Document:
+    weights, biases = state.layout.unpack(flat)
+    return {"input_scales": flat[: weights[0].shape[1]].copy(), "weights": weights, "biases": biases}
+
+
+def _fill(state: State, flat: np.ndarray, saved: Document) -> None:
+    state.write(flat, Parameters(saved["weights"], saved["biases"]))
+    flat[: state.layout.layers[0].inputs] = np.asarray_chkfinite(saved["input_scales"], float)
+
+
+def _describe_result(state: State, result: Result) -> Document:
+    return vars(result) | {
+        "error": _number(result.error),
+        "history": list(map(_number, result.history)),
+        "validation_history": list(map(_number, result.validation_history)),
+        "best": None if result.best is None else _describe_numbers(state, result.best),
+    }
+
+
+def _rebuild_result(state: State, saved: Document) -> Result:
+    best = None if saved["best"] is None else np.zeros_like(state.numbers)
+    if best is not None:
+        _fill(state, best, saved["best"])
+    curves = (list(map(float, saved[name])) for name in ("history", "validation_history"))
+    steps = whole("steps", saved["steps"], 0)
+    return Result(float(saved["error"]), steps, saved["reason"], saved["best_epoch"], *curves, best)
+
+
+def _describe_function(function: Activation | Loss) -> str | Document:
+    return function.name if function.built_in else {"own": _sample(function)}
+
+
+def _sample(function: Activation | Loss) -> list[float | str]:
+    def at(x: float) -> float:
+        try:
+            with np.errstate(all="ignore"):
+                return float(function.value(*(x, 0.3)[: 1 + isinstance(function, Loss)]))
+        except (ArithmeticError, ValueError, TypeError):  # outside its domain
+            return math.nan
+
+    return [_number(at(x)) for x in PROBES]
+
+
+def _find_function(saved: str | Document, role: str, own: Mapping[str, Any]) -> Any:
+    if isinstance(saved, str):
+        return saved
+    kind = Loss if role == "loss" else Activation
+    given = [x for value in own.values() for x in (value if isinstance(value, list) else [value])]
+    candidates = [function for function in (own.get(role), *given) if isinstance(function, kind)]
+    for function in candidates:
+        samples = np.array([_sample(function), saved["own"]], float)
+        if np.allclose(samples[0], samples[1], equal_nan=True):
+            return function
+    problem = "the one given computes something else" if candidates else "a file cannot hold code"
+    raise ValueError(
+        f"it was trained with a user's own {role} function, and {problem}: "
+        f"call briskmlp.load(path, {role}=briskmlp.{kind.__name__}(...)) with that function"
+    )

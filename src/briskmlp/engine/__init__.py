@@ -1,0 +1,1 @@
+"""The compiled engine: tiles, matrix products, passes and threads. Arrays in, arrays out."""

@@ -1,0 +1,115 @@
+"""exp, log and their kin as short polynomials, which LLVM vectorises; libm's calls it cannot.
+
+Each is good to a few units in the last place, in float32 and in float64.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+
+from .jit import OPTIONS, inline
+
+# Kernels call these. In plain Python they are the standard library's.
+REPLACEMENTS: dict[Any, Any] = {}
+
+
+def _replacing(*originals: Any) -> Callable[[Any], Any]:
+    """Define a kernel function by a factory that takes the float type and its limits."""
+
+    def define(factory: Any) -> Any:
+        def function(x: float) -> float:
+            return originals[0](x)
+
+        @overload(function, jit_options={**OPTIONS, "forceinline": True}, strict=False)
+        def _(x: Any) -> Any:
+            real = np.float32 if x.name == "float32" else np.float64
+            return factory(real, np.finfo(real))
+
+        REPLACEMENTS.update(dict.fromkeys(originals, function))
+        return function
+
+    return define
+
+
+@inline
+def _polynomial(coefficients: Any, x: float) -> float:
+    total = coefficients[0]
+    for i in range(1, len(coefficients)):
+        total = total * x + coefficients[i]
+    return total
+
+
+def _split_exp(real: Any, info: Any) -> Any:
+    """A kernel that gives (power of two, rest), where exp(x) = power * (1 + rest)."""
+    whole = np.int32 if info.bits == 32 else np.int64
+    terms = tuple(real(1 / math.factorial(n)) for n in range(7 if info.bits == 32 else 13, 0, -1))
+    lowest, highest = real((info.minexp - 1) * math.log(2)), real(info.maxexp * math.log(2))
+    # Adding `magic` rounds to a whole number, and leaves it in the low bits as a biased exponent.
+    magic, shift, log2_e = real(1.5 * 2**info.nmant + info.maxexp - 1), info.nmant, real(1.4426950409)
+    ln2_high, ln2_low = real(0.693359375), real(-2.1219444005469058277e-4)
+
+    @inline
+    def split(x: Any) -> Any:
+        x = lowest if x < lowest else real(x)
+        x = highest if x > highest else x
+        rounded = real(x * log2_e + magic)
+        n = rounded - magic
+        rest = x - n * ln2_high - n * ln2_low
+        return whole(rounded.view(whole) << shift).view(real), rest * _polynomial(terms, rest)
+
+    return split
+
+
+@_replacing(math.exp, np.exp)
+def exp(real: Any, info: Any) -> Any:
+    split = _split_exp(real, info)
+
+    def function(x: Any) -> Any:
+        power, rest = split(x)
+        return power * (real(1) + rest)
+
+    return function
+
+
+@_replacing(math.tanh, np.tanh)
+def tanh(real: Any, info: Any) -> Any:
+    split = _split_exp(real, info)
+
+    def function(x: Any) -> Any:
+        power, rest = split(real(-2) * abs(x))
+        less_one = power * rest + (power - real(1))  # exp - 1, exact near zero
+        return math.copysign(less_one / (real(2) + less_one), x)
+
+    return function
+
+
+@_replacing(math.log, np.log)
+def log(real: Any, info: Any) -> Any:
+    whole = np.int32 if info.bits == 32 else np.int64
+    terms = tuple(real(2 / n) for n in range(9 if info.bits == 32 else 21, 0, -2))
+    root_half, shift, ln2 = real(math.sqrt(0.5)).view(whole), info.nmant, real(math.log(2))
+
+    def function(x: Any) -> Any:
+        # x = m * 2**n with m near 1, and log(m) = 2 * atanh(s).
+        bits = real(x).view(whole)
+        n = np.int32(whole(bits - root_half) >> shift)
+        m = whole(bits - (n << shift)).view(real)
+        s = (m - real(1)) / (m + real(1))
+        result = real(n) * ln2 + s * _polynomial(terms, s * s)
+        edge = real(-np.inf) if x == real(0) else real(x) if x > real(0) else real(np.nan)
+        return result if (x > real(0)) & (x < real(np.inf)) else edge
+
+    return function
+
+
+@_replacing(math.log1p, np.log1p)
+def log1p(real: Any, info: Any) -> Any:
+    def function(x: Any) -> Any:
+        rounded = real(1) + real(x)
+        lost = (x - (rounded - real(1))) / rounded
+        return log(rounded) + (lost if abs(x) < real(1) else real(0))
+
+    return function

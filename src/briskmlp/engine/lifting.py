@@ -1,0 +1,138 @@
+"""Turns a scalar Python function and its derivative into one compiled loop over arrays.
+
+Built-in activations and losses take this path, and so do a user's own.
+"""
+
+import inspect
+import re
+import uuid
+from collections.abc import Callable
+from functools import cache
+from numbers import Real
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import ir
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.untyped_passes import IRProcessing
+
+from . import jit
+from .elementary import REPLACEMENTS
+from .pointers import Reals
+
+value: Any = None  # bound anew in each copy of the two loops below
+derivative: Any = None
+
+
+def activate(values: Reals, slopes: Reals, count: int, with_slopes: bool) -> None:
+    """Replace each z in `values` by its activation, and put the derivative in `slopes`."""
+    if with_slopes:
+        for i in range(count):
+            z = values[i]
+            values[i], slopes[i] = value(z), derivative(z)
+    else:
+        for i in range(count):
+            values[i] = value(values[i])
+
+
+def compare(outputs: Reals, targets: Reals, count: int) -> None:
+    """Replace each output by the loss's derivative there, and each target by the loss."""
+    for i in range(count):
+        a, y = outputs[i], targets[i]
+        targets[i], outputs[i] = value(a, y), derivative(a, y)
+
+
+def lift(loop: Any, functions: tuple[Callable[..., float], ...], dtype: np.dtype) -> int:
+    """The address of `activate` or `compare`, compiled around a function and its derivative."""
+    if all(str(getattr(f, "__module__", "")).startswith("briskmlp.") for f in functions):
+        return _lift(loop, functions, dtype, None)
+    # Numbers that a user's function names are compiled in, and may have changed since.
+    scopes = [inspect.getclosurevars(f) for f in functions if isinstance(f, FunctionType)]
+    named = [thing for scope in scopes for thing in {**scope.globals, **scope.nonlocals}.values()]
+    return _lift(loop, functions, dtype, tuple(x for x in named if isinstance(x, Real)))
+
+
+@cache
+def _lift(loop: Any, functions: tuple[Any, ...], dtype: np.dtype, numbers: object) -> int:
+    ours = numbers is None
+    try:
+        compiled = [_compile(function, dtype.type) for function in functions]
+        bindings = {"value": compiled[0], "derivative": compiled[1]}
+        return jit.specialise(loop, dtype, None, bindings, functions if ours else None)
+    except Exception as error:  # Numba has no one class for what it cannot compile
+        lines = re.sub(r"\x1b\[[\d;]*m", "", str(error)).splitlines()
+        cause = next((line for line in lines if line.strip() and "pipeline" not in line), "")
+        kind, takes = ("activation", "z") if loop is activate else ("loss", "output, target")
+        raise ValueError(
+            f"the {kind} cannot be compiled: give it two functions of ({takes}) that return a "
+            f"number, using arithmetic, if, and math or NumPy functions ({cause.strip()})"
+        ) from error
+
+
+def _compile(function: Any, real: type) -> Any:
+    function = getattr(function, "py_func", function)
+    if not isinstance(function, FunctionType):  # np.tanh, abs and the like
+        return REPLACEMENTS.get(function, function)
+    # Numba links by name, and every lambda has the same one.
+    copy = jit.rebind(function, uuid.uuid4().hex, {})
+    return numba.njit(**jit.INNER, forceinline=True, pipeline_class=_pipeline(real))(copy)
+
+
+def _adapt(code: Any, real: type) -> None:
+    """Make ordinary Python vectorise, by changing the constants that it names.
+
+    Numbers get the network's precision, since `1 + z` would otherwise be float64. `math.exp` and
+    its kin become our polynomials. Plain functions that it calls are compiled in the same way.
+    """
+    assignments = [step for block in code.blocks.values() for step in block.find_insts(ir.Assign)]
+    expressions = [step.value for step in assignments if isinstance(step.value, ir.Expr)]
+    counts = any(e.op in ("getiter", "getitem") for e in expressions)
+    exponents = {e.rhs.name for e in expressions if "binop" in e.op and "pow" in e.fn.__name__}
+    known: dict[str, Any] = {}
+    for step in assignments:
+        source, name = step.value, step.target.name
+        if isinstance(source, ir.Const | ir.Global | ir.FreeVar):
+            thing = source.value
+        elif isinstance(source, ir.Expr) and source.op == "getattr" and source.value.name in known:
+            thing = getattr(known[source.value.name], source.attr, None)
+        else:
+            continue
+        whole = type(thing) is int and not counts and name not in exponents
+        if isinstance(thing, ModuleType):
+            known[name] = thing
+        elif whole or isinstance(thing, float):
+            step.value = ir.Global("number", real(thing), step.loc)
+        elif callable(thing) and not isinstance(thing, type):
+            library = str(getattr(thing, "__module__", "")).startswith("numpy")
+            found = REPLACEMENTS.get(thing, thing) if library else _compile(thing, real)
+            if found is not thing:
+                step.value = ir.Global("function", found, step.loc)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Adapt(FunctionPass):
+    _name = "briskmlp_adapt"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        _adapt(state.func_ir, state.pipeline.real)
+        return True
+
+
+@cache
+def _pipeline(precision: type) -> type:
+    class Pipeline(CompilerBase):
+        real = precision
+
+        def define_pipelines(self) -> list[Any]:
+            passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+            passes.add_pass_after(_Adapt, IRProcessing)
+            passes.finalize()
+            return [passes]
+
+    return Pipeline

@@ -1,0 +1,103 @@
+"""The Python side of prediction: one network's numbers, bound to compiled code."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import jit, lifting, products, steps, threads, workspace
+from .layout import Layout
+from .readers import NO_SETTINGS, SOURCE_TYPES, Rows, copy_rows, not_finite
+from .structures import Feed, Net, Space
+
+Functions = tuple[Callable[..., float], Callable[..., float]]  # a function and its derivative
+STINT_COST = 3_000_000_000  # a thread's work between two looks at Ctrl-C: about 0.1 s
+WAKING_COST = 4_000_000  # the least work that is worth waking a thread for
+
+
+class Machine:
+    """Runs rows through a network. Any number of threads may use one at the same time."""
+
+    def __init__(
+        self, layout: Layout, numbers: np.ndarray, functions: Sequence[Functions], softmax: bool
+    ) -> None:
+        self.layout, self.dtype, self.row_cost = layout, layout.dtype, workspace.forward_cost(layout)
+        self.inputs, self.outputs = layout.layers[0].inputs, layout.layers[-1].outputs
+        self.net = Net(
+            layers=np.array(layout.layers, np.int64),
+            depth=len(layout.layers),
+            numbers=numbers,
+            softmax=softmax,
+            multiply=jit.address(products.multiply, layout.dtype),
+            activations=np.array(
+                [lifting.lift(lifting.activate, pair, layout.dtype) for pair in functions], np.int64
+            ),
+        )
+        self._idle: list[Space] = []
+        self._row_kinds: dict[Any, tuple[int, tuple[int, ...]]] = {}
+
+    def feed(self, rows: Rows) -> Feed:
+        reader = jit.address(rows.reader, self.dtype, rows.data.dtype)
+        return Feed(reader, rows.data, rows.data.shape[-1], rows.settings)
+
+    def predict(self, rows: Rows, most_threads: int | None = None) -> np.ndarray:
+        out = np.empty((rows.length, self.outputs), self.dtype)
+        cost, feed = self.row_cost + rows.cost, self.feed(rows)
+        count = rows.length * cost // WAKING_COST
+        if count < 2:
+            finite = self.predict_range(feed, rows.spare, 0, rows.length, out)
+        else:
+            count = min(count, most_threads or threads.available())
+            piece = max(1, min(STINT_COST // cost, -(-rows.length // (4 * count))))
+            piece = -(-piece // 48) * 48
+
+            def predict_piece(first: int) -> bool:
+                return self.predict_range(feed, rows.spare, first, min(first + piece, len(out)), out)
+
+            finite = all(threads.share(predict_piece, range(0, len(out), piece), count))
+        if not finite:
+            raise not_finite(rows, self.dtype)
+        return out
+
+    def predict_row(self, x: Any) -> np.ndarray | None:
+        """The short way for one ready row, where each check counts. None for anything else."""
+        if type(x) is not np.ndarray or not x.flags.c_contiguous:
+            return None
+        try:
+            reader, shape = self._row_kinds[x.shape, x.dtype]
+        except KeyError:
+            if x.shape not in ((self.inputs,), (1, self.inputs)) or x.dtype not in SOURCE_TYPES:
+                return None
+            reader = jit.address(copy_rows, self.dtype, x.dtype)
+            shape = (*x.shape[:-1], self.outputs)
+            self._row_kinds[x.shape, x.dtype] = reader, shape
+        out = np.empty(shape, self.dtype)
+        return out if self.predict_range((reader, x, self.inputs, NO_SETTINGS), 0, 0, 1, out) else None
+
+    def predict_range(self, feed: Any, spare: int, first: int, stop: int, out: np.ndarray) -> bool:
+        try:
+            space = self._idle.pop()
+        except IndexError:
+            space = self._new_space(spare)
+        if spare > space.spare_size:
+            space = self._new_space(spare)
+        finite: bool = self._predict(self.net, space, feed, first, stop, out)
+        self._idle.append(space)
+        return finite
+
+    def layer_outputs(self, rows: Rows) -> list[np.ndarray]:
+        """What every layer with weights puts out, for each row."""
+        space, feed, layers = self._new_space(rows.spare), self.feed(rows), self.layout.layers
+        outs = [np.empty((rows.length, layer.outputs), self.dtype) for layer in layers]
+        for first in range(0, rows.length, space.chunk):
+            stop = min(first + space.chunk, rows.length)
+            if not self._predict(self.net, space, feed, first, stop, outs[-1]):
+                raise not_finite(rows, self.dtype)
+            for layer, out in zip(layers[:-1], outs, strict=False):
+                values = space.rows[layer.values * space.capacity :][: (stop - first) * layer.stride]
+                out[first:stop] = values.reshape(-1, layer.stride)[:, : layer.outputs]
+        return outs
+
+    def _new_space(self, spare: int) -> Space:
+        self._predict = jit.entry(steps.predict, self.dtype)
+        return workspace.allocate(self.layout, 1, workspace.chunk_rows(self.layout), spare)

@@ -1,0 +1,129 @@
+"""Matrix products and transposes, assembled from tiles."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import inline, kernel
+from .pointers import Ints, Reals
+from .target import BLOCK
+from .tiles import dense_tile, geometry, list_block, sparse_tile, transpose_block
+
+SAMPLES = 64  # values of a that are read to guess how sparse it is
+
+
+class Matrix(NamedTuple):
+    """Element (i, j) lies at data + i * row_step + j * column_step.
+
+    For the result and the right side of a product, that need hold only at the first column of each
+    panel: a panel's columns are always adjacent. So one type describes plain rows, their
+    transpose, and weights stored panel by panel.
+    """
+
+    data: Reals
+    row_step: int
+    column_step: int
+
+
+class Product(NamedTuple):
+    """c = a @ b, where a is `rows` x `depth`. Whole vectors of b are read, and of c written."""
+
+    c: Matrix
+    a: Matrix
+    b: Matrix
+    rows: int
+    depth: int
+    columns: int
+    mode: int  # SET, SET_WITH_BIAS, ADD or MULTIPLY
+    bias: Reals  # read only by SET_WITH_BIAS
+
+
+@inline
+def round_up(count: int, multiple: int) -> int:
+    return (count + multiple - 1) // multiple * multiple
+
+
+@inline
+def corner(matrix: Matrix, row: int, column: int) -> Matrix:
+    """The part of `matrix` from (row, column) on."""
+    offset = row * matrix.row_step + column * matrix.column_step
+    return Matrix(matrix.data + offset, matrix.row_step, matrix.column_step)
+
+
+@kernel
+def transpose(out: Matrix, source: Matrix, rows: int, columns: int) -> None:
+    """out[j, i] = source[i, j], with each row of `out` filled up to a whole vector by zeros."""
+    shape = geometry(out.data)
+    for j in range(0, columns, BLOCK):
+        within = j % shape.panel
+        data = source.data + ((j - within) * source.column_step + within)
+        for i in range(0, round_up(rows, shape.lanes), BLOCK):
+            block = Matrix(data + i * source.row_step, source.row_step, 1)
+            if i + BLOCK <= rows and j + BLOCK <= columns:  # the same, without the edge's tests
+                transpose_block(corner(out, j, i), block, BLOCK, BLOCK)
+            else:
+                transpose_block(corner(out, j, i), block, rows - i, columns - j)
+
+
+def multiply(p: Product, spare: Reals, lists: Ints) -> None:
+    """Compute a product. Both routes give the same bits, so a row's batch never matters.
+
+    `spare` has room for a's transpose if a's rows are not contiguous, and `lists` for a's indices.
+    """
+    if p.a.column_step == 1 and p.rows <= 2:  # too few sums in a dense tile to keep the CPU busy
+        _sparse(p, p.a, lists)
+    elif not _skipping_zeros_pays(p):
+        _dense(p)
+    elif p.a.column_step == 1:
+        _sparse(p, p.a, lists)
+    else:
+        a = Matrix(spare, round_up(p.depth, geometry(spare).lanes), 1)
+        transpose(a, Matrix(p.a.data, p.a.column_step, 1), p.depth, p.rows)
+        _sparse(p, a, lists)
+
+
+@inline
+def _skipping_zeros_pays(p: Product) -> bool:
+    if p.columns < 48 or p.depth < 24 or p.rows * p.depth * p.columns < 100_000:
+        return False
+    found = 0
+    for k in range(SAMPLES):  # spread evenly over the rows, and by the golden ratio along them
+        place = corner(p.a, k * p.rows // SAMPLES, (k * 40503 & 0xFFFF) * p.depth >> 16)
+        found += place.data[0] != 0
+    # Measured costs, where the dense product costs 1: the terms, listing them, starting each tile.
+    return 2.0 * found / SAMPLES + 10 / p.columns + 8 / p.depth < 1
+
+
+@inline
+def _dense(p: Product) -> None:
+    shape = geometry(p.bias)
+    for j in range(0, p.columns, shape.panel):
+        vectors = round_up(min(shape.panel, p.columns - j), shape.lanes) // shape.lanes
+        b = corner(p.b, 0, j)
+        i = 0
+        while i < p.rows:
+            left = p.rows - i
+            # Two last tiles of middling height beat a full one and a sliver.
+            rows = left // 2 if shape.rows < left < 2 * shape.rows else min(left, shape.rows)
+            operands = corner(p.c, i, j), corner(p.a, i, 0), b, p.bias + j, p.depth, p.mode
+            dense_tile(operands, rows, vectors)
+            i += rows
+
+
+@kernel
+def _sparse(p: Product, a: Matrix, lists: Ints) -> None:
+    shape = geometry(p.bias)
+    room = p.depth + BLOCK + 1  # for each row: a count, then the indices
+    for i in range(p.rows):
+        values, found = a.data + i * a.row_step, lists + i * room
+        count = 0
+        for k in range(0, p.depth, BLOCK):
+            count += list_block(found + (1 + count), values, k, min(BLOCK, p.depth - k))
+        found[0] = count
+    for j in range(0, p.columns, shape.strip):
+        vectors = round_up(min(shape.strip, p.columns - j), shape.lanes) // shape.lanes
+        b = corner(p.b, 0, j)
+        for i in range(p.rows):
+            found, row = lists + i * room, Matrix(a.data + i * a.row_step, 0, 1)
+            operands = corner(p.c, i, j), row, b, p.bias + j, np.int64(found[0]), p.mode
+            sparse_tile(operands, found + 1, vectors)

@@ -1,0 +1,74 @@
+"""Readers fill a network's input rows from the user's data, inside the training threads.
+
+The models add their own: table encoding and image distortion.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .pointers import prefetch
+from .structures import Request
+
+SOURCE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.uint8)))
+NO_SETTINGS = np.zeros(1)
+
+
+def copy_rows(request: Request) -> None:
+    data, columns = request.feed.data, request.feed.columns
+    for i in range(request.count):
+        ahead = data + request.picks[min(i + 4, request.count - 1)] * columns
+        prefetch(ahead)
+        prefetch(ahead + min(columns - 1, 32))
+        row, out = data + request.picks[i] * columns, request.out + i * request.stride
+        for j in range(columns):
+            out[j] = row[j]
+
+
+def scatter_rows(request: Request) -> None:
+    """Read a sparse matrix. Its settings are the width, then CSR's row starts and columns."""
+    settings, data = request.feed.settings, request.feed.data
+    starts, columns = settings + 2, settings + int(settings[1])
+    for i in range(request.count):
+        out, row = request.out + i * request.stride, request.picks[i]
+        for j in range(int(settings[0])):
+            out[j] = 0
+        for k in range(int(starts[row]), int(starts[row + 1])):
+            out[int(columns[k])] += data[k]
+
+
+class Rows(NamedTuple):
+    """Data, and the reader that makes `width` inputs from each of its `length` rows."""
+
+    data: np.ndarray  # C-contiguous and aligned, of one of the SOURCE_TYPES
+    length: int
+    width: int
+    reader: Callable[[Request], None] = copy_rows
+    settings: np.ndarray = NO_SETTINGS  # float64
+    spare: int = 0  # working memory that the reader needs, in values
+    cost: int = 0  # of reading a row, in multiply-adds, if that is more than a copy
+
+
+class NotFinite(ValueError):
+    """The engine met NaN or infinity among the inputs."""
+
+
+def not_finite(rows: Rows, dtype: np.dtype) -> NotFinite:
+    """The error for such rows, with the first bad value and its place."""
+    block, limit = 65536, np.finfo(dtype).max
+    for first in range(0, len(rows.data), block):
+        values = rows.data[first : first + block]
+        for place in np.argwhere(~(np.abs(values) <= limit))[:1]:
+            value, row, column = values[tuple(place)], first + place[0], place[-1]
+            if rows.reader is scatter_rows:
+                column = int(rows.settings[int(rows.settings[1]) + row])
+                row = np.searchsorted(rows.settings[2 : 3 + rows.length], row, "right") - 1
+            return NotFinite(f"X has {describe_bad(value, dtype)} in row {row}, column {column}")
+    return NotFinite(f"X has values too large for {dtype}")
+
+
+def describe_bad(value: float, dtype: np.dtype) -> str:
+    if np.isfinite(value):
+        return f"{value:g}, which is too large for {dtype},"
+    return "NaN" if np.isnan(value) else "infinity"

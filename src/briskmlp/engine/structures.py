@@ -1,0 +1,150 @@
+"""The values that Python hands to kernels. A field that is a pointer there is an array here."""
+
+from typing import Annotated, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .layout import Layer
+from .pointers import Doubles, Ints, Longs, Reals, Source
+
+Layers: TypeAlias = Annotated[Any, Layer]
+
+
+class Net(NamedTuple):
+    layers: Layers
+    depth: int  # how many layers have weights
+    numbers: Reals  # the flat array of `layout.py`
+    softmax: bool
+    multiply: int  # the address of `products.multiply`
+    activations: Longs  # and of each layer's; with softmax, the last one gets log-probabilities
+
+
+class Space(NamedTuple):
+    """Working memory. Parts of a batch share `rows`, and each has its own slice of the rest."""
+
+    rows: Reals
+    capacity: int  # rows that there is room for
+    chunk: int  # rows that a part takes at a time
+    spare: Reals
+    lists: Ints
+    picks: Longs
+    spare_size: int
+    lists_size: int
+
+
+class Feed(NamedTuple):
+    """Where inputs come from."""
+
+    reader: int  # the address of a function that takes a `Request`
+    data: Source
+    columns: int  # of data
+    settings: Doubles  # the reader's own
+
+
+class Request(NamedTuple):
+    """Asks a reader for the network's inputs for some rows of data."""
+
+    feed: Feed
+    picks: Longs  # which rows
+    count: int  # type: ignore[assignment]
+    out: Reals
+    stride: int
+    spare: Reals  # as much room as the reader asked for
+    key: int  # for random distortions: a new one every epoch
+
+
+class Order(NamedTuple):
+    """Which rows an epoch visits, and how."""
+
+    rows: int
+    batch: int
+    subset: Ints
+    has_subset: bool
+    shuffled: bool
+    stripe: int  # rows that lie together on disk; 0 shuffles row by row
+    seed: int
+
+
+class Goal(NamedTuple):
+    """What the outputs should be."""
+
+    loss: int  # an address
+    factor: float  # on each row's summed loss
+    labelled: bool
+    labels: Ints
+    targets: Reals
+    sure: float  # a target y becomes y * sure + doubt: label smoothing
+    doubt: float
+    weighted: bool
+    weights: Reals
+
+
+class Learner(NamedTuple):
+    rule: int  # an address, or 0 to measure the loss and no more
+    settings: Doubles
+    state: Reals  # the rule's arrays, one after another
+    size: int  # of each of those, and of each part's gradient
+    gradients: Reals
+    pooled: Longs  # for each layer: is its gradient taken in one go, from all parts' rows?
+    l2: float
+    dropout: float
+    scale_rate: float  # how fast the input multipliers learn, relative to the weights
+
+
+CLOCK = np.dtype(
+    [
+        ("step", "i8"),  # updates that the optimiser has made
+        ("epoch", "i8"),  # epochs finished, ever
+        ("position", "i8"),  # rows done in this epoch
+        ("total", "f8"),  # their summed loss
+        ("objective", "f8"),  # the last batch's loss, with the L2 penalty
+        ("worse", "i8"),  # whether that rose
+    ]
+)
+Clock: TypeAlias = Annotated[Any, CLOCK]
+
+RUNNING, DONE, BELOW_THRESHOLD, DIVERGED, BAD_INPUT, CANCELLED = range(6)
+OUTCOME = np.dtype([("status", "i8"), ("steps", "i8"), ("epochs", "i8")])
+Outcome: TypeAlias = Annotated[Any, OUTCOME]
+
+
+class Job(NamedTuple):
+    net: Net
+    space: Space
+    feed: Feed
+    order: Order
+    goal: Goal
+    learner: Learner
+    clock: Clock
+    parts: int
+    sums: Doubles  # for each part, a cache line apart: its loss, and its share of the penalty
+
+
+class Stint(NamedTuple):
+    """One call of the engine: some steps of a job."""
+
+    steps: int
+    rates: Doubles  # the learning rate of each
+    threshold: float  # stop after an epoch whose mean loss is lower
+    history: Doubles  # gets the mean loss of each epoch that ends
+    outcome: Outcome
+
+
+class Step(NamedTuple):
+    """What an update rule knows of the moment."""
+
+    settings: Doubles
+    number: int  # from 1
+    rate: float
+    worse: bool
+    decays: bool  # weights decay, biases do not
+
+
+class Span(NamedTuple):
+    """Adjacent parameters for a rule to update. Its k-th array starts at state + k * size."""
+
+    values: Reals
+    gradient: Reals
+    state: Reals
+    size: int
+    length: int

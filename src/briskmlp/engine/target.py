@@ -1,0 +1,45 @@
+"""The shape of a register tile on the CPU at hand."""
+
+import os
+from functools import cache
+from typing import NamedTuple
+
+import llvmlite.binding as llvm
+from numba import config
+
+# name: (bytes in a vector register, how many registers)
+REGISTERS = {"avx512": (64, 32), "avx2": (32, 16), "neon": (16, 32), "generic": (16, 16)}
+BLOCK = 8  # transposes and searches for zeros work on this many values at a time
+
+
+class Geometry(NamedTuple):
+    lanes: int  # values in a vector, which is one or more registers; widths are padded to this
+    rows: int  # rows of a dense tile
+    panel: int  # columns of a dense tile, and of a panel of weights
+    strip: int  # columns of a sparse tile, which has one row
+
+
+@cache
+def name() -> str:
+    """The instruction set that tiles are shaped for. BRISKMLP_TILES overrules it, for tests."""
+    if forced := os.environ.get("BRISKMLP_TILES"):
+        return forced
+    features = config.CPU_FEATURES
+    if features is None:
+        features = llvm.get_host_cpu_features().flatten()
+    if "+avx512f" in features:
+        return "avx512"
+    if "+avx" in features:
+        return "avx2"
+    return "neon" if llvm.get_process_triple().startswith(("aarch64", "arm64")) else "generic"
+
+
+@cache
+def geometry(itemsize: int) -> Geometry:
+    """Give three quarters of the registers to sums, and leave the rest to the operands."""
+    register_bytes, registers = REGISTERS[name()]
+    lanes = max(BLOCK, register_bytes // itemsize)
+    sums = registers * 3 // 4 // (lanes * itemsize // register_bytes)
+    vectors = 2 if sums >= 12 else 1
+    strip = min(8, sums * 2 // 3)
+    return Geometry(lanes, min(8, sums // vectors), vectors * lanes, strip * lanes)

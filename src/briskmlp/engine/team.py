@@ -1,0 +1,56 @@
+"""How threads share the phases of a stint, in compiled code.
+
+Parts are claimed and not assigned. A thread takes its own, then any that nobody has started, and
+whoever finishes the last one opens the next phase. So the result depends on the number of parts
+alone, and a thread that is late, or has lost its core, holds nobody up for long.
+"""
+
+from typing import NamedTuple
+
+from .jit import inline
+from .pointers import Longs, atomic_add, atomic_load, atomic_replace, call, pause
+
+# Places on the board, a cache line apart. Each part's claim follows.
+PHASE, FINISHED, CANCEL, CLAIMS, LINE = 0, 1, 8, 16, 8
+SPINS = 400  # about 10 microseconds, after which a waiting thread offers its core to others
+
+
+class Team(NamedTuple):
+    board: Longs  # zeros at the start
+    give_way: int  # the address of sched_yield
+
+
+@inline
+def claim(team: Team, part: int, phase: int) -> bool:
+    place = team.board + (CLAIMS + part * LINE)
+    return atomic_load(place) == phase and atomic_replace(place, phase, phase + 1)
+
+
+@inline
+def finish(team: Team, parts: int) -> bool:
+    """Report a part as done, and say whether it was the phase's last."""
+    return (atomic_add(team.board + FINISHED, 1) + 1) % parts == 0
+
+
+@inline
+def begin_next(team: Team, go_on: bool) -> None:
+    """Open the next phase, or end the stint by making the phase negative."""
+    atomic_add(team.board + PHASE, 1 if go_on else -(2**62))
+
+
+@inline
+def cancelled(team: Team) -> bool:
+    return atomic_load(team.board + CANCEL) != 0
+
+
+@inline
+def wait_after(team: Team, phase: int) -> int:
+    """Wait until `phase` is over, and return the current one."""
+    spins = 0
+    while atomic_load(team.board + PHASE) == phase:
+        spins += 1
+        if spins < SPINS:
+            pause()
+        else:
+            call(team.give_way, ())
+    return atomic_load(team.board + PHASE)

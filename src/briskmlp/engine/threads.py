@@ -1,0 +1,54 @@
+"""How many threads to use, and the pool that they come from."""
+
+import ctypes
+import os
+import sys
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+
+def available() -> int:
+    """The cores that this process may run on, or fewer where a limit is set.
+
+    joblib and Dask give their workers a limit through OMP_NUM_THREADS.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
+    return min([cores or 1, *(int(limit) for limit in limits if limit.isdigit() and int(limit))])
+
+
+@cache
+def pool() -> ThreadPoolExecutor:
+    """Helper threads, which start when first needed and sleep between calls."""
+    return ThreadPoolExecutor(max_workers=2 * (os.cpu_count() or 1), thread_name_prefix="briskmlp")
+
+
+def share(function: Callable[[int], bool], items: range, count: int) -> list[bool]:
+    """Apply `function` to each item, on this thread and `count - 1` helpers. Order is not kept."""
+    waiting = iter(items)
+
+    def drain() -> list[bool]:
+        return [function(item) for item in waiting]
+
+    helpers = [pool().submit(drain) for _ in range(count - 1)]
+    try:
+        results = drain()
+    finally:
+        deque(waiting, maxlen=0)  # after Ctrl-C, leave the helpers nothing to start
+    return results + [x for helper in helpers if not helper.cancel() for x in helper.result()]
+
+
+@cache
+def give_way() -> int:
+    """The address of the system call that offers this thread's core to another."""
+    if sys.platform == "win32":
+        function = ctypes.windll.kernel32.SwitchToThread
+    else:
+        function = ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=pool.cache_clear)  # a child has none of the threads

@@ -1,0 +1,191 @@
+"""The Python side of training: builds a job from arrays, and runs stints of it on threads."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import jit, lifting, rules, steps, team, threads, workspace
+from . import layout as layouts
+from .machine import STINT_COST, WAKING_COST, Functions, Machine
+from .readers import Rows, not_finite
+from .structures import BAD_INPUT, CLOCK, OUTCOME, Goal, Job, Learner, Order, Stint
+
+STRIPE_BYTES = 256 * 1024  # read from a mapped file in one piece
+STRIPED_FROM = 256 * 1024 * 1024  # smaller files soon lie in memory, whatever the order
+NOTHING = np.zeros(1)  # stands for an array that a job does not use
+
+
+class Examples(NamedTuple):
+    """Rows and what they should give. The caller has checked lengths, types and ranges."""
+
+    rows: Rows
+    targets: np.ndarray  # int32 labels, or (rows, outputs) in the network's type
+    weights: np.ndarray | None = None  # with a mean of 1
+    subset: np.ndarray | None = None  # int32: the rows to use, if not all
+
+    @property
+    def length(self) -> int:
+        return self.rows.length if self.subset is None else len(self.subset)
+
+
+class Objective(NamedTuple):
+    """A loss, as the engine applies it: after `link`, to the last sums or their log-softmax."""
+
+    link: Functions
+    loss: Functions
+    factor: float
+    sure: float  # label smoothing, as in `Goal`
+    doubt: float
+
+
+class Method(NamedTuple):
+    """How to learn. With no rule, a trainer only measures the loss."""
+
+    rule: Callable[..., None] | None = None
+    settings: np.ndarray = NOTHING
+    state: np.ndarray = NOTHING
+    batch: int | None = None
+    shuffle: bool = True
+    seed: int = 0
+    l2: float = 0.0
+    dropout: float = 0.0
+    scale_rate: float = 0.0
+
+
+class Report(NamedTuple):
+    status: int
+    steps: int
+    history: list[float]  # the mean loss of each epoch that ended
+
+
+def new_clock() -> Any:
+    clock = np.zeros(1, CLOCK)[0]
+    clock["objective"] = np.inf
+    return clock
+
+
+class Trainer:
+    def __init__(
+        self,
+        machine: Machine,
+        objective: Objective,
+        examples: Examples,
+        method: Method,
+        clock: Any,
+        most_threads: int | None,
+    ) -> None:
+        layout, dtype, rows = machine.layout, machine.layout.dtype, examples.rows
+        batch = min(method.batch or examples.length, examples.length)
+        split = workspace.split(layout, batch, rows.cost, most_threads or threads.available())
+        self.rows, self._work = rows, jit.entry(steps.work, dtype)
+        self.step_cost = workspace.step_cost(layout, batch, rows.cost)
+        self.stint_steps = max(1, STINT_COST * split.parts // (self.step_cost + 10_000))
+        activations = machine.net.activations.copy()
+        activations[-1] = lifting.lift(lifting.activate, objective.link, dtype)
+        private = method.rule is not None and not all(split.pooled)
+        self.job = Job(
+            net=machine.net._replace(activations=activations),
+            space=workspace.allocate(layout, split.parts, split.chunk, rows.spare),
+            feed=machine.feed(rows),
+            order=_order(examples, batch, method),
+            goal=_goal(objective, examples, dtype),
+            learner=Learner(
+                rule=0 if method.rule is None else jit.address(method.rule, dtype),
+                settings=method.settings,
+                state=method.state,
+                size=layout.size,
+                gradients=layouts.zeros(split.parts * layout.size, dtype) if private else NOTHING,
+                pooled=np.array(split.pooled, np.int64),
+                l2=method.l2,
+                dropout=method.dropout,
+                scale_rate=method.scale_rate,
+            ),
+            clock=clock,
+            parts=split.parts,
+            sums=layouts.zeros(split.parts * steps.SUMS, np.float64),
+        )
+
+    def run(self, rates: np.ndarray, threshold: float = -np.inf) -> Report:
+        """Make a step at each learning rate, or fewer if something ends the stint."""
+        job, count = self.job, len(rates)
+        stint = Stint(count, rates, threshold, np.empty(count), np.zeros(1, OUTCOME)[0])
+        board = np.zeros(team.CLAIMS + job.parts * team.LINE, np.int64)
+        call = self._work, job, stint, team.Team(board, threads.give_way())
+        # One step may take too long for Ctrl-C to wait. This thread then only watches.
+        watching = self.step_cost > 2 * STINT_COST
+        worth_waking = count * self.step_cost > WAKING_COST
+        others = range(not watching, job.parts if worth_waking else 0)
+        helpers = []
+        try:
+            for part in others:
+                helpers.append(threads.pool().submit(*call, part))
+            if watching:
+                helpers[0].result()
+            else:
+                self._work(*call[1:], 0)
+        except BaseException:
+            board[team.CANCEL] = 1
+            self._work(*call[1:], 0)  # returns once no thread is writing
+            raise
+        status, done, epochs = stint.outcome.item()
+        if status == BAD_INPUT:
+            raise not_finite(self.rows, job.net.numbers.dtype)
+        return Report(status, done, stint.history[:epochs].tolist())
+
+
+def measure(
+    machine: Machine, objective: Objective, examples: Examples, most_threads: int | None
+) -> Callable[[], float]:
+    """A function that gives the mean loss of the weights as they then are."""
+    return _one_step(machine, objective, examples, Method(), most_threads)
+
+
+def differentiate(
+    machine: Machine, objective: Objective, examples: Examples, most_threads: int | None
+) -> Callable[[], tuple[float, np.ndarray]]:
+    """As `measure`, and with the gradient, in an array that each call writes over."""
+    method = Method(rules.keep, state=layouts.zeros(machine.layout.size, machine.layout.dtype))
+    step = _one_step(machine, objective, examples, method, most_threads)
+    return lambda: (step(), method.state)
+
+
+def _one_step(
+    machine: Machine, objective: Objective, examples: Examples, method: Method, most: int | None
+) -> Callable[[], float]:
+    trainer = None
+
+    def step() -> float:
+        nonlocal trainer  # built when first needed, which is often never
+        trainer = trainer or Trainer(machine, objective, examples, method, new_clock(), most)
+        return (trainer.run(NOTHING).history or [np.inf])[0]
+
+    return step
+
+
+def _order(examples: Examples, batch: int, method: Method) -> Order:
+    data, subset = examples.rows.data, examples.subset
+    on_disk = isinstance(data, np.memmap) and data.nbytes > STRIPED_FROM
+    return Order(
+        rows=examples.length,
+        batch=batch,
+        subset=NOTHING if subset is None else subset,
+        has_subset=subset is not None,
+        shuffled=method.shuffle and batch < examples.length,
+        stripe=-(-STRIPE_BYTES // data.strides[0]) if on_disk else 0,
+        seed=method.seed,
+    )
+
+
+def _goal(objective: Objective, examples: Examples, dtype: np.dtype) -> Goal:
+    return Goal(
+        loss=lifting.lift(lifting.compare, objective.loss, dtype),
+        factor=objective.factor,
+        labelled=examples.targets.ndim == 1,
+        labels=examples.targets,
+        targets=examples.targets,
+        sure=objective.sure,
+        doubt=objective.doubt,
+        weighted=examples.weights is not None,
+        weights=NOTHING if examples.weights is None else examples.weights,
+    )
