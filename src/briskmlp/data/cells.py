@@ -31,6 +31,13 @@ def clean_text(series: pl.Series, missing: frozenset[str] = MISSING) -> pl.Serie
 
 def read_categories(series: pl.Series) -> pl.Series:
     """Keys that are equal for every spelling of one category, null where missing."""
+    if len(series) > 1000 and series.dtype == pl.String:  # each spelling once
+        spellings = series.unique()
+        return series.replace_strict(spellings, _keys(spellings), return_dtype=pl.String)
+    return _keys(series)
+
+
+def _keys(series: pl.Series) -> pl.Series:
     key = (
         pl.first()
         .str.normalize("NFKC")
@@ -39,8 +46,4 @@ def read_categories(series: pl.Series) -> pl.Series:
         .str.replace_all(r"\s{2,}|[\t\n]", " ")
         .str.replace(r"^(-?\d+)\.0+$", "${1}")
     )
-    text = clean_text(series)
-    if len(text) < 1000:
-        return text.to_frame().select(key).to_series()
-    spellings = text.unique()
-    return text.replace_strict(spellings, spellings.to_frame().select(key).to_series())
+    return clean_text(series).to_frame().select(key).to_series()

@@ -98,7 +98,8 @@ def _learn_spelling(series: pl.Series, decimal_comma: bool) -> Column:
 
     unit = shared_unit(text)
     point, comma = number_readings(text, unit)
-    numbers, dates = _count_readable(point, comma), _count_readable(*date_readings(text))
+    numbers = _count_readable(point, comma)
+    dates = _count_readable(*date_readings(text)) if numbers < len(text) else 0
     if max(numbers, dates) <= len(text) / 10:
         return category
     if dates > numbers:  # every cell is looked at, since a single 13th settles the order

@@ -51,7 +51,9 @@ def _from_pandas(column: Any) -> pl.Series:
         column = column.dt.tz_convert(None)  # to UTC
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return _from_array(column.to_numpy())
-    series = _from_objects(np.where(column.array.isna(), None, column.to_numpy(object)).tolist())
+    cells = np.array(column.to_numpy(object))
+    cells[column.array.isna()] = None
+    series = _from_objects(cells.tolist())
     if column.dtype.name == "category":
         return series.cast(pl.String).cast(pl.Categorical)
     return series

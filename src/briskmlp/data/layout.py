@@ -15,6 +15,7 @@ MAX_TITLE_ROWS = 50
 MAX_COLUMNS = 100_000
 # A number, date or boolean in any spelling. Loose: it only has to tell data from names.
 VALUE = re.compile(r"\W*\d[\d\W]*([et][\d\W]+z?)?|\d+\W[a-z]{3,9}\W\d+|true|false", re.IGNORECASE)
+UNIT = re.compile(r"[(\[].*[)\]]|\W*")
 
 Row = list[str]  # trimmed cells
 
@@ -44,7 +45,8 @@ def find_layout(sample: Sequence[Row], hints: Hints) -> Layout:
     header = None if hints.header is False else _find_header(rows, top, hints)
     if header is None:
         return Layout(places[top], _names_without_header(rows[top:], hints))
-    return Layout(places[header] + 1, unique_names(rows[header][: _used_width(rows[header:])]))
+    last = header + (header + 2 < len(rows) and _holds_units(rows[header + 1], _body(rows)))
+    return Layout(places[last] + 1, unique_names(rows[header][: _used_width(rows[header:])]))
 
 
 def count_known(row: Row, names: Sequence[str] | None) -> int:
@@ -58,10 +60,11 @@ def count_known(row: Row, names: Sequence[str] | None) -> int:
 
 
 def _top_row(rows: list[Row]) -> int:
-    """The first row that is not a title: a lone text, or a few cells that open with one."""
+    """The first row that is not a title: a few cells, opening with a text that no other row has."""
     full = median_low(map(_filled, _body(rows)))
+    openings = Counter(row[0] for row in rows)
     for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        if 2 * _filled(row) > full or not _is_word(row[0]):
+        if 2 * _filled(row) > full or not _is_word(row[0]) or openings[row[0]] > 1:
             return index
     return 0
 
@@ -71,7 +74,7 @@ def _find_header(rows: list[Row], top: int, hints: Hints) -> int | None:
     if max(known):
         return known.index(max(known))
     body = _body(rows)
-    valued = [i for i, cells in enumerate(zip_longest(*body, fillvalue="")) if _all_values(cells)]
+    valued = _value_columns(body)
     full = median_low(map(_filled, body))
     candidates = []
     for index, row in enumerate(rows[top:MAX_TITLE_ROWS], top):
@@ -109,6 +112,13 @@ def _has_numbers_as_names(row: Row, body: list[Row], words: int) -> bool:
     return length >= 8 and not any(map(rises, body))
 
 
+def _holds_units(row: Row, body: list[Row]) -> bool:
+    """Nothing but the likes of (kg), [m] and $, some of it above numbers."""
+    return all(map(UNIT.fullmatch, row)) and any(
+        _is_word(row[i]) for i in _value_columns(body) if i < len(row)
+    )
+
+
 def _heads_text(rows: list[Row], hints: Hints) -> bool:
     """Above columns of text, a header is a row whose cells do not come again."""
     if hints.names and len(rows) < 20:  # too few to tell, and it has none of the model's names
@@ -141,6 +151,10 @@ def _used_width(rows: list[Row]) -> int:
     """The number of columns, less those that only a trailing separator makes."""
     columns = list(zip_longest(*rows, fillvalue=""))
     return max(position for position, cells in enumerate(columns, 1) if any(cells))
+
+
+def _value_columns(body: list[Row]) -> list[int]:
+    return [i for i, cells in enumerate(zip_longest(*body, fillvalue="")) if _all_values(cells)]
 
 
 def _all_values(cells: Sequence[str]) -> bool:

@@ -10,7 +10,7 @@ import polars as pl
 
 def name_key(name: str) -> str:
     """What two spellings of one name have in common."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def numbered_names(count: int) -> list[str]:
@@ -21,7 +21,8 @@ def unique_names(names: Iterable[str]) -> list[str]:
     """Trim names, call an empty third one "unnamed_3" and a second "x" "x_2"."""
     unique: dict[str, None] = {}
     for position, name in enumerate(names, 1):
-        name = stem = name.strip() or f"unnamed_{position}"
+        name = re.sub(r"(?s)^(\^.*\$)$", r"[\1]", name.strip())  # polars takes ^x$ for a pattern
+        name = stem = name or f"unnamed_{position}"
         copies = 1
         while name in unique:
             copies += 1
@@ -66,7 +67,9 @@ def _lookup(names: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
 
 def _suggestion(names: Sequence[str], wanted: str) -> str:
     by_key, key = {name_key(name): name for name in names}, name_key(wanted)
-    close = difflib.get_close_matches(key, by_key, n=1) or [k for k in by_key if key and key in k]
+    close = difflib.get_close_matches(key, by_key, n=1) or [
+        k for k in by_key if key[2:] and key in k
+    ]
     return f" (did you mean {by_key[close[0]]!r}?)" if close else ""
 
 

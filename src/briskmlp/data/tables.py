@@ -1,15 +1,17 @@
 """Table files as polars frames: delimited text, spreadsheets and Parquet."""
 
 import gzip
+import logging
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from briskmlp.data.delimited import delimited_batches
-from briskmlp.data.layout import SAMPLE_ROWS, Hints, find_layout
+from briskmlp.data.layout import SAMPLE_ROWS, Hints, Row, find_layout
 from briskmlp.data.names import find_column, match_columns
 from briskmlp.data.numbers import number_readings
 
@@ -76,34 +78,34 @@ def _parquet_batches(path: Path) -> Iterator[pl.DataFrame]:
     table = pl.scan_parquet(path.absolute(), glob=False)
     table = table.select(pl.exclude(r"^__index_level_\d+__$"))  # pandas' row labels
     step = max(1, PARQUET_BATCH_CELLS // max(1, len(table.collect_schema())))
-    # One slice at a time: `collect_batches` reads ahead without bound.
     for offset in range(0, table.select(pl.len()).collect().item(), step):
         yield table.slice(offset, step).collect()
 
 
 def _sheet_batches(path: Path, hints: Hints) -> Iterator[pl.DataFrame]:
-    """The first sheet that has any cells, whole."""
+    """The first sheet of several columns, or else the longest: a cover note is not the table."""
     import fastexcel
 
     if path.stat().st_size > MAX_SPREADSHEET_BYTES:
         limit = f"{MAX_SPREADSHEET_BYTES >> 20} MB"
         raise ValueError(f"spreadsheets are limited to {limit}; save it as CSV or Parquet")
+    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
     try:
         book = fastexcel.read_excel(path)
+        load = partial(book.load_sheet, header_row=None)
+        chosen = ""
+        sample: list[Row] = []
         for sheet in book.sheet_names:
-            top = book.load_sheet(
-                sheet, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string"
-            ).to_polars()
-            sample = [[(cell or "").strip() for cell in row] for row in top.rows()]
-            if not any(map(any, sample)):
-                continue
-            start, names = find_layout(sample, hints)
-            if start < len(sample):
-                cells = book.load_sheet(
-                    sheet, header_row=None, skip_rows=start, schema_sample_rows=None
-                ).to_polars()
-                yield pl.DataFrame(dict(zip(names, cells.get_columns(), strict=False)))
-            return
+            top = load(sheet, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string").to_polars()
+            rows = [[(cell or "").strip() for cell in row] for row in top.rows()]
+            if top.width > 1 or len(rows) > len(sample):
+                chosen, sample = sheet, rows
+            if top.width > 1:
+                break
+        start, names = find_layout(sample, hints)
+        if start < len(sample):
+            cells = load(chosen, skip_rows=start, schema_sample_rows=None).to_polars()
+            yield pl.DataFrame(dict(zip(names, cells.get_columns(), strict=False)))
     except fastexcel.FastExcelError as error:
         raise ValueError(_damaged(error)) from None
 

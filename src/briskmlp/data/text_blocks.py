@@ -23,7 +23,7 @@ def text_blocks(path: Path) -> Iterator[bytes]:
         held = b"\r" if text.endswith(b"\r") else b""  # its "\n" may open the next piece
         if b"\r" in text:
             text = text.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        end = _end_of_last_row(text) if len(text) >= BLOCK_BYTES else 0
+        end = _end_of_last_row(text) if len(text) > BLOCK_BYTES // 2 else 0
         rest = text[end:] + held
         if end:
             yield text[:end]

@@ -1,6 +1,6 @@
 """A column's learned description, and reading its cells by it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -32,7 +32,8 @@ class Column:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Column":
         try:
-            column = cls(**fields | {"strays": tuple(fields.get("strays", ()))})
+            column = cls(**fields)
+            column = replace(column, strays=tuple(column.strays))
         except TypeError as error:
             raise ValueError(f"not the description of a column: {error}") from None
         if column.kind not in get_args(Kind):

@@ -1,0 +1,272 @@
+import csv
+import gzip
+import io
+from datetime import datetime
+
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from briskmlp.data import tables, text_blocks
+from briskmlp.data.columns import clean_text, infer_columns
+from briskmlp.data.tables import find_column, match_columns, read_batches, read_table
+
+CLEAN = "size,town,price\n1.5,Zürich,10\n2.5,Köln,20\n3.5,Köln,35\n4.5,Bern,40\n"
+NAMES = ["size", "town", "price"]
+ROWS = [
+    ("1.5", "Zürich", "10"),
+    ("2.5", "Köln", "20"),
+    ("3.5", "Köln", "35"),
+    ("4.5", "Bern", "40"),
+]
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+
+    def read(content, name="table.csv", **hints):
+        path = folder / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return pl.DataFrame([clean_text(column) for column in read_table(path, **hints)])
+
+    return read
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", " | "),
+    "aligned": CLEAN.replace(",", "  \t ").replace("\n", " \n  "),
+    "quoted": '"' + CLEAN.replace(",", '" , "').replace("\n", '"\n"')[:-1],
+    "quoted after a space": CLEAN.replace(",Köln,", ', "Köln",'),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2).replace("35\n", "35\r"),
+    "no last line end": CLEAN.strip(),
+    "empty rows": "\n" + CLEAN.replace("20\n", "20\n\n   \n,,\n") + ",,\n\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in data": CLEAN.replace("0\n", "0,\n"),
+    "title": "Prices in 2024\n\n" + CLEAN,
+    "padded title": "Prices,,\n,,\n" + CLEAN,
+    "export details": "Exported,2024-01-31\nBy,Ann\n" + CLEAN,
+    "group names": "Home,,Sale\n" + CLEAN,
+    "units": CLEAN.replace("price\n", "price\n(m2),,[EUR]\n"),
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "totals": CLEAN + "12,Total,105\n",
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
+    "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
+}
+
+
+@pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
+@pytest.mark.parametrize("names", [None, NAMES])
+def test_other_spellings_give_the_same_table(read, content, names):
+    frame = read(content, names=names)
+    assert (frame.columns, frame.rows()) == (NAMES, ROWS)
+
+
+def test_gzip(read):
+    assert read(gzip.compress(CLEAN.encode()), "table.csv.gz").rows() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "height"),
+    [
+        ("1,2,3\n4,5,6\n", "column_1 column_2 column_3", 2),
+        ("0 0 0\n0 1 1\n1 0 1\n1 1 0\n", "column_1 column_2 column_3", 4),
+        ("?,2,a\n4,5,b\n", "column_1 column_2 column_3", 2),
+        ("Title\n1,2,a\n4,5,b\n", "column_1 column_2 column_3", 2),
+        ("a,,\na,5,1\nc,6,1\nd,7,2\n", "column_1 column_2 column_3", 4),
+        ("1,5;2,5\n3,5;4,5\n", "column_1 column_2", 2),
+        ("p,x\ne,x\np,y\n", "column_1 column_2", 3),
+        ("class,shape\ne,x\np,y\n", "class shape", 2),
+        ("land,2019,2020\nPeru,7,3\nChad,5,9\n", "land 2019 2020", 2),
+        ("0,1,2\n0.5,0.1,1\n0.2,0.9,0\n", "0 1 2", 2),
+        (",x,x, x\n0,5,6,7\n", "unnamed_1 x x_2 x_3", 1),
+        ("x\n1\n2\n", "x", 2),
+        ("*,^x$\n1,2\n", "* [^x$]", 1),
+        ("town\nNew York\nOslo\n", "town", 2),
+    ],
+)
+def test_header_or_none(read, content, columns, height):
+    frame = read(content)
+    assert (frame.columns, frame.height) == (columns.split(), height)
+
+
+def test_the_caller_overrules_the_header(read):
+    assert read("7,3\n1,2\n", header=True).columns == ["7", "3"]
+    assert read("a,b\n1,2\n", header=False).rows() == [("a", "b"), ("1", "2")]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("red,a,b\n", {"y": "red", "u": "a", "v": "b"}),
+        ("a,b\n", {"u": "a", "v": "b"}),
+        ("red,a,\n", {"y": "red", "u": "a", "v": None}),
+        ("V,U\na,b\n", {"V": "a", "U": "b"}),
+        ("u;v\n1,5;2,5\n", {"u": "1,5", "v": "2,5"}),
+        ("u\n1,5\n", {"u": "1,5"}),
+    ],
+)
+def test_one_row_is_read_by_the_model_names(read, content, expected):
+    assert read(content, names=["y", "u", "v"], target="y").to_dicts() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        (CLEAN.replace(",20", ""), "t.csv", "line 3 has 2 cells, but the table has 3"),
+        (CLEAN.replace(",10", ",10,9"), "t.csv", "line 2 has 4 cells"),
+        ("Title\n\n" + CLEAN.replace("Zürich", '"a\nb"') + "5", "t.csv", "line 9 has 1 cell,"),
+        ("1,2\n1,2,3\n4,5,6\n7,8,9\n", "t.csv", "line 1 has 2 cells"),
+        ("a,b\n1,2,3\n4,5,6\n", "t.csv", "line 2 has 3 cells"),
+        (CLEAN + '5,Oslo,"4', "t.csv", "line 6 has a quote"),
+        ("", "t.csv", "empty"),
+        (" \n\n", "t.csv", "empty"),
+        ("a,b\n", "t.csv", "no rows"),
+        (bytes(range(256)), "t.csv", "binary"),
+        (bytes(range(128)), "t.csv", "binary"),
+        (gzip.compress(CLEAN.encode())[:-20], "t.csv.gz", "cut short"),
+        (b"PAR1" + bytes(20), "t.parquet", "cut short"),
+        (b"", "t.parquet", "cut short"),
+        (b"PK\x03\x04", "t.xlsx", "cut short"),
+    ],
+)
+def test_bad_files_are_refused_with_the_cause(read, content, name, message):
+    with pytest.raises(ValueError, match=f"{name}: .*{message}"):
+        read(content, name)
+
+
+@pytest.mark.parametrize("name", ["no.csv", "no.xlsx", "no.parquet"])
+def test_missing_file(tmp_path, name):
+    with pytest.raises(ValueError, match="No such file"):
+        read_table(tmp_path / name)
+
+
+def test_a_file_without_header_must_have_the_model_width(read):
+    with pytest.raises(ValueError, match=r"no header row, and 2 columns .* 4"):
+        read("1,2\n", names=list("abcd"), target="d")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_blocks_split_no_cell_and_keep_count_of_lines(read, monkeypatch, encoding):
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 64)
+    cells = ["plain"] * 30 + ["é\né" * (i % 7 + 1) for i in range(200)]
+    text = "n,text\r\n" + "".join(f'{i},"{cell}"\r\n' for i, cell in enumerate(cells))
+    assert read(text.encode(encoding))["text"].to_list() == cells
+    with pytest.raises(ValueError, match=f"line {text.count(chr(10)) + 1} has 3"):
+        read((text + "1,2,3").encode(encoding))
+
+
+def test_an_endless_line_is_refused(read, monkeypatch):
+    monkeypatch.setattr(text_blocks, "MAX_LINE_BYTES", 100)
+    with pytest.raises(ValueError, match="longer than the limit"):
+        read("x" * 200)
+
+
+def test_inch_marks_are_text(read):
+    assert read('n,item\n1,5" nail\n2,tack\n3,6" nail\n')["item"][2] == '6" nail'
+
+
+def test_spreadsheet_with_a_cover_sheet_title_and_margin(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"default_date_format": "d mmm yy"}) as book:
+        book.add_worksheet()
+        book.add_worksheet().write_column(0, 0, ["Exported", "today"])
+        sheet = book.add_worksheet()
+        sheet.write(1, 1, "Prices")
+        sheet.write_row(3, 1, ["x", "when", "ok", "note"])
+        sheet.write_row(4, 1, [0.1234567890123, datetime(2024, 1, 31), True, 7])
+        sheet.write_row(6, 1, [2, datetime(2024, 2, 1), False, "late"])
+    assert read_table(tmp_path / "t.xlsx").to_dict(as_series=False) == {
+        "x": [0.1234567890123, 2],
+        "when": [datetime(2024, 1, 31), datetime(2024, 2, 1)],
+        "ok": [True, False],
+        "note": ["7", "late"],
+    }
+
+
+def test_spreadsheet_title_left_of_the_table(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "Prices")
+        for row, cells in enumerate([["x", "y"], [1, 5], [2, 3]], 2):
+            sheet.write_row(row, 2, cells)
+    assert read_table(tmp_path / "t.xlsx").select("x", "y").rows() == [(1, 5), (2, 3)]
+
+
+def test_parquet_comes_in_batches_with_its_types(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "PARQUET_BATCH_CELLS", 20)
+    frame = pl.DataFrame({"n": range(25), "text": "a"})
+    frame.with_columns(__index_level_0__=1).write_parquet(tmp_path / "t[1].parquet")
+    batches = list(read_batches(tmp_path / "t[1].parquet"))
+    assert [batch.height for batch in batches] == [10, 10, 5]
+    assert pl.concat(batches).equals(frame)
+
+
+@given(
+    st.lists(st.lists(st.text('b ,;"\né1', max_size=5), min_size=2, max_size=2), min_size=1),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_what_the_csv_module_writes_is_read_back(read, rows, separator, quoting):
+    rows = [(str(7 * number), a, b) for number, (a, b) in enumerate(rows)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows([NAMES, *rows])
+    expected = [tuple(cell.strip() or None for cell in row) for row in rows]
+    assert read(text.getvalue(), names=NAMES).rows() == expected
+
+
+@given(st.binary() | st.text('a1.,;"\t \r\n-/'), st.sampled_from([None, ["a", "b"]]))
+def test_any_bytes_give_a_table_or_one_line_of_error(read, content, names):
+    try:
+        infer_columns(read(content, names=names))
+    except ValueError as error:
+        assert "\n" not in str(error)
+        assert "damaged" not in str(error)
+
+
+def test_find_column():
+    names = ["Price", "price ", "2", "Floor area (m2)"]
+    found = [find_column(names, wanted) for wanted in ("price ", "PRICE", "2", "1", "-1")]
+    assert found == ["price ", "Price", "2", "Price", "Floor area (m2)"]
+    for wanted, message in [
+        ("flor area (m2)", "did you mean 'Floor"),
+        ("area", "did you mean 'Floor"),
+        ("zzz", "the columns are 'Price'"),
+        ("0", "from 1 to 4"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            find_column(names, wanted)
+
+
+def test_match_columns():
+    frame = pl.DataFrame({"extra": 0, " B": 2, "a": 1})
+    assert pl.DataFrame(match_columns(frame, ["a", "b"])).to_dicts() == [{"a": 1, "b": 2}]
+    with pytest.raises(ValueError, match=r"missing columns: 'A', 'extras' \(did you mean 'extra'"):
+        match_columns(frame, ["a", "A", "extras"])
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "kinds"),
+    [
+        ("Concrete_Data.xls", 1030, "n" * 9),
+        ("Telco-Customer-Churn.csv", 7043, "icnccn" + "c" * 12 + "nnc"),
+        ("adult.data", 32561, "ncncncccccnnncc"),
+        ("auto-mpg.data", 392, "nnnnnnnni"),
+        ("bank-additional.csv", 4119, "n" + "c" * 9 + "nnnncnnnnnc"),
+        ("bike-sharing-hour.csv", 17379, "id" + "n" * 15),
+        ("housing.csv", 20640, "n" * 9 + "c"),
+        ("iris.data", 150, "nnnnc"),
+        ("letter-recognition.data", 20000, "c" + "n" * 16),
+        ("penguins.csv", 344, "ccnnnncn"),
+        ("titanic.csv", 891, "innicnnnincc"),
+        ("winequality-red.csv", 1599, "n" * 12),
+    ],
+)
+def test_public_tables(shared, name, rows, kinds):
+    frame = read_table(shared / "tables" / name)
+    assert frame.height == rows
+    assert "".join(column.kind[0] for column in infer_columns(frame)) == kinds
