@@ -21,6 +21,7 @@ _HOMES = {
     "core.parameters": ("Parameters",),
     "core.state": ("OptimizerState",),
     "core.training": ("DivergenceWarning", "Result"),
+    "data.datasets": ("load_dataset",),
 }
 
 

@@ -45,11 +45,14 @@ def _polynomial(coefficients: Any, x: float) -> float:
 def _split_exp(real: Any, info: Any) -> Any:
     """A kernel that gives (power of two, rest), where exp(x) = power * (1 + rest)."""
     whole = np.int32 if info.bits == 32 else np.int64
-    terms = tuple(real(1 / math.factorial(n)) for n in range(7 if info.bits == 32 else 13, 0, -1))
+    # (exp(x) - 1) / x, fitted where the reduced x lies. Taylor's series needs two terms more.
+    series = np.polynomial.Polynomial([1 / math.factorial(n) for n in range(1, 18)])
+    fitted = series.convert([-0.35, 0.35], np.polynomial.Chebyshev).cutdeg(4 if info.bits == 32 else 10)
+    terms = tuple(map(real, fitted.convert(kind=np.polynomial.Polynomial).coef[::-1]))
     lowest, highest = real((info.minexp - 1) * math.log(2)), real(info.maxexp * math.log(2))
     # Adding `magic` rounds to a whole number, and leaves it in the low bits as a biased exponent.
     magic, shift, log2_e = real(1.5 * 2**info.nmant + info.maxexp - 1), info.nmant, real(1.4426950409)
-    ln2_high, ln2_low = real(0.693359375), real(-2.1219444005469058277e-4)
+    ln2 = real(math.log(2))
 
     @inline
     def split(x: Any) -> Any:
@@ -57,7 +60,7 @@ def _split_exp(real: Any, info: Any) -> Any:
         x = highest if x > highest else x
         rounded = real(x * log2_e + magic)
         n = rounded - magic
-        rest = x - n * ln2_high - n * ln2_low
+        rest = x - n * ln2
         return whole(rounded.view(whole) << shift).view(real), rest * _polynomial(terms, rest)
 
     return split

@@ -27,7 +27,7 @@ INNER: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrappe
 
 def kernel(function: Function) -> Function:
     """A function that only other kernels call."""
-    return cast(Function, numba.njit(**INNER)(function))
+    return cast(Function, numba.njit(**INNER, forceinline=False)(function))
 
 
 def inline(function: Function) -> Function:
@@ -67,7 +67,7 @@ def specialise(
     signature = types.void(*_signature(function, dtype, dtype if source is None else source))
 
     def build(copy: Any, cached: bool) -> Any:
-        return numba.cfunc(signature, **OPTIONS, cache=cached)(copy)
+        return numba.cfunc(signature, **OPTIONS, forceinline=True, cache=cached)(copy)
 
     if identity is None:
         _ALIVE.append(compiled := build(rebind(function, "own", bindings), False))

@@ -21,7 +21,7 @@ from numba.core.untyped_passes import IRProcessing
 
 from . import jit
 from .elementary import REPLACEMENTS
-from .pointers import Reals
+from .pointers import Reals, real
 
 value: Any = None  # bound anew in each copy of the two loops below
 derivative: Any = None
@@ -29,13 +29,15 @@ derivative: Any = None
 
 def activate(values: Reals, slopes: Reals, count: int, with_slopes: bool) -> None:
     """Replace each z in `values` by its activation, and put the derivative in `slopes`."""
+    # Without the added zero, LLVM makes ReLU a masked store, which is 8 times slower on AMD.
+    zero = real(values, 0)
     if with_slopes:
         for i in range(count):
             z = values[i]
-            values[i], slopes[i] = value(z), derivative(z)
+            values[i], slopes[i] = value(z) + zero, derivative(z)
     else:
         for i in range(count):
-            values[i] = value(values[i])
+            values[i] = value(values[i]) + zero
 
 
 def compare(outputs: Reals, targets: Reals, count: int) -> None:
@@ -72,16 +74,16 @@ def _lift(loop: Any, functions: tuple[Any, ...], dtype: np.dtype, numbers: objec
         ) from error
 
 
-def _compile(function: Any, real: type) -> Any:
+def _compile(function: Any, precision: type) -> Any:
     function = getattr(function, "py_func", function)
     if not isinstance(function, FunctionType):  # np.tanh, abs and the like
         return REPLACEMENTS.get(function, function)
     # Numba links by name, and every lambda has the same one.
     copy = jit.rebind(function, uuid.uuid4().hex, {})
-    return numba.njit(**jit.INNER, forceinline=True, pipeline_class=_pipeline(real))(copy)
+    return numba.njit(**jit.INNER, forceinline=True, pipeline_class=_pipeline(precision))(copy)
 
 
-def _adapt(code: Any, real: type) -> None:
+def _adapt(code: Any, precision: type) -> None:
     """Make ordinary Python vectorise, by changing the constants that it names.
 
     Numbers get the network's precision, since `1 + z` would otherwise be float64. `math.exp` and
@@ -104,10 +106,10 @@ def _adapt(code: Any, real: type) -> None:
         if isinstance(thing, ModuleType):
             known[name] = thing
         elif whole or isinstance(thing, float):
-            step.value = ir.Global("number", real(thing), step.loc)
+            step.value = ir.Global("number", precision(thing), step.loc)
         elif callable(thing) and not isinstance(thing, type):
             library = str(getattr(thing, "__module__", "")).startswith("numpy")
-            found = REPLACEMENTS.get(thing, thing) if library else _compile(thing, real)
+            found = REPLACEMENTS.get(thing, thing) if library else _compile(thing, precision)
             if found is not thing:
                 step.value = ir.Global("function", found, step.loc)
 

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from . import jit, lifting, products, steps, threads, workspace
+from . import batches, jit, lifting, products, threads, workspace
 from .layout import Layout
+from .pace import STINT_COST, WAKING_COST
 from .readers import NO_SETTINGS, SOURCE_TYPES, Rows, copy_rows, not_finite
 from .structures import Feed, Net, Space
 
 Functions = tuple[Callable[..., float], Callable[..., float]]  # a function and its derivative
-STINT_COST = 3_000_000_000  # a thread's work between two looks at Ctrl-C: about 0.1 s
-WAKING_COST = 4_000_000  # the least work that is worth waking a thread for
 
 
 class Machine:
@@ -99,5 +98,5 @@ class Machine:
         return outs
 
     def _new_space(self, spare: int) -> Space:
-        self._predict = jit.entry(steps.predict, self.dtype)
+        self._predict = jit.entry(batches.predict, self.dtype)
         return workspace.allocate(self.layout, 1, workspace.chunk_rows(self.layout), spare)

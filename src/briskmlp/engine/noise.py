@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from .jit import inline
+from .jit import inline, kernel
+from .pointers import Longs
 
 U32, U64 = np.uint32, np.uint64
 
@@ -37,19 +38,25 @@ def uniform(key: int, counter: int) -> np.float32:
 
 
 @inline
-def permute(key: int, index: int, count: int) -> int:
-    """Where `index` goes in a random order of range(count), with no table.
+def _encipher(key: int, index: int, side: int) -> int:
+    left = np.int32((U32(index) + 0.5) * (1 / side))
+    right = np.int32(index - left * side)
+    for turn in range(4):
+        total = np.int32(left + (U32((bits(key, right * 4 + turn) >> U32(16)) * U32(side)) >> U32(16)))
+        left, right = right, np.int32(total - side if total >= side else total)
+    return np.int64(U32(left * side + right))  # type: ignore[return-value]
+
+
+@kernel
+def permute(key: int, indices: Longs, length: int, count: int) -> None:
+    """Replace each index by its place in a random order of range(count), with no table.
 
     A Feistel cipher on a square that just holds `count`; a result outside goes round again
     (Black and Rogaway 2002).
     """
     side = int(math.sqrt(count - 1)) + 1
-    while True:
-        left = np.int64(U32(index) // U32(side))
-        right = index - left * side
-        for turn in range(4):
-            total = left + (np.int64(bits(key, right * 4 + turn)) * side >> 32)
-            left, right = right, total - side if total >= side else total
-        index = int(left * side + right)
-        if index < count:
-            return index
+    for i in range(length):
+        indices[i] = _encipher(key, indices[i], side)
+    for i in range(length):
+        while indices[i] >= count:
+            indices[i] = _encipher(key, indices[i], side)

@@ -46,7 +46,7 @@ def _softmax(s: Sheets, with_logarithms: bool) -> None:
     for k in range(1, s.outputs):
         z = s.values + k * s.lanes
         for r in range(s.lanes):
-            top[r] = z[r] if z[r] > top[r] else top[r]
+            top[r] = max(top[r], z[r]) + real(top, 0)  # as in `lifting.activate`
     for k in range(s.outputs):
         z, p = s.values + k * s.lanes, s.chances + k * s.lanes
         for r in range(s.lanes):
@@ -104,8 +104,8 @@ def _sum_lines(s: Sheets, sheet: Reals) -> None:
 
 
 @kernel
-def measure(net: Net, goal: Goal, chunk: Chunk, share: float) -> float:
-    """Return the chunk's summed loss. Unless `share` is 0, set the last layer's deltas to `share`
+def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, share: float) -> float:
+    """Return the chunk's summed loss. If learning, set the last layer's deltas to `share`
     times the gradient of that sum."""
     s = _transposed_sums(net, chunk)
     count = s.outputs * s.lanes
@@ -118,7 +118,7 @@ def measure(net: Net, goal: Goal, chunk: Chunk, share: float) -> float:
     loss = 0.0
     for r in range(chunk.rows):
         loss += s.line[r] * s.weights[r]
-    if share != 0:
+    if learning:
         factor = real(s.line, share * goal.factor)
         for k in range(s.outputs):
             deltas, slopes = s.values + k * s.lanes, s.slopes + k * s.lanes

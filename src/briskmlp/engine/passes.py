@@ -10,7 +10,7 @@ from .noise import bits, mix
 from .pointers import Ints, Longs, Reals, call, real
 from .products import Matrix, Product, corner, transpose
 from .structures import Feed, Net, Request, Space
-from .tiles import MULTIPLY, SET_WITH_BIAS, geometry
+from .tiles import MULTIPLY, SET_WITH_BIAS, dot, geometry
 
 
 class Chunk(NamedTuple):
@@ -98,11 +98,20 @@ def backward(net: Net, chunk: Chunk) -> None:
         layer, below = net.layers[index], net.layers[index - 1]
         deltas = rows_at(chunk, layer.deltas, layer.stride)
         slopes = rows_at(chunk, below.deltas, below.stride)
+        weights = weights_of(net.numbers, layer)
+        if chunk.rows <= 2:  # too few to repay a transpose
+            for r in range(chunk.rows):
+                row, out = corner(deltas, r, 0), corner(slopes, r, 0).data
+                for i in range(layer.inputs):
+                    out[i] *= dot(corner(weights, i, 0), row, layer.outputs)
+                for i in range(layer.inputs, below.stride):
+                    out[i] = 0
+            continue
         # The weights are transposed a panel at a time, and used while that is in the cache.
         turned = Matrix(chunk.spare, panel, 1)
         for first in range(0, layer.inputs, panel):
             width = min(panel, layer.inputs - first)
-            transpose(turned, corner(weights_of(net.numbers, layer), first, 0), width, layer.outputs)
+            transpose(turned, corner(weights, first, 0), width, layer.outputs)
             shape = chunk.rows, layer.outputs, width
             product = Product(corner(slopes, 0, first), deltas, turned, *shape, MULTIPLY, chunk.spare)
             call(net.multiply, (product, chunk.spare, chunk.lists))

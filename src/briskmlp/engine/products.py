@@ -6,9 +6,10 @@ import numpy as np
 
 from .jit import inline, kernel
 from .pointers import Ints, Reals
-from .target import BLOCK
-from .tiles import dense_tile, geometry, list_block, sparse_tile, transpose_block
+from .target import BLOCK, TALLEST
+from .tiles import ADD, MULTIPLY, dense_tiles, geometry, list_block, sparse_tile, transpose_block
 
+SLAB = 128
 SAMPLES = 64  # values of a that are read to guess how sparse it is
 
 
@@ -70,21 +71,34 @@ def multiply(p: Product, spare: Reals, lists: Ints) -> None:
 
     `spare` has room for a's transpose if a's rows are not contiguous, and `lists` for a's indices.
     """
-    if p.a.column_step == 1 and p.rows <= 2:  # too few sums in a dense tile to keep the CPU busy
+    lanes, by_rows = geometry(spare).lanes, p.a.column_step == 1
+    if by_rows and p.rows <= 2:  # too few sums in a dense tile to keep the CPU busy
         _sparse(p, p.a, lists)
+    elif not by_rows and p.depth >= 16 and 2 * p.columns <= lanes < p.rows:
+        # A narrow c would spend most lanes on padding, so compute its transpose.
+        c = Matrix(spare, round_up(p.rows, lanes), 1)
+        if p.mode == ADD:
+            transpose(c, p.c, p.rows, p.columns)
+        _dense(Product(c, _turn(p.b), _turn(p.a), p.columns, p.depth, p.rows, p.mode, p.bias))
+        transpose(p.c, c, p.columns, p.rows)
     elif not _skipping_zeros_pays(p):
         _dense(p)
-    elif p.a.column_step == 1:
+    elif by_rows:
         _sparse(p, p.a, lists)
     else:
-        a = Matrix(spare, round_up(p.depth, geometry(spare).lanes), 1)
-        transpose(a, Matrix(p.a.data, p.a.column_step, 1), p.depth, p.rows)
+        a = Matrix(spare, round_up(p.depth, lanes), 1)
+        transpose(a, _turn(p.a), p.depth, p.rows)
         _sparse(p, a, lists)
 
 
 @inline
+def _turn(matrix: Matrix) -> Matrix:
+    return Matrix(matrix.data, matrix.column_step, matrix.row_step)
+
+
+@inline
 def _skipping_zeros_pays(p: Product) -> bool:
-    if p.columns < 48 or p.depth < 24 or p.rows * p.depth * p.columns < 100_000:
+    if p.mode == MULTIPLY or p.columns < 48 or p.depth < 24 or p.rows * p.depth * p.columns < 100_000:
         return False
     found = 0
     for k in range(SAMPLES):  # spread evenly over the rows, and by the golden ratio along them
@@ -94,36 +108,42 @@ def _skipping_zeros_pays(p: Product) -> bool:
     return 2.0 * found / SAMPLES + 10 / p.columns + 8 / p.depth < 1
 
 
-@inline
+@kernel
 def _dense(p: Product) -> None:
     shape = geometry(p.bias)
     for j in range(0, p.columns, shape.panel):
         vectors = round_up(min(shape.panel, p.columns - j), shape.lanes) // shape.lanes
         b = corner(p.b, 0, j)
-        i = 0
+        tallest, i = shape.rows if vectors * shape.lanes == shape.panel else TALLEST, 0
         while i < p.rows:
             left = p.rows - i
-            # Two last tiles of middling height beat a full one and a sliver.
-            rows = left // 2 if shape.rows < left < 2 * shape.rows else min(left, shape.rows)
+            rows, count = min(left, tallest), max(1, left // tallest)
+            if left > tallest and 0 < left % tallest < 4:
+                # Two last tiles of middling height beat a full one and a sliver.
+                rows, count = (rows, count - 1) if count > 1 else (left // 2, 2)
             operands = corner(p.c, i, j), corner(p.a, i, 0), b, p.bias + j, p.depth, p.mode
-            dense_tile(operands, rows, vectors)
-            i += rows
+            dense_tiles(operands, rows, vectors, count)
+            i += rows * count
 
 
 @kernel
 def _sparse(p: Product, a: Matrix, lists: Ints) -> None:
     shape = geometry(p.bias)
-    room = p.depth + BLOCK + 1  # for each row: a count, then the indices
-    for i in range(p.rows):
-        values, found = a.data + i * a.row_step, lists + i * room
-        count = 0
-        for k in range(0, p.depth, BLOCK):
-            count += list_block(found + (1 + count), values, k, min(BLOCK, p.depth - k))
-        found[0] = count
-    for j in range(0, p.columns, shape.strip):
-        vectors = round_up(min(shape.strip, p.columns - j), shape.lanes) // shape.lanes
-        b = corner(p.b, 0, j)
+    # With many rows, go a slab of b at a time, so that a strip of it stays in the nearest cache.
+    slab = SLAB if p.rows > 16 and p.depth > SLAB * 3 // 2 else p.depth
+    room = slab + BLOCK + 1  # for each row: a count, then the indices
+    for top in range(0, p.depth, slab):
+        stop, mode = min(top + slab, p.depth), ADD if top else p.mode
         for i in range(p.rows):
-            found, row = lists + i * room, Matrix(a.data + i * a.row_step, 0, 1)
-            operands = corner(p.c, i, j), row, b, p.bias + j, np.int64(found[0]), p.mode
-            sparse_tile(operands, found + 1, vectors)
+            values, found = a.data + i * a.row_step, lists + i * room
+            count = 0
+            for k in range(top, stop, BLOCK):
+                count += list_block(found + (1 + count), values, k, min(BLOCK, stop - k))
+            found[0] = count
+        for j in range(0, p.columns, shape.strip):
+            vectors = round_up(min(shape.strip, p.columns - j), shape.lanes) // shape.lanes
+            b = corner(p.b, 0, j)
+            for i in range(p.rows):
+                found, row = lists + i * room, Matrix(a.data + i * a.row_step, 0, 1)
+                operands = corner(p.c, i, j), row, b, p.bias + j, np.int64(found[0]), mode
+                sparse_tile(operands, found + 1, vectors)

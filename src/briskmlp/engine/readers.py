@@ -10,6 +10,8 @@ import numpy as np
 
 from .pointers import prefetch
 from .structures import Request
+from .target import BLOCK
+from .tiles import copy_block
 
 SOURCE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.uint8)))
 NO_SETTINGS = np.zeros(1)
@@ -17,13 +19,19 @@ NO_SETTINGS = np.zeros(1)
 
 def copy_rows(request: Request) -> None:
     data, columns = request.feed.data, request.feed.columns
+    soon = 1 + 256 // columns  # shuffled rows come from far away: ask for them early
     for i in range(request.count):
-        ahead = data + request.picks[min(i + 4, request.count - 1)] * columns
-        prefetch(ahead)
-        prefetch(ahead + min(columns - 1, 32))
         row, out = data + request.picks[i] * columns, request.out + i * request.stride
-        for j in range(columns):
-            out[j] = row[j]
+        if columns < BLOCK:
+            for j in range(columns):
+                out[j] = row[j]
+            continue
+        later = data + request.picks[min(i + soon, request.count - 1)] * columns
+        for j in range(0, columns, BLOCK):
+            place = min(j, columns - BLOCK)  # the last block overlaps the one before
+            prefetch(later + (place + BLOCK - 1))
+            copy_block(out + place, row + place)
+        prefetch(later)
 
 
 def scatter_rows(request: Request) -> None:

@@ -80,12 +80,15 @@ class Goal(NamedTuple):
 
 
 class Learner(NamedTuple):
-    rule: int  # an address, or 0 to measure the loss and no more
+    rule: int  # an address
     settings: Doubles
     state: Reals  # the rule's arrays, one after another
     size: int  # of each of those, and of each part's gradient
     gradients: Reals
     pooled: Longs  # for each layer: is its gradient taken in one go, from all parts' rows?
+    # Plain SGD on a few rows needs no gradient of its own: the rate goes into the deltas, and the
+    # products add straight to the weights. With many rows, rounding would swallow their terms.
+    direct: bool
     l2: float
     dropout: float
     scale_rate: float  # how fast the input multipliers learn, relative to the weights
@@ -108,6 +111,9 @@ OUTCOME = np.dtype([("status", "i8"), ("steps", "i8"), ("epochs", "i8")])
 Outcome: TypeAlias = Annotated[Any, OUTCOME]
 
 
+SUMS = 8
+
+
 class Job(NamedTuple):
     net: Net
     space: Space
@@ -117,7 +123,10 @@ class Job(NamedTuple):
     learner: Learner
     clock: Clock
     parts: int
-    sums: Doubles  # for each part, a cache line apart: its loss, and its share of the penalty
+    sums: Doubles  # for each part, SUMS apart: its loss, and its share of the L2 penalty
+    # The addresses of the two phases. 0 skips one: to only measure, or to apply a given gradient.
+    propagate: int
+    update: int
 
 
 class Stint(NamedTuple):

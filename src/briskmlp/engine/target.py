@@ -10,6 +10,7 @@ from numba import config
 # name: (bytes in a vector register, how many registers)
 REGISTERS = {"avx512": (64, 32), "avx2": (32, 16), "neon": (16, 32), "generic": (16, 16)}
 BLOCK = 8  # transposes and searches for zeros work on this many values at a time
+TALLEST = 8  # rows of a tile at most: each takes an address register
 
 
 class Geometry(NamedTuple):
@@ -42,4 +43,4 @@ def geometry(itemsize: int) -> Geometry:
     sums = registers * 3 // 4 // (lanes * itemsize // register_bytes)
     vectors = 2 if sums >= 12 else 1
     strip = min(8, sums * 2 // 3)
-    return Geometry(lanes, min(8, sums // vectors), vectors * lanes, strip * lanes)
+    return Geometry(lanes, min(TALLEST, sums // vectors), vectors * lanes, strip * lanes)

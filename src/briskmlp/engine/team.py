@@ -12,7 +12,9 @@ from .pointers import Longs, atomic_add, atomic_load, atomic_replace, call, paus
 
 # Places on the board, a cache line apart. Each part's claim follows.
 PHASE, FINISHED, CANCEL, CLAIMS, LINE = 0, 1, 8, 16, 8
-SPINS = 400  # about 10 microseconds, after which a waiting thread offers its core to others
+# In spins of about 25 ns: how long a thread waits before it looks for parts that nobody has taken,
+# and before it offers its core to other programs.
+PATIENCE, SPINS, FOREVER = 200, 1000, 2**62
 
 
 class Team(NamedTuple):
@@ -44,13 +46,18 @@ def cancelled(team: Team) -> bool:
 
 
 @inline
-def wait_after(team: Team, phase: int) -> int:
-    """Wait until `phase` is over, and return the current one."""
-    spins = 0
-    while atomic_load(team.board + PHASE) == phase:
-        spins += 1
-        if spins < SPINS:
+def current_phase(team: Team) -> int:
+    return atomic_load(team.board + PHASE)
+
+
+@inline
+def wait(team: Team, phase: int, spins: int) -> bool:
+    """Wait a while for `phase` to end, and say whether it did."""
+    for spin in range(spins):
+        if current_phase(team) != phase:
+            return True
+        if spin < SPINS:
             pause()
         else:
             call(team.give_way, ())
-    return atomic_load(team.board + PHASE)
+    return False

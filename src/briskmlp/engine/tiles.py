@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 
 from . import target
 from .pointers import I32, I64, llvm_call, operation
-from .target import BLOCK
+from .target import BLOCK, TALLEST
 
 # What a product does with the matrix that it writes to.
 SET, SET_WITH_BIAS, ADD, MULTIPLY = range(4)
@@ -70,6 +70,12 @@ def _loop(builder: Any, count: Any) -> Iterator[Any]:
     body.terminator.set_metadata("llvm.loop", hint)
 
 
+def _opaque(builder: Any, pointer: Any) -> Any:
+    """Hide where a pointer came from, or LLVM derives each row's from the last: a slow chain."""
+    signature = ir.FunctionType(pointer.type, [pointer.type])
+    return builder.asm(signature, "", "=r,0", [pointer], side_effect=False)
+
+
 def _switch(builder: Any, value: Any, most: int, emit: Callable[[int], None]) -> None:
     """Emit one version of some code for each value from 1 to `most`, and jump to the right one."""
     end = builder.append_basic_block()
@@ -83,9 +89,15 @@ def _switch(builder: Any, value: Any, most: int, emit: Callable[[int], None]) ->
 
 
 def _tile(
-    builder: Any, shape: target.Geometry, operands: Any, rows: int, vectors: int, listed: Any = None
+    builder: Any,
+    shape: target.Geometry,
+    operands: Any,
+    top: Any,
+    rows: int,
+    vectors: int,
+    listed: Any = None,
 ) -> None:
-    """Emit c = a @ b for `rows` x `vectors` sums that stay in registers throughout.
+    """Emit c = a @ b from row `top` on, for `rows` x `vectors` sums that stay in registers.
 
     Each step broadcasts a column of a and loads a row of b. With `listed`, the steps are those
     that it lists. Every sum adds its terms in the same order, whatever the tile's shape.
@@ -105,6 +117,7 @@ def _tile(
     def mode_is(value: int) -> Any:
         return builder.if_then(builder.icmp_signed("==", mode, I64(value)))
 
+    places = [builder.add(top, I64(i)) for i in range(rows)]
     cells = product(range(rows), range(vectors))
     sums = {cell: cgutils.alloca_once_value(builder, v.zero) for cell in cells}
     with mode_is(SET_WITH_BIAS):
@@ -112,35 +125,42 @@ def _tile(
             builder.store(v.load(builder.gep(bias, [I64(j * shape.lanes)])), total)
     with mode_is(ADD):
         for (i, j), total in sums.items():
-            builder.store(v.load(vector_at(c, I64(i), j)), total)
+            builder.store(v.load(vector_at(c, places[i], j)), total)
+    lefts = [_opaque(builder, at(a, place, I64(0))) for place in places]
     with _loop(builder, depth) as k:
         if listed is not None:
             k = builder.zext(builder.load(builder.gep(listed, [k])), I64)
+        along = builder.mul(k, builder.extract_value(a, 2))
         right = [v.load(vector_at(b, k, j)) for j in range(vectors)]
         for i in range(rows):
-            left = v.broadcast(builder.load(at(a, I64(i), k)))
+            left = v.broadcast(builder.load(builder.gep(lefts[i], [along])))
             for j in range(vectors):
                 builder.store(v.fma(left, right[j], builder.load(sums[i, j])), sums[i, j])
     with mode_is(MULTIPLY):
         for (i, j), total in sums.items():
             # Zero stays zero, so padding stays clean even where a slope at 0 is infinite.
             value = builder.load(total)
-            scaled = builder.fmul(value, v.load(vector_at(c, I64(i), j)))
+            scaled = builder.fmul(value, v.load(vector_at(c, places[i], j)))
             zero = builder.fcmp_ordered("==", value, v.zero)
             builder.store(builder.select(zero, v.zero, scaled), total)
     for (i, j), total in sums.items():
-        v.store(builder.load(total), vector_at(c, I64(i), j))
+        v.store(builder.load(total), vector_at(c, places[i], j))
 
 
 @intrinsic
-def dense_tile(_: Any, operands: Any, rows: Any, vectors: Any) -> Any:
-    """Compute a tile of up to `Geometry.rows` rows and one panel."""
+def dense_tiles(_: Any, operands: Any, rows: Any, vectors: Any, count: Any) -> Any:
+    """Compute `count` tiles, one below another, each at most a panel wide."""
     shape = _geometry(operands[0][0])
 
-    @operation(types.void, operands, types.int64, types.int64)
-    def emit(builder: Any, operands: Any, rows: Any, vectors: Any) -> None:
+    @operation(types.void, operands, types.int64, types.int64, types.int64)
+    def emit(builder: Any, operands: Any, rows: Any, vectors: Any, count: Any) -> None:
+        def tiles(height: int, width: int) -> None:
+            with _loop(builder, count) as index:
+                _tile(builder, shape, operands, builder.mul(index, I64(height)), height, width)
+
         def of_width(width: int) -> None:
-            _switch(builder, rows, shape.rows, lambda n: _tile(builder, shape, operands, n, width))
+            tallest = shape.rows if width * shape.lanes == shape.panel else TALLEST
+            _switch(builder, rows, tallest, lambda height: tiles(height, width))
 
         _switch(builder, vectors, shape.panel // shape.lanes, of_width)
 
@@ -155,7 +175,7 @@ def sparse_tile(_: Any, operands: Any, listed: Any, vectors: Any) -> Any:
     @operation(types.void, operands, listed, types.int64)
     def emit(builder: Any, operands: Any, listed: Any, vectors: Any) -> None:
         most = shape.strip // shape.lanes
-        _switch(builder, vectors, most, lambda n: _tile(builder, shape, operands, 1, n, listed))
+        _switch(builder, vectors, most, lambda n: _tile(builder, shape, operands, I64(0), 1, n, listed))
 
     return emit
 
@@ -212,5 +232,51 @@ def list_block(_: Any, out: Any, values: Any, first: Any, count: Any) -> Any:
         offset = indices.broadcast(builder.trunc(first, I32))
         indices.store(builder.add(builder.zext(found, indices.type), offset), out)
         return builder.ctpop(mask)
+
+    return emit
+
+
+@intrinsic
+def copy_block(_: Any, out: Any, source: Any) -> Any:
+    """Copy 8 values, converting bytes or floats to the type of `out`."""
+
+    @operation(types.void, out, source)
+    def emit(builder: Any, to: Any, start: Any) -> None:
+        v = _Vectors(builder, to.type.pointee, BLOCK)
+        values = _Vectors(builder, start.type.pointee, BLOCK).load(start)
+        if source.dtype == types.uint8:
+            values = builder.uitofp(values, v.type)
+        elif source.dtype != out.dtype:
+            values = (builder.fpext if source.dtype < out.dtype else builder.fptrunc)(values, v.type)
+        v.store(values, to)
+
+    return emit
+
+
+@intrinsic
+def dot(_: Any, x: Any, y: Any, length: Any) -> Any:
+    """The dot product of the first rows of two matrices, whose padding is zero."""
+    shape = _geometry(x[0])
+
+    @operation(x[0].dtype, x, y, types.int64)
+    def emit(builder: Any, x: Any, y: Any, length: Any) -> Any:
+        v = _Vectors(builder, builder.extract_value(x, 0).type.pointee, shape.lanes)
+        total = cgutils.alloca_once_value(builder, v.zero)
+
+        def load(matrix: Any, column: Any) -> Any:
+            data, _, step = cgutils.unpack_tuple(builder, matrix)
+            within = builder.and_(column, I64(shape.panel - 1))
+            offset = builder.add(builder.mul(builder.sub(column, within), step), within)
+            return v.load(builder.gep(data, [offset]))
+
+        vectors = builder.udiv(builder.add(length, I64(shape.lanes - 1)), I64(shape.lanes))
+        with _loop(builder, vectors) as index:
+            column = builder.mul(index, I64(shape.lanes))
+            builder.store(v.fma(load(x, column), load(y, column), builder.load(total)), total)
+        terms, apart = builder.load(total), shape.lanes
+        while apart := apart // 2:
+            order = [lane ^ apart for lane in range(shape.lanes)]
+            terms = builder.fadd(terms, v.shuffle(terms, terms, order))
+        return builder.extract_element(terms, I32(0))
 
     return emit

@@ -1,15 +1,17 @@
 """The Python side of training: builds a job from arrays, and runs stints of it on threads."""
 
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import jit, lifting, rules, steps, team, threads, workspace
+from . import batches, jit, lifting, rules, steps, team, threads, updates, workspace
 from . import layout as layouts
-from .machine import STINT_COST, WAKING_COST, Functions, Machine
+from .machine import Functions, Machine
+from .pace import STINT_COST, Pace
 from .readers import Rows, not_finite
-from .structures import BAD_INPUT, CLOCK, OUTCOME, Goal, Job, Learner, Order, Stint
+from .structures import BAD_INPUT, CLOCK, OUTCOME, SUMS, Goal, Job, Learner, Order, Stint
 
 STRIPE_BYTES = 256 * 1024  # read from a mapped file in one piece
 STRIPED_FROM = 256 * 1024 * 1024  # smaller files soon lie in memory, whatever the order
@@ -80,10 +82,15 @@ class Trainer:
         split = workspace.split(layout, batch, rows.cost, most_threads or threads.available())
         self.rows, self._work = rows, jit.entry(steps.work, dtype)
         self.step_cost = workspace.step_cost(layout, batch, rows.cost)
-        self.stint_steps = max(1, STINT_COST * split.parts // (self.step_cost + 10_000))
+        self.pace = Pace(self.step_cost, split)
         activations = machine.net.activations.copy()
         activations[-1] = lifting.lift(lifting.activate, objective.link, dtype)
-        private = method.rule is not None and not all(split.pooled)
+        plain = method.rule is rules.sgd and not (method.settings[0] or method.l2 or method.scale_rate)
+        direct = plain and batch < 8  # and so there is one part
+        pooled = np.array(split.pooled, np.int64) | direct
+        if method.scale_rate:  # their gradient comes from the first layer's whole gradient
+            pooled[0] = False
+        private = method.rule is not None and not pooled.all()
         self.job = Job(
             net=machine.net._replace(activations=activations),
             space=workspace.allocate(layout, split.parts, split.chunk, rows.spare),
@@ -96,15 +103,22 @@ class Trainer:
                 state=method.state,
                 size=layout.size,
                 gradients=layouts.zeros(split.parts * layout.size, dtype) if private else NOTHING,
-                pooled=np.array(split.pooled, np.int64),
+                pooled=pooled,
+                direct=direct,
                 l2=method.l2,
                 dropout=method.dropout,
                 scale_rate=method.scale_rate,
             ),
             clock=clock,
             parts=split.parts,
-            sums=layouts.zeros(split.parts * steps.SUMS, np.float64),
+            sums=layouts.zeros(split.parts * SUMS, np.float64),
+            propagate=jit.address(batches.propagate, dtype),
+            update=0 if method.rule is None else jit.address(updates.update, dtype),
         )
+
+    @property
+    def stint_steps(self) -> int:
+        return self.pace.stint_steps()
 
     def run(self, rates: np.ndarray, threshold: float = -np.inf) -> Report:
         """Make a step at each learning rate, or fewer if something ends the stint."""
@@ -114,9 +128,8 @@ class Trainer:
         call = self._work, job, stint, team.Team(board, threads.give_way())
         # One step may take too long for Ctrl-C to wait. This thread then only watches.
         watching = self.step_cost > 2 * STINT_COST
-        worth_waking = count * self.step_cost > WAKING_COST
-        others = range(not watching, job.parts if worth_waking else 0)
-        helpers = []
+        others = range(not watching, job.parts if self.pace.together(count) else 0)
+        helpers, began = [], time.perf_counter()
         try:
             for part in others:
                 helpers.append(threads.pool().submit(*call, part))
@@ -129,6 +142,7 @@ class Trainer:
             self._work(*call[1:], 0)  # returns once no thread is writing
             raise
         status, done, epochs = stint.outcome.item()
+        self.pace.record(done, time.perf_counter() - began)
         if status == BAD_INPUT:
             raise not_finite(self.rows, job.net.numbers.dtype)
         return Report(status, done, stint.history[:epochs].tolist())

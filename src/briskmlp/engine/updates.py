@@ -8,11 +8,12 @@ that band while its gradient is still in the cache.
 
 from .jit import inline, kernel
 from .layout import Layer
-from .passes import Chunk, rows_at, weights_of
+from .passes import Chunk, chunk_of, rows_at, weights_of
 from .pointers import Reals, call, real
 from .products import Matrix, Product, corner, round_up
 from .structures import Job, Net, Span, Step
-from .tiles import ADD, SET
+from .target import BLOCK
+from .tiles import ADD, SET, dot
 
 BAND = 48  # inputs in a band: whole tiles, whole cache lines and whole blocks on every CPU
 
@@ -31,9 +32,13 @@ def _gradient(
 
 @kernel
 def _bias_gradient(net: Net, layer: Layer, chunk: Chunk, out: Reals, mode: int) -> None:
+    ones, deltas = Matrix(chunk.spare, 0, 1), rows_at(chunk, layer.deltas, layer.stride)
+    if chunk.rows == 1:
+        for j in range(layer.outputs):
+            out[j] = deltas.data[j] + (out[j] if mode == ADD else real(out, 0))
+        return
     for r in range(chunk.rows):
         chunk.spare[r] = 1
-    ones, deltas = Matrix(chunk.spare, 0, 1), rows_at(chunk, layer.deltas, layer.stride)
     product = Product(Matrix(out, 0, 1), ones, deltas, 1, chunk.rows, layer.outputs, mode, out)
     call(net.multiply, (product, chunk.spare, chunk.lists))
 
@@ -52,87 +57,87 @@ def add_gradients(job: Job, chunk: Chunk, part: int, fresh: bool) -> None:
 
 
 @kernel
-def _sum_parts(job: Job, parts: int, offset: int, length: int, out: Reals) -> Reals:
-    """The sum of some of the parts' own gradients: in `out`, or where it already is."""
-    total = job.learner.gradients + offset
-    for part in range(1, parts):
-        more = job.learner.gradients + (part * job.learner.size + offset)
-        for i in range(length):
-            out[i] = total[i] + more[i]
-        total = out
-    return total
+def set_scale_gradient(job: Job, part: int) -> None:
+    """An input's multiplier s acts through s * w, so its gradient is the sum of w * dw, over s."""
+    layer, numbers = job.net.layers[0], job.net.numbers
+    total = job.learner.gradients + part * job.learner.size
+    weights, gradient = weights_of(numbers, layer), weights_of(total, layer)
+    for i in range(layer.inputs):
+        product = dot(corner(weights, i, 0), corner(gradient, i, 0), layer.outputs)
+        total[i] = product / numbers[i] if numbers[i] != 0 else product
+
+
+def update(job: Job, part: int, rows: int, share: int, rate: float) -> None:
+    """The second phase, for one part: update its share of the parameters.
+
+    Shares are long unbroken stretches: the CPU reads ahead, and would take other cores' lines.
+    """
+    net, settings = job.net, job.learner.settings
+    batch, busy = chunk_of(job.space, part, 0, rows), (rows - 1) // share + 1  # parts with rows
+    number, worse = job.clock.step + 1, job.clock.worse != 0
+    step, plain = Step(settings, number, rate, worse, True), Step(settings, number, rate, worse, False)
+    for index in range(net.depth):
+        layer = net.layers[index]
+        has_biases = job.parts - 1 - index % job.parts == part
+        if job.learner.direct:
+            weights = weights_of(net.numbers, layer)
+            _gradient(net, layer, batch, weights, (0, layer.inputs), ADD)
+            _bias_gradient(net, layer, batch, net.numbers + layer.biases, ADD)
+        elif job.learner.pooled[index]:
+            room = batch.spare + (job.space.spare_size - BAND * layer.padded)
+            first, stop = _share(layer.inputs, job.parts, part)
+            for start in range(first, stop, BAND):
+                _update_band(job, step, layer, batch, room, (start, min(BAND, stop - start)))
+            if has_biases:
+                _bias_gradient(net, layer, batch, room, SET)
+                _apply(job, plain, layer.biases, room, layer.outputs)
+        else:
+            first, stop = _share(layer.biases - layer.weights, job.parts, part)
+            _apply_sum(job, step, layer.weights + first, stop - first, part, busy)
+            if has_biases:
+                _apply_sum(job, plain, layer.biases, layer.outputs, part, busy)
+    if job.learner.scale_rate > 0 and part == 0:
+        faster = Step(settings, number, rate * job.learner.scale_rate, worse, False)
+        _apply_sum(job, faster, 0, net.layers[0].inputs, part, busy)
 
 
 @inline
-def _apply(job: Job, step: Step, offset: int, gradient: Reals, length: int) -> None:
-    state, size = job.learner.state + offset, job.learner.size
-    call(job.learner.rule, (step, Span(job.net.numbers + offset, gradient, state, size, length)))
+def _share(count: int, parts: int, part: int) -> tuple[int, int]:
+    size = round_up((count - 1) // parts + 1, BLOCK)
+    return min(count, part * size), min(count, (part + 1) * size)
+
+
+@inline
+def _update_band(
+    job: Job, step: Step, layer: Layer, batch: Chunk, room: Reals, band: tuple[int, int]
+) -> None:
+    first, count = band
+    # Tiles skip the second half of a last panel if it holds no outputs.
+    last = room + (layer.padded - layer.panel) * count
+    for i in range(count * layer.panel if layer.padded > layer.outputs else 0):
+        last[i] = 0
+    _gradient(job.net, layer, batch, Matrix(room, layer.panel, count), band, SET)
+    for column in range(0, layer.padded, layer.panel):
+        offset = layer.weights + column * layer.inputs + first * layer.panel
+        _apply(job, step, offset, room + column * count, count * layer.panel)
 
 
 @kernel
-def update(job: Job, batch: Chunk, part: int, busy: int, rate: float) -> None:
-    """Update this part's share of the parameters. The first `busy` parts had rows."""
-    net, learner = job.net, job.learner
-    number, worse = job.clock.step + 1, job.clock.worse != 0
-    step = Step(learner.settings, number, rate, worse, True)
-    plain = Step(learner.settings, number, rate, worse, False)
-    l2 = real(net.numbers, learner.l2)
-    turn = 0  # bands are dealt to the parts in turn
-    for index in range(net.depth):
-        layer, pooled = net.layers[index], learner.pooled[index]
-        scales = batch.spare + (job.space.spare_size - BAND)
-        room = scales + -BAND * layer.padded
-        learns_scales = index == 0 and learner.scale_rate > 0
-        height = min(BAND, round_up((layer.inputs - 1) // job.parts + 1, 8))
-        for first in range(0, layer.inputs, height):
-            turn += 1
-            if turn % job.parts != part:
-                continue
-            count = min(height, layer.inputs - first)
-            length = count * layer.panel
-            if pooled:
-                _gradient(net, layer, batch, Matrix(room, layer.panel, count), (first, count), SET)
-            for i in range(count if learns_scales else 0):
-                scales[i] = 0
-            for column in range(0, layer.padded, layer.panel):
-                offset = layer.weights + column * layer.inputs + first * layer.panel
-                weights, gradient = net.numbers + offset, room + column * count
-                if not pooled:
-                    gradient = _sum_parts(job, busy, offset, length, gradient)
-                elif layer.outputs - column <= layer.panel // 2:
-                    _clear_padding(gradient, count, layer.panel)
-                if learns_scales:
-                    _add_row_products(scales, weights, gradient, count, layer.panel)
-                for i in range(length if l2 != 0 else 0):
-                    gradient[i] += l2 * weights[i]
-                _apply(job, step, offset, gradient, length)
-            if learns_scales:
-                # A multiplier s acts through s * w, so its gradient is the sum of w * dw, over s.
-                for i in range(count):
-                    scale = net.numbers[first + i]
-                    scales[i] = scales[i] / scale if scale != 0 else scale
-                faster = Step(learner.settings, number, rate * learner.scale_rate, worse, False)
-                _apply(job, faster, first, scales, count)
-        if index % job.parts == part:
-            if pooled:
-                _bias_gradient(net, layer, batch, room, SET)
-            else:
-                room = _sum_parts(job, busy, layer.biases, layer.outputs, room)
-            _apply(job, plain, layer.biases, room, layer.outputs)
+def _apply_sum(job: Job, step: Step, offset: int, length: int, part: int, busy: int) -> None:
+    """Add up the parts' own gradients for some parameters, and update those."""
+    own = part if part < busy else 0
+    total = job.learner.gradients + (own * job.learner.size + offset)
+    for other in range(busy):
+        more = job.learner.gradients + (other * job.learner.size + offset)
+        for i in range(length if other != own else 0):
+            total[i] += more[i]
+    _apply(job, step, offset, total, length)
 
 
-@inline
-def _clear_padding(gradient: Reals, count: int, panel: int) -> None:
-    """Zero the second half of a last panel, which tiles skip when it holds no outputs."""
-    for i in range(count):
-        for j in range(panel // 2, panel):
-            gradient[i * panel + j] = 0
-
-
-@inline
-def _add_row_products(out: Reals, a: Reals, b: Reals, rows: int, columns: int) -> None:
-    for i in range(rows):
-        total = out[i]
-        for j in range(columns):
-            total += a[i * columns + j] * b[i * columns + j]
-        out[i] = total
+@kernel
+def _apply(job: Job, step: Step, offset: int, gradient: Reals, length: int) -> None:
+    values, learner = job.net.numbers + offset, job.learner
+    l2 = real(values, learner.l2)
+    for i in range(length if step.decays and l2 != 0 else 0):
+        gradient[i] += l2 * values[i]
+    call(learner.rule, (step, Span(values, gradient, learner.state + offset, learner.size, length)))

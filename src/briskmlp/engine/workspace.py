@@ -14,17 +14,21 @@ from .structures import Space
 from .updates import BAND
 
 # Work is counted in multiply-adds, of which a core does some 30 in a nanosecond.
+STEP_COST = 20_000
 ROW_COST = 400  # picking a row, and its loss
 UNIT_COST = 12  # activating one unit
 UPDATE_COST = 20  # updating one weight
-PART_COST = 150_000  # the least work in a step for which a thread gains more than it costs
-CHUNK_BYTES = 192 * 1024  # a chunk's widest layer should leave room in the second-level cache
+MEETING_COST = 350_000  # the least share of a step that is worth a thread,
+PASSING_COST = 8  # and so much more for each byte of weights
+CACHED_WEIGHTS = 8192  # so few that a whole gradient stays in the cache anyway
+CHUNK_BYTES = 128 * 1024
 
 
 class Split(NamedTuple):
     parts: int
     chunk: int
     pooled: tuple[bool, ...]
+    in_doubt: bool  # whether threads might cost more than they gain
 
 
 def forward_cost(layout: Layout) -> int:
@@ -33,30 +37,32 @@ def forward_cost(layout: Layout) -> int:
 
 
 def step_cost(layout: Layout, batch: int, reading: int) -> int:
-    return batch * (3 * forward_cost(layout) + reading) + UPDATE_COST * layout.size
+    return STEP_COST + batch * (3 * forward_cost(layout) + reading) + UPDATE_COST * layout.size
 
 
 def chunk_rows(layout: Layout) -> int:
     """The most rows to take through the network at once."""
     widest = max(layout.layers[0].input_stride, *(layer.stride for layer in layout.layers))
-    fitting = CHUNK_BYTES // (widest * layout.dtype.itemsize)
-    # Many rows share the cost of bringing a big network in from the outer caches.
-    least, most = (144, 288) if layout.size > 32_000 else (48, 96)
-    return min(max(round_up(fitting, 48), least), most)
+    # A panel is used on all of a chunk's rows, which should stay in the second-level cache.
+    return 288 if 288 * widest * layout.dtype.itemsize <= CHUNK_BYTES else 144
 
 
 def split(layout: Layout, batch: int, reading: int, threads: int) -> Split:
     """Cut a step into parts. The rows in the data and the length of the run play no part in it."""
-    parts = max(1, min(threads, batch // 4, step_cost(layout, batch, reading) // PART_COST))
+    # Each step, threads meet twice and pass the weights from cache to cache.
+    exchange = MEETING_COST + PASSING_COST * layout.size * layout.dtype.itemsize
+    shares = step_cost(layout, batch, reading) // exchange
+    parts = max(1, min(threads, batch // 4, shares))
     share, most = -(-batch // parts), chunk_rows(layout)
     chunks = -(-share // most)
     chunk = share if chunks == 1 else min(most, round_up(-(-share // chunks), 48))
 
     def pooled(layer: Layer) -> bool:
         rows_moved = batch * (layer.inputs / parts + layer.outputs)
-        return chunks == 1 and (parts == 1 or layer.inputs * layer.outputs > rows_moved)
+        weights = layer.inputs * layer.outputs
+        return chunks == 1 and weights > (CACHED_WEIGHTS if parts == 1 else rows_moved)
 
-    return Split(parts, chunk, tuple(map(pooled, layout.layers)))
+    return Split(parts, chunk, tuple(map(pooled, layout.layers)), 1 < parts > shares // 8)
 
 
 def allocate(layout: Layout, parts: int, chunk: int, reader_spare: int) -> Space:
@@ -69,7 +75,7 @@ def allocate(layout: Layout, parts: int, chunk: int, reader_spare: int) -> Space
         max(layer.outputs for layer in layers) * shape.panel,  # a transposed panel of weights
         BAND * capacity,  # a transposed band of inputs
     )
-    updating = BAND * (max(layer.padded for layer in layers) + 1)  # a band's gradient, at the end
+    updating = BAND * max(layer.padded for layer in layers)  # a band's gradient, at the end
     spare = round_up(passing, LINE) + updating
     # A count and the indices of each row of a sparse product: a chunk's, or a band's.
     extra = target.BLOCK + 1

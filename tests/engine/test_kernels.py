@@ -1,0 +1,107 @@
+"""The engine against NumPy. `test_targets.py` runs this file again for other CPUs' tiles."""
+
+import ctypes
+import mmap
+import sys
+
+import numpy as np
+import oracle
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import briskmlp as bm
+from briskmlp.engine import layout, workspace
+
+EDGES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 15, 16, 17, 31, 32, 33, 47, 48, 49, 63, 64, 65]
+FAR_EDGES = [127, 128, 129, 143, 144, 145, 193, 287, 288, 289]
+DTYPES = pytest.mark.parametrize("dtype", ["float32", "float64"])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def fenced_memory():
+    """End every buffer at a page that cannot be touched, so that an overrun crashes the test."""
+
+    def zeros(count, dtype):
+        size = count * np.dtype(dtype).itemsize
+        room = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+        memory = np.frombuffer(mmap.mmap(-1, room + 2 * mmap.PAGESIZE), np.uint8)
+        for fence in (0, mmap.PAGESIZE + room):
+            address = ctypes.c_void_p(memory.ctypes.data + fence)
+            assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+        return memory[mmap.PAGESIZE + room - size :][:size].view(dtype)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if sys.platform != "win32":
+            patch.setattr(layout, "zeros", zeros)
+        patch.setattr(workspace, "MEETING_COST", 1)  # cut even small steps into parts
+        patch.setattr(workspace, "PASSING_COST", 0)
+        yield
+
+
+def fenced(array):
+    copy = layout.zeros(array.size, array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def compare(sizes, rows, dtype, activation="tanh", density=1.0, threads=1, momentum=0.5):
+    random = np.random.default_rng([*sizes, rows])
+    X = random.normal(size=(rows, sizes[0])) * (random.random((rows, sizes[0])) < density)
+    X, Y = fenced(X.astype(dtype)), fenced(random.normal(size=(rows, sizes[-1])).astype(dtype))
+    net = bm.Network(sizes, activation, "identity", dtype=dtype, seed=1, initializer="glorot")
+    start = net.parameters
+    net.parameters = start = start + start.with_flat(random.normal(0, 0.02, start.flat.size))
+    close = {"rtol": 0, "atol": 3e-5 if dtype == "float32" else 1e-12}
+
+    for ours, theirs in zip(net.activations(X), oracle.layers(net, X)[1:], strict=True):
+        np.testing.assert_allclose(ours, theirs, **close)
+    np.testing.assert_array_equal(net.run(X[-1]), net.run(X)[-1])
+    np.testing.assert_allclose(net.loss(X, Y), oracle.loss(net, X, Y), **close)
+    gradient = oracle.gradient(net, X, Y)
+    np.testing.assert_allclose(net.gradient(X, Y).flat, gradient.flat, **close)
+    net.train(X, Y, bm.SGD(0.5, momentum), epochs=1, threads=threads)
+    np.testing.assert_allclose(net.parameters.flat, (start - 0.5 * gradient).flat, **close)
+    padding = net.state.numbers.copy()
+    net.state.write(padding, start.zeros_like())
+    assert not padding[sizes[0] :].any()
+
+
+@DTYPES
+def test_every_width_and_row_count_around_a_tile_edge(dtype):
+    for edge in EDGES + FAR_EDGES:
+        compare([edge, 5, 3], 10, dtype)
+        compare([5, edge, 3], 20, dtype)
+        compare([5, 19, edge], 10, dtype)
+        compare([18, 21, 2], edge, dtype)
+        compare([edge, edge, edge], edge, dtype, threads=2)
+
+
+@DTYPES
+@settings(max_examples=150)
+@given(
+    sizes=st.lists(st.sampled_from(EDGES + FAR_EDGES), min_size=2, max_size=5),
+    rows=st.sampled_from([*EDGES, *FAR_EDGES, 700]),
+    density=st.sampled_from([1, 0.15, 0]),
+    threads=st.sampled_from([1, 2, 3, 16]),
+    momentum=st.sampled_from([0, 0.5]),
+)
+def test_random_shapes(dtype, sizes, rows, density, threads, momentum):
+    compare(sizes, rows, dtype, "tanh", density, threads, momentum)
+
+
+@DTYPES
+def test_sparse_images_through_wide_relu_layers(dtype):
+    compare([784, 200, 130, 10], 100, dtype, "relu", density=0.1, threads=2)
+
+
+@pytest.mark.parametrize("source", [np.uint8, np.float32, np.float64])
+def test_each_source_type_is_read_to_its_last_value_and_no_further(source):
+    for width in (1, 7, 8, 9, 23):
+        X = fenced(np.arange(5 * width).reshape(5, width).astype(source))
+        net = bm.Network([width, 2], output="identity", seed=0)
+        np.testing.assert_allclose(net.run(X), oracle.layers(net, X)[-1], rtol=1e-4, atol=1e-4)
+
+
+def test_no_rows_give_no_outputs():
+    assert bm.Network([3, 4, 2]).run(np.zeros((0, 3))).shape == (0, 2)

@@ -1,0 +1,31 @@
+"""Tiles for other CPUs. LLVM splits any vector into the registers that this CPU has."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from briskmlp.engine import target
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"NUMBA_CPU_NAME": "generic"}, {"BRISKMLP_TILES": "avx512"}, {"BRISKMLP_TILES": "neon"}],
+    ids=["generic", "avx512", "neon"],
+)
+def test_kernels_match_numpy(setting):
+    kernels = Path(__file__).with_name("test_kernels.py")
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", kernels]
+    run = subprocess.run(command, env=os.environ | setting, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-3000:]
+
+
+@pytest.mark.parametrize(
+    ("features", "name"), [("+avx,+avx2,+avx512f", "avx512"), ("+avx,+avx2,-avx512f", "avx2")]
+)
+def test_features_choose_the_tiles(monkeypatch, features, name):
+    monkeypatch.delenv("BRISKMLP_TILES", raising=False)
+    monkeypatch.setattr(target.config, "CPU_FEATURES", features)
+    assert target.name.__wrapped__() == name
