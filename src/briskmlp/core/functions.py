@@ -102,6 +102,7 @@ ACTIVATIONS = {
             (-0.2785, math.inf),
         ),
         Activation(lambda z: z, lambda z: 1, "identity"),
+        Activation(lambda z: math.exp(z), lambda z: math.exp(z), "exp", (0, math.inf)),
         # The engine turns the sums into log-probabilities first.
         Activation(lambda z: math.exp(z), lambda z: math.exp(z), "softmax", (0, 1)),
         Activation(
@@ -125,6 +126,11 @@ LOSSES = {
             lambda a, y: 0.5 * (a - y) ** 2 if abs(a - y) < 1 else abs(a - y) - 0.5,
             lambda a, y: max(-1, min(a - y, 1)),
             "huber",
+        ),
+        Loss(
+            lambda a, y: a - y + y * math.log((y + 1e-30) / (a + 1e-30)),
+            lambda a, y: 1 - y / (a + 1e-30),
+            "poisson",
         ),
     )
 }

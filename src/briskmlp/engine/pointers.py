@@ -73,6 +73,18 @@ def real(_: Any, like: Any, number: Any) -> Any:
     return operation(like.dtype, like, like.dtype)(lambda _b, _like, number: number)
 
 
+def _caster(dtype: Any) -> Any:
+    """Takes the same memory to hold another type."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+
+    return intrinsic(lambda _, pointer: (Pointer(dtype)(pointer), emit))
+
+
+as_doubles, as_floats, as_ints = map(_caster, (types.float64, types.float32, types.int32))
+
+
 @intrinsic
 def call(_: Any, address: Any, arguments: Any) -> Any:
     """Call the compiled function at `address` with a tuple of arguments."""

@@ -5,7 +5,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 
 
@@ -32,12 +32,14 @@ def share(function: Callable[[int], bool], items: range, count: int) -> list[boo
     def drain() -> list[bool]:
         return [function(item) for item in waiting]
 
-    helpers = [pool().submit(drain) for _ in range(count - 1)]
+    helpers = [pool().submit(drain) for _ in range(min(count, len(items)) - 1)]
     try:
         results = drain()
     finally:
         deque(waiting, maxlen=0)  # after Ctrl-C, leave the helpers nothing to start
-    return results + [x for helper in helpers if not helper.cancel() for x in helper.result()]
+        busy = [helper for helper in helpers if not helper.cancel()]
+        wait(busy)
+    return results + [x for helper in busy for x in helper.result()]
 
 
 @cache

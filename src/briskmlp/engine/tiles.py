@@ -280,3 +280,20 @@ def dot(_: Any, x: Any, y: Any, length: Any) -> Any:
         return builder.extract_element(terms, I32(0))
 
     return emit
+
+
+@intrinsic
+def blend_block(_: Any, out: Any, weights: Any, lines: Any, step: Any, count: Any) -> Any:
+    """8 values of the weighted sum of `count` lines, which lie `step` apart."""
+
+    @operation(types.void, out, weights, lines, types.int64, types.int64)
+    def emit(builder: Any, out: Any, weights: Any, lines: Any, step: Any, count: Any) -> None:
+        v = _Vectors(builder, out.type.pointee, BLOCK)
+        total = cgutils.alloca_once_value(builder, v.zero)
+        with cgutils.for_range(builder, count) as loop:
+            weight = v.broadcast(builder.load(builder.gep(weights, [loop.index])))
+            line = v.load(builder.gep(lines, [builder.mul(loop.index, step)]))
+            builder.store(v.fma(weight, line, builder.load(total)), total)
+        v.store(builder.load(total), out)
+
+    return emit

@@ -1,0 +1,151 @@
+"""Fresh distortions of handwriting in every epoch, made inside the training threads.
+
+A grid of control points is turned, slanted, stretched, moved and then jittered. A cubic B-spline
+through it says where each pixel comes from, which is an affine and an elastic distortion in one
+(after Simard et al. 2003). Leaning towards the darkest or lightest neighbour changes the pen.
+"""
+
+import math
+
+import numpy as np
+
+from ..engine.jit import inline, kernel
+from ..engine.noise import mix, uniform
+from ..engine.pointers import Doubles, Ints, Reals, Source, as_floats, as_ints, prefetch
+from ..engine.readers import Rows
+from ..engine.structures import Request
+from ..engine.tiles import blend_block, copy_block
+
+GRID = 7  # control points along a side: the image spans four cells
+# The most, at strength 1. Lengths are shares of the image's side.
+LIMITS = {"turn": 0.2, "slant": 0.3, "widen": 0.2, "heighten": 0.1, "shift": 0.05, "jitter": 0.12}
+THICKER, THINNER = 0.9, 0.5
+F32, I32 = np.float32, np.int32
+
+
+def distorted(pixels: np.ndarray, shape: tuple[int, int], strength: float) -> Rows:
+    """Rows of bytes, each read as a new distortion of itself."""
+    height, width = shape
+    if width < 8:
+        raise ValueError(f"images {width} pixels wide are too narrow to augment")
+    lanes = -(-width // 8) * 8
+    settings = np.array([height, width, lanes, min(strength, 1), *(strength * x for x in LIMITS.values())])
+    spare = 5 * (height + 4) * (lanes + 4) + 3 * GRID * lanes + 2 * GRID**2
+    return Rows(pixels, len(pixels), height * width, distort_rows, settings, spare, 80 * height * width)
+
+
+def distort_rows(request: Request) -> None:
+    settings, data, size = request.feed.settings, request.feed.data, request.feed.columns
+    height, width, lanes = int(settings[0]), int(settings[1]), int(settings[2])
+    area, pitch = height * lanes, width + 3
+    across = as_floats(request.spare)  # the spline's weights: for each control column, a line
+    down = across + GRID * lanes  # and for each row, four weights and the first control row
+    points = down + 5 * height
+    lines, xs = points + 2 * GRID**2, points + (2 * GRID**2 + 2 * GRID * lanes)
+    ys, taps = xs + area, as_ints(xs + 2 * area)
+    framed, cells = xs + 3 * area, (height + 2) * pitch  # the image, in a black border
+    corners = as_ints(framed + (cells + pitch + 1))
+    _spline_weights(across, down, height, width, lanes)
+    for i in range(cells + pitch + 1):
+        framed[i] = 0
+    for i in range(request.count):
+        key, later = mix(request.key, request.picks[i]), request.picks[min(i + 1, request.count - 1)]
+        for j in range(0, size, 64):
+            prefetch(data + (later * size + j))
+        pen = _control_points(points, key, settings)
+        _field(xs, points, lines, across, down, height, lanes)
+        _field(ys, points + GRID**2, lines, across, down, height, lanes)
+        _copy_rows(framed + (pitch + 1), pitch, data + request.picks[i] * size, width, height, width)
+        _pack(corners, framed, pitch, cells)
+        _sample(xs, ys, taps, corners, area, height, width, pen)
+        _copy_rows(request.out + i * request.stride, width, xs, lanes, height, width)
+
+
+@inline
+def _bell(distance: float) -> float:
+    """The cubic B-spline."""
+    return (max(2 - abs(distance), 0.0) ** 3 - 4 * max(1 - abs(distance), 0.0) ** 3) / 6
+
+
+@kernel
+def _spline_weights(across: Reals, down: Reals, height: int, width: int, lanes: int) -> None:
+    for k in range(GRID):
+        for x in range(lanes):
+            across[k * lanes + x] = _bell((x + 0.5) * (GRID - 3) / width + 1 - k)
+    for y in range(height):
+        place = (y + 0.5) * (GRID - 3) / height
+        for k in range(4):
+            down[5 * y + k] = _bell(place + 1 - (int(place) + k))
+        down[5 * y + 4] = int(place)
+
+
+@inline
+def _control_points(points: Reals, key: int, settings: Doubles) -> np.float32:
+    """Fill in where each control point comes from, all x and then all y. Return the pen's change."""
+    # Some images are distorted little, so that the network also knows them as they are.
+    dose, limits = min(1.0, 1.2 + uniform(key, 0)), settings + 4
+    angle, slant = dose * limits[0] * uniform(key, 1), dose * limits[1] * uniform(key, 2)
+    wide, tall = 1 + dose * limits[2] * uniform(key, 3), 1 + dose * limits[3] * uniform(key, 4)
+    left, top = dose * limits[4] * uniform(key, 5), dose * limits[4] * uniform(key, 6)
+    cos, sin, jitter = math.cos(angle), math.sin(angle), dose * limits[5]
+    for k in range(GRID**2):
+        v = (k // GRID - 1) / (GRID - 3) - 0.5
+        u = (k % GRID - 1) / (GRID - 3) - 0.5 + slant * v
+        x = (cos * u - sin * v) * wide + left + jitter * uniform(key, 8 + 2 * k)
+        y = (sin * u + cos * v) * tall + top + jitter * uniform(key, 9 + 2 * k)
+        # In pixels of `corners`, whose border is one pixel wide.
+        points[k], points[GRID**2 + k] = (x + 0.5) * settings[1] + 0.5, (y + 0.5) * settings[0] + 0.5
+    pen = dose * settings[3] * uniform(key, 7)
+    return F32(pen * (THICKER if pen > 0 else THINNER))
+
+
+@kernel
+def _field(
+    out: Reals, points: Reals, lines: Reals, across: Reals, down: Reals, height: int, lanes: int
+) -> None:
+    """Interpolate the grid to every pixel: along each of its rows, and then between them."""
+    for row in range(GRID):
+        for x in range(0, lanes, 8):
+            blend_block(lines + (row * lanes + x), points + row * GRID, across + x, lanes, GRID)
+    for y in range(height):
+        first = lines + int(down[5 * y + 4]) * lanes
+        for x in range(0, lanes, 8):
+            blend_block(out + (y * lanes + x), down + 5 * y, first + x, lanes, 4)
+
+
+@inline
+def _copy_rows(out: Reals, pitch: int, source: Source, step: int, height: int, width: int) -> None:
+    for y in range(height):
+        for x in range(0, width, 8):
+            place = min(x, width - 8)
+            copy_block(out + (y * pitch + place), source + (y * step + place))
+
+
+@kernel
+def _pack(corners: Ints, framed: Reals, pitch: int, count: int) -> None:
+    """Put each 2 x 2 square of pixels in one word, so that a sample takes one load and not four."""
+    for i in range(count):
+        top = I32(framed[i]) | I32(framed[i + 1]) << 8
+        corners[i] = top | I32(framed[i + pitch]) << 16 | I32(framed[i + pitch + 1]) << 24
+
+
+@kernel
+def _sample(
+    xs: Reals, ys: Reals, taps: Ints, corners: Ints, area: int, height: int, width: int, pen: float
+) -> None:
+    """Replace each x by the ink found at (x, y)."""
+    for i in range(area):
+        x, y = min(max(xs[i], F32(0)), F32(width + 1)), min(max(ys[i], F32(0)), F32(height + 1))
+        column, row = np.floor(x), np.floor(y)
+        xs[i], ys[i], taps[i] = x - column, y - row, I32(row * F32(width + 3) + column)
+    for i in range(area):
+        taps[i] = corners[taps[i]]
+    for i in range(area):
+        word = taps[i]
+        a, b, c, d = F32(I32(word & 255)), F32(I32(word >> 8 & 255)), F32(I32(word >> 16 & 255)), F32(I32(word >> 24 & 255))
+        top, bottom = a + xs[i] * (b - a), c + xs[i] * (d - c)
+        ink = top + ys[i] * (bottom - top)
+        extreme = max(max(a, b), max(c, d)) if pen > 0 else min(min(a, b), min(c, d))
+        ink += abs(pen) * (extreme - ink)
+        # Interpolation blurs. More contrast undoes that, and keeps the zeros that the engine skips.
+        xs[i] = min(max((ink - F32(20)) * F32(1.15), F32(0)), F32(255))

@@ -1,0 +1,107 @@
+"""From a table's raw numbers to a network's inputs.
+
+Features are computed inside the training threads, a batch at a time, so they take no memory.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ..engine.pointers import as_doubles, prefetch, real
+from ..engine.readers import Rows
+from ..engine.structures import Request
+
+# Every feature starts as t = (x - offset) * scale of one column x, or as `fill` where x is missing.
+# Its shape then makes t into the network's input:
+LINEAR = 0  # t
+SOFT = 1  # t / sqrt(1 + t * t / 9), which tames outliers
+MATCH = 2  # 1 if t is 0, else 0: a category, or a flag for missing values
+WAVE = 3  # 4 * abs(t - round(t)) - 1: the place in a day, week or year
+RAMP = 4  # t, clipped to -0.5 .. 0.5: a piecewise-linear bin
+SHAPES = 5
+LIMIT = 1e9  # t is clipped to this before it is shaped
+
+Feature = tuple[int, int, float, float, float]  # shape, source, offset, scale, fill
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Parallel arrays with an entry for each feature, in the order of their shapes."""
+
+    FIELDS: ClassVar = ("shape", "source", "offset", "scale", "fill")
+
+    columns: int  # of the raw rows
+    shape: np.ndarray
+    source: np.ndarray  # which column
+    offset: np.ndarray
+    scale: np.ndarray
+    fill: np.ndarray
+
+    def __post_init__(self) -> None:
+        arrays = self.shape, self.source, self.offset, self.scale, self.fill
+        if not (
+            all(array.shape == (len(self),) and np.isfinite(array).all() for array in arrays)
+            and np.isin(self.shape, range(SHAPES)).all()
+            and (np.diff(self.shape) >= 0).all()
+            and ((self.source >= 0) & (self.source < self.columns)).all()
+        ):
+            raise ValueError("its features do not fit together")
+
+    @classmethod
+    def of(cls, columns: int, features: Sequence[Feature]) -> Self:
+        # With nothing to learn from, a network still needs an input.
+        table = np.array(sorted(features, key=lambda f: f[0]) or [(LINEAR, 0, 0, 0, 0)], float).T
+        return cls(columns, *table[:2].astype(np.int64), *table[2:].copy())
+
+    def __len__(self) -> int:
+        return len(self.shape)
+
+    def leading(self, count: int) -> Self:
+        return type(self)(self.columns, *(getattr(self, name)[:count] for name in self.FIELDS))
+
+    @cached_property
+    def settings(self) -> np.ndarray:
+        """For the reader: how many leading features read column i as feature i, where each shape
+        ends, and then the arrays."""
+        straight = np.argmin([*(self.source == np.arange(len(self))), False])
+        ends = np.searchsorted(self.shape, range(SHAPES), "right")
+        return np.concatenate([[straight], ends, self.source, self.offset, self.scale, self.fill])
+
+    def rows(self, raw: np.ndarray) -> Rows:
+        """`raw` is a readable matrix with `columns` columns."""
+        width = len(self.shape)
+        return Rows(raw, len(raw), width, encode_rows, self.settings, 2 * width, 30 * width)
+
+
+def encode_rows(request: Request) -> None:
+    settings, width = request.feed.settings, int(request.feed.settings[SHAPES])
+    straight, source = int(settings[0]), settings + (1 + SHAPES)
+    offset, scale, fill = source + width, source + 2 * width, source + 3 * width
+    soft, match, wave, ramp = int(settings[1]), int(settings[2]), int(settings[3]), int(settings[4])
+    values = as_doubles(request.spare)
+    one, half = real(request.out, 1), real(request.out, 0.5)
+    for i in range(request.count):
+        row = request.feed.data + request.picks[i] * request.feed.columns
+        out = request.out + i * request.stride
+        prefetch(request.feed.data + request.picks[min(i + 4, request.count - 1)] * request.feed.columns)
+        for f in range(straight):
+            values[f] = row[f]
+        for f in range(straight, width):
+            values[f] = row[int(source[f])]
+        for f in range(width):
+            x = values[f]
+            t = min(max((x - offset[f]) * scale[f], -LIMIT), LIMIT) + 0 * x  # infinity must show
+            values[f] = t = fill[f] if math.isnan(x) else t
+            out[f] = t
+        for f in range(soft, match):
+            out[f] /= math.sqrt(one + out[f] * out[f] * real(out, 1 / 9))
+        for f in range(match, wave):
+            out[f] = one if out[f] == 0 else out[f] - out[f]
+        for f in range(wave, ramp):
+            out[f] = 4 * abs(values[f] - np.rint(values[f])) - 1
+        for f in range(ramp, width):
+            out[f] = min(max(out[f], -half), half) + (out[f] - out[f])

@@ -1,0 +1,125 @@
+"""A trained model: input encoding, one or more networks, and output decoding."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from ..core import documents, saving
+from ..core.documents import Document
+from ..core.network import Network
+from .image_inputs import ImageInputs
+from .outputs import Classes, Numbers
+from .recipe import Recipe
+from .table_inputs import TableInputs
+
+
+@dataclass
+class History:
+    """The mean over networks, at each check during training."""
+
+    epochs: list[float] = field(default_factory=list)
+    loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)  # empty with no held-out rows
+    validation_error: list[float] = field(default_factory=list)  # what the best check is chosen by
+
+
+@dataclass(eq=False)
+class Model:
+    """Gives answers for raw inputs. Estimators, the command line and `load` all produce one."""
+
+    inputs: TableInputs | ImageInputs
+    networks: list[Network]  # their outputs are averaged
+    outputs: Classes | Numbers
+    recipe: Recipe | None = None  # None for an imported model
+    history: History = field(default_factory=History)
+    # What the command line knows of the training data:
+    target: str | None = None
+    file_columns: list[str] | None = None  # the training file's, to read one without a header
+    baseline: Any = None  # the commonest class's number, or the targets' means
+    # While training is unfinished, the networks that it goes on from.
+    learners: list[Network] | None = None
+
+    def __post_init__(self) -> None:
+        features = self.inputs.features if isinstance(self.inputs, TableInputs) else None
+        for network in [*self.networks, *(self.learners or [])]:
+            takes = network.sizes[0] <= len(features) if features else network.sizes[0] == self.inputs.width
+            if not takes or network.sizes[-1] != self.outputs.width:
+                raise ValueError(f"a network of sizes {network.sizes} does not fit the model")
+        if not self.networks:
+            raise ValueError("a model needs a network")
+
+    @property
+    def classes_(self) -> np.ndarray:
+        if not isinstance(self.outputs, Classes):
+            raise AttributeError("this model predicts numbers, and has no classes")
+        return self.outputs.classes
+
+    def predict(self, X: Any) -> np.ndarray:
+        """A label, or a number in the target's own units, for each row or picture."""
+        return self.outputs.decode(self.compute(self.inputs.read(X)))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each of `classes_`, for each row or picture."""
+        if not isinstance(self.outputs, Classes):
+            raise ValueError("this model predicts numbers: it has intervals, not probabilities")
+        return self.outputs.probabilities(self.compute(self.inputs.read(X)))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """(lower, upper) for each row, between which that share of true values fall."""
+        if not isinstance(self.outputs, Numbers):
+            raise ValueError("this model predicts classes: it has probabilities, not intervals")
+        return self.outputs.interval(self.predict(X), coverage)
+
+    def prepare(self, picture: Any, *, centre: bool = True) -> np.ndarray:
+        """The pixels that the network sees for a picture."""
+        if not isinstance(self.inputs, ImageInputs):
+            raise ValueError("this model takes a table, not pictures")
+        return self.inputs.prepare(picture, centre=centre)
+
+    def compute(self, raw: Any) -> np.ndarray:
+        """The networks' mean outputs for rows from `inputs.read`."""
+        first, rows = self.networks[0], self.inputs.rows
+        if len(self.networks) == 1:
+            return first.machine.predict(rows(raw, first.sizes[0]))
+        total = np.zeros((raw.shape[0], self.outputs.width), first.dtype)
+        for network in self.networks:
+            total += network.machine.predict(rows(raw, network.sizes[0]))
+        total /= len(self.networks)
+        return total
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model: JSON if the name ends in .json, and otherwise safetensors."""
+        body = {
+            "inputs": self.inputs.describe(),
+            "outputs": self.outputs.describe(),
+            "target": self.target,
+            "file_columns": self.file_columns,
+            "baseline": self.baseline,
+            "recipe": self.recipe and self.recipe.describe(),
+            "history": {name: np.nan_to_num(curve) for name, curve in vars(self.history).items()},
+            "networks": list(map(saving.describe, self.networks)),
+            "learners": self.learners and list(map(saving.describe, self.learners)),
+        }
+        documents.write(path, "model", body)
+
+    @classmethod
+    def rebuild(cls, saved: Document, own: dict[str, Any]) -> Self:
+        inputs = ImageInputs if saved["inputs"]["kind"] == "images" else TableInputs
+        outputs = Numbers if saved["outputs"]["kind"] == "numbers" else Classes
+        networks, learners = (
+            saved[name] and [saving.rebuild(Network, network, own) for network in saved[name]]
+            for name in ("networks", "learners")
+        )
+        return cls(
+            inputs.rebuild(saved["inputs"]),
+            networks,
+            outputs.rebuild(saved["outputs"]),
+            saved["recipe"] and Recipe(**saved["recipe"]),
+            History(**{name: curve.tolist() for name, curve in saved["history"].items()}),
+            saved["target"],
+            saved["file_columns"],
+            saved["baseline"],
+            learners,
+        )

@@ -1,0 +1,132 @@
+"""From the user's targets to a network's, and from its outputs back to answers."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.documents import Document
+from .encodings import moments
+
+MOST_CLASSES = 10_000
+BAND_ROWS, MOST_BANDS, MOST_ERRORS = 400, 6, 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """One class for each row or, if `multilabel`, any number of them."""
+
+    classes: np.ndarray
+    multilabel: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.classes) > MOST_CLASSES:
+            raise ValueError(
+                f"the target has {len(self.classes):,} classes, and the limit is {MOST_CLASSES:,}"
+            )
+
+    @property
+    def width(self) -> int:
+        return len(self.classes) if self.multilabel else max(len(self.classes), 2)
+
+    def probabilities(self, outputs: np.ndarray) -> np.ndarray:
+        chances = outputs.astype(np.float64)
+        if self.multilabel:
+            return chances
+        if len(self.classes) == 1:
+            return np.ones((len(chances), 1))
+        chances += 1e-300  # sigmoid outputs may all be 0
+        chances /= np.add.reduce(chances, 1, keepdims=True)
+        return chances
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        if self.multilabel:
+            return (outputs > 0.5).astype(np.int64)
+        return self.classes.take(outputs.argmax(1), mode="clip")
+
+    def describe(self) -> Document:
+        dtype = self.classes.dtype
+        values = self.classes.astype(np.int64) if dtype.kind in "mM" else self.classes
+        cells = [x.item() if isinstance(x, np.generic) else x for x in values.tolist()]
+        return {
+            "kind": "labels" if self.multilabel else "classes",
+            "classes": [x if isinstance(x, str | int | float) else _text(x) for x in cells],
+            "type": dtype.str[1:] if dtype.kind in "biufmM" else dtype.kind,
+        }
+
+    @classmethod
+    def rebuild(cls, saved: Document) -> Self:
+        return cls(np.array(saved["classes"], saved["type"]), saved["kind"] == "labels")
+
+
+def _text(label: object) -> str:
+    return label.decode() if isinstance(label, bytes) else str(label)
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """answer = output * scale + offset, for each of one or more targets."""
+
+    offset: np.ndarray
+    scale: np.ndarray
+    # For intervals, from held-out rows in bands of similar prediction:
+    centres: np.ndarray | None = None  # (targets, bands): each band's median prediction
+    errors: np.ndarray | None = None  # (targets, bands, n): its errors, truth less prediction, sorted
+
+    @classmethod
+    def learn(cls, Y: np.ndarray, weights: np.ndarray | None, output: str) -> Self:
+        """Scale targets (rows, targets) to where the output activation can reach them."""
+        if output == "exp":
+            mean = np.average(Y, 0, weights)
+            return cls(0 * mean, np.where(mean > 0, mean, 1))
+        if output == "identity":
+            return cls(*moments(Y, weights))
+        low, span = Y.min(0), np.where(np.ptp(Y, axis=0) > 0, np.ptp(Y, axis=0), 1)
+        return cls(low.astype(np.float64), span.astype(np.float64))
+
+    @property
+    def width(self) -> int:
+        return len(self.offset)
+
+    def encode(self, Y: np.ndarray) -> np.ndarray:
+        return (Y.reshape(len(Y), -1) - self.offset) / self.scale
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        answers = outputs * self.scale + self.offset
+        return answers[:, 0] if len(self.offset) == 1 else answers
+
+    def calibrated(self, answers: np.ndarray, errors: np.ndarray) -> Self:
+        """With intervals from the errors of answers on held-out rows, both (rows, targets)."""
+        bands = min(max(len(answers) // BAND_ROWS, 1), MOST_BANDS)
+        size = len(answers) // bands
+        order = np.argsort(answers, 0, kind="stable")[: bands * size]
+        answers, errors = (
+            np.take_along_axis(x, order, 0).T.reshape(-1, bands, size) for x in (answers, errors)
+        )
+        kept = np.linspace(0, size + 1, min(size, MOST_ERRORS) + 2)[1:-1].round().astype(int) - 1
+        return replace(self, centres=np.median(answers, 2), errors=np.sort(errors, 2)[..., kept])
+
+    def interval(self, answers: np.ndarray, coverage: float) -> np.ndarray:
+        """Lower and upper bounds along a new last axis: split conformal prediction, by band."""
+        if self.centres is None or self.errors is None:
+            raise ValueError(
+                "intervals come from rows held out of training, and this model had none: train "
+                "on 30 rows or more with the default recipe, early_stopping=True or validation data"
+            )
+        if not 0 < coverage < 1:
+            raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}")
+        tails = (1 - coverage) / 2, (1 + coverage) / 2
+        reaches = np.quantile(self.errors, tails, 2, method="weibull")
+        columns = answers.reshape(len(answers), self.width).T
+        bounds = [
+            [x + np.interp(x, *band) for x, *band in zip(columns, self.centres, side, strict=True)]
+            for side in (np.minimum(reaches[0], 0), np.maximum(reaches[1], 0))
+        ]
+        return np.transpose(bounds).reshape(*answers.shape, 2)
+
+    def describe(self) -> Document:
+        return {"kind": "numbers", **vars(self)}
+
+    @classmethod
+    def rebuild(cls, saved: dict[str, Any]) -> Self:
+        return cls(saved["offset"], saved["scale"], saved["centres"], saved["errors"])

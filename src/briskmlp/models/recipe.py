@@ -1,0 +1,106 @@
+"""Every setting of a model's training. None leaves the choice to `defaults.py`."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.checks import choose, number, whole
+from ..core.documents import Document
+from ..core.functions import Activation, Loss
+from ..core.optimizers import OPTIMIZERS, Optimizer
+from ..core.training import Plan
+from .encodings import ENCODINGS
+
+MOST_NETWORKS = 1000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """docs/command-line.md explains each setting."""
+
+    # The networks
+    hidden: tuple[int, ...] | None = None
+    activation: str | Activation | None = None
+    output: str | None = None
+    loss: str | Loss | None = None
+    label_smoothing: float | None = None
+    initializer: str = "auto"
+    networks: int | None = None
+    # Their inputs
+    encoding: str | None = None
+    augment: float | None = None
+    # The optimiser. Each kind takes the settings that it has.
+    optimizer: str | None = None
+    learning_rate: float | None = None
+    schedule: str | None = None
+    momentum: float | None = None
+    nesterov: bool | None = None
+    beta1: float | None = None
+    beta2: float | None = None
+    epsilon: float | None = None
+    weight_decay: float | None = None
+    variant: str | None = None
+    # The run
+    epochs: int | None = None
+    batch_size: int | None = None
+    error_threshold: float | None = None
+    l2: float | None = None
+    dropout: float | None = None
+    scale_rate: float | None = None
+    shuffle: bool = True
+    validation: float | None = None
+    keep_best: bool | None = None
+    seed: int | None = None
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if (hidden := self.hidden) is not None:
+            sizes = hidden if hasattr(hidden, "__iter__") and not isinstance(hidden, str) else [hidden]
+            object.__setattr__(self, "hidden", tuple(whole("a hidden layer's size", n) for n in sizes))
+        for name in ("networks", "epochs", "batch_size", "threads", "seed"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, whole(name, value, name != "seed"))
+        if (self.networks or 1) > MOST_NETWORKS:
+            raise ValueError(f"networks is {self.networks}, and the limit is {MOST_NETWORKS}")
+        if isinstance(self.augment, bool):
+            object.__setattr__(self, "augment", float(self.augment))
+        for name, limit in (("augment", 3), ("validation", 1)):
+            if getattr(self, name) is not None:
+                number(name, getattr(self, name), below=limit)
+        for name in ("nesterov", "shuffle", "keep_best"):
+            if getattr(self, name) not in (None, True, False):
+                raise ValueError(f"{name} must be true or false, not {getattr(self, name)!r}")
+        for name in ("activation", "output", "loss", "optimizer", "encoding"):
+            if isinstance(value := getattr(self, name), str):
+                object.__setattr__(self, name, value.lower().replace("-", "_"))
+        if self.encoding is not None:
+            choose("encoding", self.encoding, dict.fromkeys(ENCODINGS))
+        if self.optimizer is not None:
+            choose("optimizer", self.optimizer, OPTIMIZERS)
+
+    def over(self, **defaults: Any) -> "Recipe":
+        """This recipe, with `defaults` for what it leaves open."""
+        chosen = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return dataclasses.replace(self, **chosen)
+
+    def build_optimizer(self) -> Optimizer:
+        kind = OPTIMIZERS[self.optimizer or "adam"]
+        settings = {f.name: getattr(self, f.name, None) for f in dataclasses.fields(kind)}
+        return kind(**{name: value for name, value in settings.items() if value is not None})
+
+    def plan(self, threads: int | None) -> Plan:
+        return Plan(
+            self.build_optimizer(),
+            epochs=self.epochs,
+            batch_size=self.batch_size,
+            error_threshold=self.error_threshold,
+            l2=self.l2 or 0.0,
+            dropout=self.dropout or 0.0,
+            scale_rate=self.scale_rate or 0.0,
+            shuffle=self.shuffle,
+            threads=threads,
+        )
+
+    def describe(self) -> Document:
+        """Functions are left out where they are code: the networks record those."""
+        return {k: None if isinstance(v, Activation | Loss) else v for k, v in vars(self).items()}

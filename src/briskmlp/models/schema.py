@@ -1,0 +1,93 @@
+"""A frame's columns as the model learned them, and reading any later frame by them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from ..core.documents import Document
+from ..data.columns import Column, infer_columns, read_categories, read_numbers
+from ..data.frames import as_frame, is_frame
+from ..data.names import match_columns
+
+MOST_LEVELS, MOST_LEVELS_IN_ALL = 1000, 4000  # rarer categories count as unseen
+UNSEEN = -1
+FEW_ROWS = 64
+
+
+@dataclass(eq=False)
+class Schema:
+    columns: list[Column]  # all of the training frame's but the target, left-out ones too
+    levels: dict[str, list[str | None]]  # each category's keys, by code; None is "missing"
+    _codes: dict[tuple[str, Any], float] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def learn(cls, frame: pl.DataFrame, columns: list[Column] | None = None) -> Self:
+        columns = columns or infer_columns(frame)
+        names = [column.name for column in columns if column.kind == "category"]
+        counts = {}
+        for name in names:
+            table = read_categories(frame[name]).alias("key").value_counts()
+            if len(table) > 30:  # among so many, a single row can only be learned by heart
+                table = table.filter(pl.col("count") > 1)
+            counts[name] = table.sort(["count", "key"], descending=[True, False]).head(MOST_LEVELS)
+        most = MOST_LEVELS
+        while most > 8 and sum(min(len(table), most) for table in counts.values()) > MOST_LEVELS_IN_ALL:
+            most //= 2
+        schema = cls(columns, {name: counts[name]["key"].head(most).to_list() for name in names})
+        if not schema.used:
+            raise ValueError("nothing to learn from: every column is a constant or an identifier")
+        return schema
+
+    @cached_property
+    def used(self) -> list[Column]:
+        return [column for column in self.columns if column.kind not in ("identifier", "constant")]
+
+    def read(self, X: Any, *, first_row: int = 1, strict: bool = True) -> np.ndarray:
+        """A float64 for each used column: the number, days since 1970, or the category's code."""
+        frame = as_frame(X)
+        if not is_frame(X):
+            if frame.width != len(self.columns):
+                raise ValueError(f"X has {frame.width} columns, but the model takes {len(self.columns)}")
+            frame.columns = [column.name for column in self.columns]
+        raw = np.empty((frame.height, len(self.used)))
+        found = match_columns(frame, [column.name for column in self.used])
+        for j, (series, column) in enumerate(zip(found, self.used, strict=True)):
+            if column.kind == "category":
+                raw[:, j] = self._encode(series)
+            else:
+                raw[:, j] = read_numbers(series, column, first_row=first_row, strict=strict)
+        return raw
+
+    def _encode(self, series: pl.Series) -> Any:
+        if len(series) > FEW_ROWS or series.dtype not in (pl.String, pl.Categorical):
+            return self._look_up(series)
+        # For a few rows, polars' set-up is all the cost, so remember the spellings met so far.
+        cells = [(series.name, cell) for cell in series.to_list()]
+        try:
+            return [self._codes[cell] for cell in cells]
+        except KeyError:
+            codes = self._look_up(series)
+            if len(self._codes) < 100_000:
+                self._codes.update(zip(cells, codes.tolist(), strict=True))
+            return codes
+
+    def _look_up(self, series: pl.Series) -> np.ndarray:
+        keys = pl.Series(self.levels[series.name], dtype=pl.String)
+        codes = pl.Series(range(len(keys)), dtype=pl.Int32)
+        return read_categories(series).replace_strict(keys, codes, default=UNSEEN).to_numpy()
+
+    def describe(self) -> Document:
+        columns = [column.to_dict() | {"levels": self.levels.get(column.name)} for column in self.columns]
+        return {"columns": columns}
+
+    @classmethod
+    def rebuild(cls, saved: Document) -> Self:
+        columns, levels = [], {}
+        for fields in saved["columns"]:
+            columns.append(Column.from_dict({k: v for k, v in fields.items() if k != "levels"}))
+            if columns[-1].kind == "category":
+                levels[fields["name"]] = list(fields["levels"])
+        return cls(columns, levels)

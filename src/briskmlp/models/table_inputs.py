@@ -1,0 +1,75 @@
+"""What a table model takes: arrays, sparse matrices, or frames with named columns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ..core.documents import Document
+from ..core.examples import as_numbers, as_rows, readable
+from ..engine.readers import Rows
+from .features import Features
+
+if TYPE_CHECKING:
+    from .schema import Schema
+
+DOUBLE = np.dtype(np.float64)
+
+
+@dataclass(eq=False)
+class TableInputs:
+    """`read` makes raw rows, with a number for each column. `rows` encodes those for a network."""
+
+    width: int  # of the raw rows
+    features: Features | None = None  # None: the raw rows are the network's inputs
+    schema: "Schema | None" = None  # None: the model was fitted on an array
+
+    def __post_init__(self) -> None:
+        self._leading: dict[int, Features] = {}
+        widths = {self.width, self.features.columns if self.features else self.width}
+        if len(widths | {len(self.schema.used) if self.schema else self.width}) > 1:
+            raise ValueError("its columns and features do not fit together")
+
+    @property
+    def names(self) -> list[str]:
+        """Of the raw rows' columns."""
+        if self.schema:
+            return [column.name for column in self.schema.used]
+        return [f"column_{i + 1}" for i in range(self.width)]
+
+    def read(self, X: Any) -> Any:
+        if self.schema:
+            return self.schema.read(X)
+        raw = X.tocsr() if hasattr(X, "tocsr") else as_numbers("X", X)
+        if raw.ndim != 2:
+            raise ValueError(
+                f"X must be rows of {self.width} values, not shape {raw.shape}. Reshape your data: "
+                "X.reshape(1, -1) is a single row"
+            )
+        if raw.shape[1] != self.width:
+            raise ValueError(f"X has {raw.shape[1]} columns, but the model takes {self.width}")
+        if hasattr(raw, "tocsr") and self.features:
+            raw = raw.toarray()
+        return readable(raw, DOUBLE) if isinstance(raw, np.ndarray) else raw
+
+    def rows(self, raw: Any, inputs: int) -> Rows:
+        """For a network with that many inputs: members of an ensemble take more or fewer bins."""
+        if self.features is None:
+            return as_rows(raw, inputs, DOUBLE)
+        if inputs not in self._leading:
+            self._leading[inputs] = self.features.leading(inputs)
+        return self._leading[inputs].rows(raw)
+
+    def describe(self) -> Document:
+        features = self.features and {name: getattr(self.features, name) for name in Features.FIELDS}
+        schema = self.schema and self.schema.describe()
+        return {"kind": "table", "width": self.width, "features": features, "schema": schema}
+
+    @classmethod
+    def rebuild(cls, saved: Document) -> Self:
+        features, schema = saved["features"], saved["schema"]
+        if schema:
+            from .schema import Schema  # only now is polars needed
+
+            schema = Schema.rebuild(schema)
+        return cls(saved["width"], features and Features(saved["width"], **features), schema)
