@@ -37,7 +37,9 @@ ACTIVATIONS = {
 def layers(net, X, parameters=None):
     parameters = parameters or net.parameters
     values = [np.asarray(X, float) * net.input_scales]
-    for w, b, f in zip(parameters.weights, parameters.biases, [*net.hidden, net.output], strict=True):
+    for w, b, f in zip(
+        parameters.weights, parameters.biases, [*net.hidden, net.output], strict=True
+    ):
         values.append(ACTIVATIONS[f.name](values[-1] @ w.T.astype(float) + b))
     return values
 
@@ -47,7 +49,9 @@ def loss(net, X, Y, parameters=None, weights=None):
     error = abs(a - Y)
     if net.loss_function.name != "cross_entropy":
         huber = np.where(error < 1, error**2 / 2, error - 0.5)
-        rows = {"squared": error**2, "absolute": error, "huber": huber}[net.loss_function.name].mean(1)
+        rows = {"squared": error**2, "absolute": error, "huber": huber}[
+            net.loss_function.name
+        ].mean(1)
     elif net.output.name == "softmax":
         rows = -((Y * (1 - smoothing) + smoothing / Y.shape[1]) * np.log(a)).sum(1)
     else:

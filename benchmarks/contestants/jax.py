@@ -27,7 +27,9 @@ def rprop(workload, step, w, g, previous, size):
 def prepare(workload, X, Y, threads):
     jax.config.update("jax_enable_x64", workload.dtype == "float64")
     start, rule = workload.network().parameters, globals()[workload.optimizer]
-    start = [jnp.array(x) for w, b in zip(start.weights, start.biases, strict=True) for x in (w.T, b)]
+    start = [
+        jnp.array(x) for w, b in zip(start.weights, start.biases, strict=True) for x in (w.T, b)
+    ]
     X, Y = jnp.array(X), jnp.array(Y)
 
     def loss(parameters, x, y):

@@ -22,7 +22,9 @@ def prepare(workload, X, Y, threads):
             optimizer = kind(model.parameters(), lr=workload.rate, fused=True)
         for _ in range(workload.epochs):
             for rows in torch.randperm(len(X)).split(workload.batch) if workload.batch else [None]:
-                x, y = (X, Y) if rows is None else (X.index_select(0, rows), Y.index_select(0, rows))
+                x, y = (
+                    (X, Y) if rows is None else (X.index_select(0, rows), Y.index_select(0, rows))
+                )
                 optimizer.zero_grad()
                 loss(model(x), y).backward()
                 optimizer.step()

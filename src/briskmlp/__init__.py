@@ -10,7 +10,29 @@ if TYPE_CHECKING:
     from .core.parameters import Parameters
     from .core.state import OptimizerState
     from .core.training import DivergenceWarning, Result
+    from .data.datasets import load_dataset
+    from .estimators.classifier import MLPClassifier
+    from .estimators.regressor import MLPRegressor
+    from .formats.loading import load
+    from .models.model import Model
 
+__all__ = [
+    "SGD",
+    "Activation",
+    "Adam",
+    "DivergenceWarning",
+    "Loss",
+    "MLPClassifier",
+    "MLPRegressor",
+    "Model",
+    "Network",
+    "OptimizerState",
+    "Parameters",
+    "Result",
+    "Rprop",
+    "load",
+    "load_dataset",
+]
 __version__ = "0.1.0"
 
 # Each name is imported when first used, so that nobody waits for a library that they do not need.
@@ -22,6 +44,10 @@ _HOMES = {
     "core.state": ("OptimizerState",),
     "core.training": ("DivergenceWarning", "Result"),
     "data.datasets": ("load_dataset",),
+    "estimators.classifier": ("MLPClassifier",),
+    "estimators.regressor": ("MLPRegressor",),
+    "formats.loading": ("load",),
+    "models.model": ("Model",),
 }
 
 

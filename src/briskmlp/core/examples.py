@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.readers import SOURCE_TYPES, Rows, describe_bad, scatter_rows
+from ..engine.readers import SOURCE_TYPES, Reading, Rows, describe_bad, scatter_rows
 from ..engine.trainer import Examples
 from .functions import SIGMOID, SOFTMAX, Activation
 
@@ -38,9 +38,11 @@ def as_rows(X: Any, width: int, dtype: np.dtype) -> Rows:
         if data.ndim != 2:  # one row, or a stack of images
             rows_in = 1 if data.ndim == 1 else len(data)
             data = data.reshape(rows_in, data.size // max(rows_in, 1))
-        rows = Rows(readable(data, dtype), *data.shape)
-    if rows.width != width:
-        raise ValueError(f"the network has {width} inputs, but a row of X has {rows.width} values")
+        rows = Rows(readable(data, dtype), len(data), Reading(data.shape[1]))
+    if rows.reading.width != width:
+        raise ValueError(
+            f"the network has {width} inputs, but a row of X has {rows.reading.width} values"
+        )
     return rows
 
 
@@ -64,9 +66,12 @@ def scratch_array(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 
 
 def _sparse_rows(X: Any, dtype: np.dtype) -> Rows:
+    if X.ndim != 2:
+        raise ValueError(f"a sparse X must have rows and columns, not shape {X.shape}")
     X.check_format()
     settings = np.concatenate([[X.shape[1], 2 + len(X.indptr)], X.indptr, X.indices], dtype=float)
-    return Rows(readable(as_numbers("X", X.data), dtype), *X.shape[-2:], scatter_rows, settings)
+    data = readable(as_numbers("X", X.data), dtype)
+    return Rows(data, len(X.indptr) - 1, Reading(X.shape[-1], scatter_rows, settings))
 
 
 def as_examples(
@@ -85,7 +90,9 @@ def as_examples(
     if rows.length == 1 and targets.ndim < 2:
         targets = targets.reshape(1, -1)
     if targets.ndim not in (1, 2):
-        raise ValueError(f"Y must have a row or a label for each row of X, not shape {targets.shape}")
+        raise ValueError(
+            f"Y must have a row or a label for each row of X, not shape {targets.shape}"
+        )
     if len(targets) != rows.length:
         raise ValueError(f"X has {rows.length} rows, but Y has {len(targets)}")
     targets = targets.reshape(len(targets), -1)
@@ -129,7 +136,9 @@ def _reachable(targets: np.ndarray, output: Activation, dtype: np.dtype) -> np.n
     if output is SOFTMAX:
         sums = targets @ np.ones(targets.shape[1], dtype)
         for row in np.flatnonzero(abs(sums - 1) > 1e-2)[:1]:
-            raise ValueError(f"row {row} of Y adds up to {sums[row]:g}, but softmax outputs add to 1")
+            raise ValueError(
+                f"row {row} of Y adds up to {sums[row]:g}, but softmax outputs add to 1"
+            )
     return targets
 
 

@@ -94,7 +94,9 @@ ACTIVATIONS = {
         Activation(_sigmoid, _sigmoid_slope, "sigmoid", (0, 1)),
         Activation(lambda z: math.tanh(z), lambda z: 1 - math.tanh(z) ** 2, "tanh", (-1, 1)),
         Activation(lambda z: 0 if z < 0 else z, lambda z: 1 if z > 0 else 0, "relu", (0, math.inf)),
-        Activation(lambda z: 0.01 * z if z < 0 else z, lambda z: 1 if z > 0 else 0.01, "leaky_relu"),
+        Activation(
+            lambda z: 0.01 * z if z < 0 else z, lambda z: 1 if z > 0 else 0.01, "leaky_relu"
+        ),
         Activation(
             lambda z: z * _sigmoid(z),
             lambda z: _sigmoid(z) + z * _sigmoid_slope(z),

@@ -54,7 +54,9 @@ class Network:
         label_smoothing: float = 0.0,
     ) -> None:
         if np.ndim(sizes) != 1 or len(sizes) < 2:
-            raise ValueError(f"sizes must list the inputs, any hidden layers and the outputs: {sizes}")
+            raise ValueError(
+                f"sizes must list the inputs, any hidden layers and the outputs: {sizes}"
+            )
         self.sizes = tuple(whole("a layer's size", size) for size in sizes)
         each = activation if isinstance(activation, list | tuple) else [activation] * len(sizes[2:])
         self.hidden = tuple(map(as_activation, each))
@@ -73,7 +75,9 @@ class Network:
         )
         layout = lay_out(self.sizes, self.dtype)
         if layout.weight_count > MOST_WEIGHTS:
-            raise ValueError(f"{layout.weight_count:,} weights are over the limit, {MOST_WEIGHTS:,}")
+            raise ValueError(
+                f"{layout.weight_count:,} weights are over the limit, {MOST_WEIGHTS:,}"
+            )
         self.state = State.blank(layout)
         self.result: Result | None = None  # of the latest `train`, finished or not
         start = initialize(initializer, self.sizes, (*self.hidden, self.output)[0], self.seed)
@@ -114,10 +118,14 @@ class Network:
     def run(self, X: ArrayLike | Rows, *, threads: int | None = None) -> np.ndarray:
         """The outputs: (outputs,) for one row, (rows, outputs) for rows."""
         machine = self.machine
-        if (out := machine.predict_row(X)) is not None:
-            return out
+        if type(X) is np.ndarray and X.shape in machine.row_shapes:
+            out = machine.predict_row(X, machine.plain)
+            if out is not None:
+                return out
         threads = None if threads is None else whole("threads", threads)
         return self._through(X, lambda rows: [machine.predict(rows, threads)])[0]
+
+    predict = run  # as for everything else that `load` gives
 
     def activations(self, X: ArrayLike) -> list[np.ndarray]:
         """The outputs of each hidden layer and of the last, shaped as in `run`."""
@@ -185,7 +193,9 @@ class Network:
             error_threshold = 0.01 if known_scale else None
         limits = epochs, steps, batch_size, error_threshold, patience
         plan = Plan(optimizer, *limits, l2, dropout, scale_rate, shuffle, threads)
-        if validation is not None and (not isinstance(validation, Sequence) or len(validation) != 2):
+        if validation is not None and (
+            not isinstance(validation, Sequence) or len(validation) != 2
+        ):
             raise ValueError("validation must be a pair, (X, Y)")
         held_out = None if validation is None else self.examples(*validation)
         examples = self.examples(X, Y, sample_weight)
@@ -214,13 +224,24 @@ class Network:
         state.align(examples.length, plan.batch_size, plan.steps is None and not self.result.steps)
         method = plan.method(state, self.seed % 2**63)
         stepper = Trainer(*compiled, examples, method, state.clock, plan.threads)
-        losses = (data and trainer.measure(*compiled, data, plan.threads) for data in (examples, held_out))
+        losses = (
+            data and trainer.measure(*compiled, data, plan.threads) for data in (examples, held_out)
+        )
         return Run(state, plan, self.result, examples.length, stepper, *losses)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the network, with all that training needs to go on: JSON if the name ends in
         .json, and otherwise safetensors."""
         documents.write(path, "network", saving.describe(self))
+
+    def copy(self) -> "Network":
+        """Another network with these weights, and no optimiser state."""
+        other = object.__new__(Network)
+        vars(other).update(vars(self), state=State.blank(self.state.layout), result=None)
+        vars(other).pop("machine", None)
+        other.state.numbers[:] = self.state.numbers
+        other.state.clock["epoch"] = self.state.clock["epoch"]  # so that shuffles do not repeat
+        return other
 
     def __reduce__(self) -> tuple[Any, ...]:
         own = {"activation": list(self.hidden), "output": self.output, "loss": self.loss_function}

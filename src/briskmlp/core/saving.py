@@ -82,7 +82,11 @@ def _number(value: float) -> float | str:
 
 def _describe_numbers(state: State, flat: np.ndarray) -> Document:
     weights, biases = state.layout.unpack(flat)
-    return {"input_scales": flat[: weights[0].shape[1]].copy(), "weights": weights, "biases": biases}
+    return {
+        "input_scales": flat[: weights[0].shape[1]].copy(),
+        "weights": weights,
+        "biases": biases,
+    }
 
 
 def _fill(state: State, flat: np.ndarray, saved: Document) -> None:

@@ -161,7 +161,9 @@ class Run:
         result, clock = self.result, self.state.clock
         result.steps += report.steps
         result.history += report.history
-        result.error = float(clock["total"] / clock["position"]) if clock["position"] else result.history[-1]
+        result.error = (
+            float(clock["total"] / clock["position"]) if clock["position"] else result.history[-1]
+        )
         if report.history and self.validation_loss:
             self._validate(self.validation_loss())
         # The running mean is of weights that have since moved, so it only prompts a real check.

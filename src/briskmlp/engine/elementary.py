@@ -47,11 +47,17 @@ def _split_exp(real: Any, info: Any) -> Any:
     whole = np.int32 if info.bits == 32 else np.int64
     # (exp(x) - 1) / x, fitted where the reduced x lies. Taylor's series needs two terms more.
     series = np.polynomial.Polynomial([1 / math.factorial(n) for n in range(1, 18)])
-    fitted = series.convert([-0.35, 0.35], np.polynomial.Chebyshev).cutdeg(4 if info.bits == 32 else 10)
+    fitted = series.convert([-0.35, 0.35], np.polynomial.Chebyshev).cutdeg(
+        4 if info.bits == 32 else 10
+    )
     terms = tuple(map(real, fitted.convert(kind=np.polynomial.Polynomial).coef[::-1]))
     lowest, highest = real((info.minexp - 1) * math.log(2)), real(info.maxexp * math.log(2))
     # Adding `magic` rounds to a whole number, and leaves it in the low bits as a biased exponent.
-    magic, shift, log2_e = real(1.5 * 2**info.nmant + info.maxexp - 1), info.nmant, real(1.4426950409)
+    magic, shift, log2_e = (
+        real(1.5 * 2**info.nmant + info.maxexp - 1),
+        info.nmant,
+        real(1.4426950409),
+    )
     ln2 = real(math.log(2))
 
     @inline

@@ -8,7 +8,7 @@ import numpy as np
 from . import batches, jit, lifting, products, threads, workspace
 from .layout import Layout
 from .pace import STINT_COST, WAKING_COST
-from .readers import NO_SETTINGS, SOURCE_TYPES, Rows, copy_rows, not_finite
+from .readers import SOURCE_TYPES, Reading, Rows, not_finite
 from .structures import Feed, Net, Space
 
 Functions = tuple[Callable[..., float], Callable[..., float]]  # a function and its derivative
@@ -20,8 +20,13 @@ class Machine:
     def __init__(
         self, layout: Layout, numbers: np.ndarray, functions: Sequence[Functions], softmax: bool
     ) -> None:
-        self.layout, self.dtype, self.row_cost = layout, layout.dtype, workspace.forward_cost(layout)
-        self.inputs, self.outputs = layout.layers[0].inputs, layout.layers[-1].outputs
+        self.layout, self.dtype, self.row_cost = (
+            layout,
+            layout.dtype,
+            workspace.forward_cost(layout),
+        )
+        inputs, self.outputs = layout.layers[0].inputs, layout.layers[-1].outputs
+        self.plain, self.row_shapes = Reading(inputs), {(inputs,), (1, inputs)}
         self.net = Net(
             layers=np.array(layout.layers, np.int64),
             depth=len(layout.layers),
@@ -33,45 +38,46 @@ class Machine:
             ),
         )
         self._idle: list[Space] = []
-        self._row_kinds: dict[Any, tuple[int, tuple[int, ...]]] = {}
+        self._readers: dict[Any, int] = {}
 
     def feed(self, rows: Rows) -> Feed:
-        reader = jit.address(rows.reader, self.dtype, rows.data.dtype)
-        return Feed(reader, rows.data, rows.data.shape[-1], rows.settings)
+        reader = jit.address(rows.reading.reader, self.dtype, rows.data.dtype)
+        return Feed(reader, rows.data, rows.data.shape[-1], rows.reading.settings)
 
     def predict(self, rows: Rows, most_threads: int | None = None) -> np.ndarray:
         out = np.empty((rows.length, self.outputs), self.dtype)
-        cost, feed = self.row_cost + rows.cost, self.feed(rows)
+        cost, feed = self.row_cost + rows.reading.cost, self.feed(rows)
         count = rows.length * cost // WAKING_COST
         if count < 2:
-            finite = self.predict_range(feed, rows.spare, 0, rows.length, out)
+            finite = self.predict_range(feed, rows.reading.spare, 0, rows.length, out)
         else:
             count = min(count, most_threads or threads.available())
             piece = max(1, min(STINT_COST // cost, -(-rows.length // (4 * count))))
             piece = -(-piece // 48) * 48
 
             def predict_piece(first: int) -> bool:
-                return self.predict_range(feed, rows.spare, first, min(first + piece, len(out)), out)
+                return self.predict_range(
+                    feed, rows.reading.spare, first, min(first + piece, len(out)), out
+                )
 
             finite = all(threads.share(predict_piece, range(0, len(out), piece), count))
         if not finite:
             raise not_finite(rows, self.dtype)
         return out
 
-    def predict_row(self, x: Any) -> np.ndarray | None:
-        """The short way for one ready row, where each check counts. None for anything else."""
+    def predict_row(self, x: Any, reading: Reading) -> np.ndarray | None:
+        """The short way for one row, which has the width that `reading` reads. None if it is not
+        ready for the engine, or not finite."""
         if type(x) is not np.ndarray or not x.flags.c_contiguous:
             return None
-        try:
-            reader, shape = self._row_kinds[x.shape, x.dtype]
-        except KeyError:
-            if x.shape not in ((self.inputs,), (1, self.inputs)) or x.dtype not in SOURCE_TYPES:
+        kind = x.dtype, reading.reader
+        if kind not in self._readers:
+            if x.dtype not in SOURCE_TYPES:
                 return None
-            reader = jit.address(copy_rows, self.dtype, x.dtype)
-            shape = (*x.shape[:-1], self.outputs)
-            self._row_kinds[x.shape, x.dtype] = reader, shape
-        out = np.empty(shape, self.dtype)
-        return out if self.predict_range((reader, x, self.inputs, NO_SETTINGS), 0, 0, 1, out) else None
+            self._readers[kind] = jit.address(reading.reader, self.dtype, x.dtype)
+        out = np.empty(self.outputs if x.ndim == 1 else (1, self.outputs), self.dtype)
+        feed = self._readers[kind], x, x.size, reading.settings
+        return out if self.predict_range(feed, reading.spare, 0, 1, out) else None
 
     def predict_range(self, feed: Any, spare: int, first: int, stop: int, out: np.ndarray) -> bool:
         try:
@@ -86,14 +92,20 @@ class Machine:
 
     def layer_outputs(self, rows: Rows) -> list[np.ndarray]:
         """What every layer with weights puts out, for each row."""
-        space, feed, layers = self._new_space(rows.spare), self.feed(rows), self.layout.layers
+        space, feed, layers = (
+            self._new_space(rows.reading.spare),
+            self.feed(rows),
+            self.layout.layers,
+        )
         outs = [np.empty((rows.length, layer.outputs), self.dtype) for layer in layers]
         for first in range(0, rows.length, space.chunk):
             stop = min(first + space.chunk, rows.length)
             if not self._predict(self.net, space, feed, first, stop, outs[-1]):
                 raise not_finite(rows, self.dtype)
             for layer, out in zip(layers[:-1], outs, strict=False):
-                values = space.rows[layer.values * space.capacity :][: (stop - first) * layer.stride]
+                values = space.rows[layer.values * space.capacity :][
+                    : (stop - first) * layer.stride
+                ]
                 out[first:stop] = values.reshape(-1, layer.stride)[:, : layer.outputs]
         return outs
 

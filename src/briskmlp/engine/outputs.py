@@ -33,8 +33,12 @@ def _transposed_sums(net: Net, chunk: Chunk) -> Sheets:
     last, p = net.layers[net.depth - 1], chunk.spare
     lanes = round_up(chunk.rows, geometry(p).lanes)
     n = last.outputs * lanes
-    transpose(Matrix(p, lanes, 1), rows_at(chunk, last.values, last.stride), chunk.rows, last.outputs)
-    return Sheets(last.outputs, lanes, p, p + n, p + 2 * n, p + 3 * n, p + 4 * n, p + (4 * n + lanes))
+    transpose(
+        Matrix(p, lanes, 1), rows_at(chunk, last.values, last.stride), chunk.rows, last.outputs
+    )
+    return Sheets(
+        last.outputs, lanes, p, p + n, p + 2 * n, p + 3 * n, p + 4 * n, p + (4 * n + lanes)
+    )
 
 
 @kernel

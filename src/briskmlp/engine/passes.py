@@ -113,5 +113,7 @@ def backward(net: Net, chunk: Chunk) -> None:
             width = min(panel, layer.inputs - first)
             transpose(turned, corner(weights, first, 0), width, layer.outputs)
             shape = chunk.rows, layer.outputs, width
-            product = Product(corner(slopes, 0, first), deltas, turned, *shape, MULTIPLY, chunk.spare)
+            product = Product(
+                corner(slopes, 0, first), deltas, turned, *shape, MULTIPLY, chunk.spare
+            )
             call(net.multiply, (product, chunk.spare, chunk.lists))

@@ -98,7 +98,12 @@ def _turn(matrix: Matrix) -> Matrix:
 
 @inline
 def _skipping_zeros_pays(p: Product) -> bool:
-    if p.mode == MULTIPLY or p.columns < 48 or p.depth < 24 or p.rows * p.depth * p.columns < 100_000:
+    if (
+        p.mode == MULTIPLY
+        or p.columns < 48
+        or p.depth < 24
+        or p.rows * p.depth * p.columns < 100_000
+    ):
         return False
     found = 0
     for k in range(SAMPLES):  # spread evenly over the rows, and by the golden ratio along them

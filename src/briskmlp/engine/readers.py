@@ -4,6 +4,7 @@ The models add their own: table encoding and image distortion.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,6 @@ from .target import BLOCK
 from .tiles import copy_block
 
 SOURCE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.uint8)))
-NO_SETTINGS = np.zeros(1)
 
 
 def copy_rows(request: Request) -> None:
@@ -46,16 +46,22 @@ def scatter_rows(request: Request) -> None:
             out[int(columns[k])] += data[k]
 
 
-class Rows(NamedTuple):
-    """Data, and the reader that makes `width` inputs from each of its `length` rows."""
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A reader with its settings: how a row of data becomes `width` inputs."""
 
-    data: np.ndarray  # C-contiguous and aligned, of one of the SOURCE_TYPES
-    length: int
     width: int
     reader: Callable[[Request], None] = copy_rows
-    settings: np.ndarray = NO_SETTINGS  # float64
+    settings: np.ndarray = field(default_factory=lambda: np.zeros(1))  # float64
     spare: int = 0  # working memory that the reader needs, in values
     cost: int = 0  # of reading a row, in multiply-adds, if that is more than a copy
+    takes_nan: bool = False
+
+
+class Rows(NamedTuple):
+    data: np.ndarray  # C-contiguous and aligned, of one of the SOURCE_TYPES
+    length: int
+    reading: Reading
 
 
 class NotFinite(ValueError):
@@ -64,14 +70,15 @@ class NotFinite(ValueError):
 
 def not_finite(rows: Rows, dtype: np.dtype) -> NotFinite:
     """The error for such rows, with the first bad value and its place."""
-    block, limit = 65536, np.finfo(dtype).max
+    block, limit, settings = 65536, np.finfo(dtype).max, rows.reading.settings
     for first in range(0, len(rows.data), block):
         values = rows.data[first : first + block]
-        for place in np.argwhere(~(np.abs(values) <= limit))[:1]:
+        bad = np.isinf(values) if rows.reading.takes_nan else ~(np.abs(values) <= limit)
+        for place in np.argwhere(bad)[:1]:
             value, row, column = values[tuple(place)], first + place[0], place[-1]
-            if rows.reader is scatter_rows:
-                column = int(rows.settings[int(rows.settings[1]) + row])
-                row = np.searchsorted(rows.settings[2 : 3 + rows.length], row, "right") - 1
+            if rows.reading.reader is scatter_rows:
+                column = int(settings[int(settings[1]) + row])
+                row = np.searchsorted(settings[2 : 3 + rows.length], row, "right") - 1
             return NotFinite(f"X has {describe_bad(value, dtype)} in row {row}, column {column}")
     return NotFinite(f"X has values too large for {dtype}")
 

@@ -8,7 +8,17 @@ import math
 
 from .jit import inline
 from .pointers import FLUSH_DENORMALS, call, swap_float_mode
-from .structures import BAD_INPUT, BELOW_THRESHOLD, CANCELLED, DIVERGED, DONE, RUNNING, SUMS, Job, Stint
+from .structures import (
+    BAD_INPUT,
+    BELOW_THRESHOLD,
+    CANCELLED,
+    DIVERGED,
+    DONE,
+    RUNNING,
+    SUMS,
+    Job,
+    Stint,
+)
 from .team import FOREVER, PATIENCE, Team, begin_next, cancelled, claim, current_phase, finish, wait
 
 

@@ -175,7 +175,9 @@ def sparse_tile(_: Any, operands: Any, listed: Any, vectors: Any) -> Any:
     @operation(types.void, operands, listed, types.int64)
     def emit(builder: Any, operands: Any, listed: Any, vectors: Any) -> None:
         most = shape.strip // shape.lanes
-        _switch(builder, vectors, most, lambda n: _tile(builder, shape, operands, I64(0), 1, n, listed))
+        _switch(
+            builder, vectors, most, lambda n: _tile(builder, shape, operands, I64(0), 1, n, listed)
+        )
 
     return emit
 
@@ -247,7 +249,9 @@ def copy_block(_: Any, out: Any, source: Any) -> Any:
         if source.dtype == types.uint8:
             values = builder.uitofp(values, v.type)
         elif source.dtype != out.dtype:
-            values = (builder.fpext if source.dtype < out.dtype else builder.fptrunc)(values, v.type)
+            values = (builder.fpext if source.dtype < out.dtype else builder.fptrunc)(
+                values, v.type
+            )
         v.store(values, to)
 
     return emit

@@ -79,13 +79,17 @@ class Trainer:
     ) -> None:
         layout, dtype, rows = machine.layout, machine.layout.dtype, examples.rows
         batch = min(method.batch or examples.length, examples.length)
-        split = workspace.split(layout, batch, rows.cost, most_threads or threads.available())
+        split = workspace.split(
+            layout, batch, rows.reading.cost, most_threads or threads.available()
+        )
         self.rows, self._work = rows, jit.entry(steps.work, dtype)
-        self.step_cost = workspace.step_cost(layout, batch, rows.cost)
+        self.step_cost = workspace.step_cost(layout, batch, rows.reading.cost)
         self.pace = Pace(self.step_cost, split)
         activations = machine.net.activations.copy()
         activations[-1] = lifting.lift(lifting.activate, objective.link, dtype)
-        plain = method.rule is rules.sgd and not (method.settings[0] or method.l2 or method.scale_rate)
+        plain = method.rule is rules.sgd and not (
+            method.settings[0] or method.l2 or method.scale_rate
+        )
         direct = plain and batch < 8  # and so there is one part
         pooled = np.array(split.pooled, np.int64) | direct
         if method.scale_rate:  # their gradient comes from the first layer's whole gradient
@@ -93,7 +97,7 @@ class Trainer:
         private = method.rule is not None and not pooled.all()
         self.job = Job(
             net=machine.net._replace(activations=activations),
-            space=workspace.allocate(layout, split.parts, split.chunk, rows.spare),
+            space=workspace.allocate(layout, split.parts, split.chunk, rows.reading.spare),
             feed=machine.feed(rows),
             order=_order(examples, batch, method),
             goal=_goal(objective, examples, dtype),

@@ -75,7 +75,10 @@ def update(job: Job, part: int, rows: int, share: int, rate: float) -> None:
     net, settings = job.net, job.learner.settings
     batch, busy = chunk_of(job.space, part, 0, rows), (rows - 1) // share + 1  # parts with rows
     number, worse = job.clock.step + 1, job.clock.worse != 0
-    step, plain = Step(settings, number, rate, worse, True), Step(settings, number, rate, worse, False)
+    step, plain = (
+        Step(settings, number, rate, worse, True),
+        Step(settings, number, rate, worse, False),
+    )
     for index in range(net.depth):
         layer = net.layers[index]
         has_biases = job.parts - 1 - index % job.parts == part

@@ -7,9 +7,9 @@ import numpy as np
 from ..core.network import Network
 from . import defaults
 from .encodings import learn_features
-from .fitting import Data, Fold, make_folds
+from .fitting import Fold, make_folds
 from .image_inputs import ImageInputs
-from .model import Model
+from .model import Data, Model
 from .outputs import Classes, Numbers
 from .recipe import Recipe
 from .table_inputs import TableInputs
@@ -24,13 +24,13 @@ def table_model(
 ) -> tuple[Model, Data, list[Fold]]:
     """A model for `data`, the data with its targets scaled for that model, and the folds.
 
-    With `classes`, the targets are class numbers or rows of 0 and 1, and otherwise numbers.
+    With `classes`, the targets are class numbers or rows of 0 and 1, and otherwise rows of numbers.
     """
     raw, targets, weights = data
     recipe = _with_output(defaults.for_table(recipe, raw.shape[0]), classes)
     if recipe.augment:
         raise ValueError("augment is for images, not tables")
-    folds = make_folds(targets if classes else targets.reshape(len(targets), -1), recipe)
+    folds = make_folds(targets, recipe)
     rows = folds[0].train if len(folds) == 1 else None  # no fold is held out from all of several
     width, scales = raw.shape[1], None
     if hasattr(raw, "tocsr"):  # to centre it would fill its zeros in
@@ -42,15 +42,10 @@ def table_model(
         kinds = [column.kind for column in schema.used] if schema else ["number"] * width
         features, widths = learn_features(raw, rows, kinds, recipe.encoding or "", weights)
         inputs = TableInputs(width, features, schema)
-    outputs: Classes | Numbers
-    if classes:
-        outputs = classes
-    else:
-        Y = targets.reshape(len(targets), -1)
-        outputs = Numbers.learn(Y, weights, recipe.output or "")
-        data = data._replace(targets=outputs.encode(Y).astype(np.float32))
-    networks = _networks(recipe, widths, outputs.width, scales)
-    return Model(inputs, networks, outputs, recipe), data, folds
+    outputs = classes or Numbers.learn(targets, weights, recipe.output or "")
+    model = Model(inputs, _networks(recipe, widths, outputs.width, scales), outputs, recipe)
+    model.baseline = _baseline(targets, classes)
+    return model, model.scaled(data), folds
 
 
 def image_model(images: "Images", recipe: Recipe) -> tuple[Model, Data, list[Fold]]:
@@ -60,10 +55,21 @@ def image_model(images: "Images", recipe: Recipe) -> tuple[Model, Data, list[Fol
     count, height, width = images.pixels.shape
     classes, codes = np.unique(images.labels, return_inverse=True)
     inputs, outputs = ImageInputs(images.style, (height, width)), Classes(classes)
-    recipe = _with_output(defaults.for_images(recipe, count, images.style != "plain" and width >= 16), outputs)
+    recipe = _with_output(
+        defaults.for_images(recipe, count, images.style != "plain" and width >= 16), outputs
+    )
     networks = _networks(recipe, [inputs.width] * 3, outputs.width, 1 / 255)
     data = Data(inputs.read(images.pixels), codes.astype(np.int32))
-    return Model(inputs, networks, outputs, recipe), data, make_folds(data.targets, recipe)
+    model = Model(inputs, networks, outputs, recipe, baseline=_baseline(data.targets, outputs))
+    return model, data, make_folds(data.targets, recipe)
+
+
+def _baseline(targets: np.ndarray, classes: Classes | None) -> Any:
+    return (
+        int(np.bincount(targets).argmax())
+        if classes and targets.ndim == 1
+        else targets.mean(0).tolist()
+    )
 
 
 def _with_output(recipe: Recipe, classes: Classes | None) -> Recipe:

@@ -37,7 +37,9 @@ def for_table(recipe: Recipe, rows: int) -> Recipe:
         weight_decay=0.05 if large else 0.1,
         beta2=0.95,
     )
-    return _with_optimizer(recipe, batch, _epochs(rows, 40, 1_500_000, 800 * batch), 5e-3 if large else 3e-3)
+    return _with_optimizer(
+        recipe, batch, _epochs(rows, 40, 1_500_000, 800 * batch), 5e-3 if large else 3e-3
+    )
 
 
 def for_images(recipe: Recipe, rows: int, handwriting: bool) -> Recipe:
@@ -65,8 +67,12 @@ def _with_optimizer(recipe: Recipe, batch: int, epochs: int, adam_rate: float) -
     if recipe.optimizer == "rprop":
         return recipe.over(epochs=500)
     if recipe.optimizer == "sgd":
-        recipe = recipe.over(learning_rate=0.1 if recipe.activation == "sigmoid" else 0.02, momentum=0.9)
-    return recipe.over(learning_rate=adam_rate, schedule="one_cycle", batch_size=batch, epochs=epochs)
+        recipe = recipe.over(
+            learning_rate=0.1 if recipe.activation == "sigmoid" else 0.02, momentum=0.9
+        )
+    return recipe.over(
+        learning_rate=adam_rate, schedule="one_cycle", batch_size=batch, epochs=epochs
+    )
 
 
 def _share(rows: int, share: float) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from ..engine.jit import inline, kernel
 from ..engine.noise import mix, uniform
 from ..engine.pointers import Doubles, Ints, Reals, Source, as_floats, as_ints, prefetch
-from ..engine.readers import Rows
+from ..engine.readers import Reading, Rows
 from ..engine.structures import Request
 from ..engine.tiles import blend_block, copy_block
 
@@ -29,9 +29,15 @@ def distorted(pixels: np.ndarray, shape: tuple[int, int], strength: float) -> Ro
     if width < 8:
         raise ValueError(f"images {width} pixels wide are too narrow to augment")
     lanes = -(-width // 8) * 8
-    settings = np.array([height, width, lanes, min(strength, 1), *(strength * x for x in LIMITS.values())])
+    settings = np.array(
+        [height, width, lanes, min(strength, 1), *(strength * x for x in LIMITS.values())]
+    )
     spare = 5 * (height + 4) * (lanes + 4) + 3 * GRID * lanes + 2 * GRID**2
-    return Rows(pixels, len(pixels), height * width, distort_rows, settings, spare, 80 * height * width)
+    return Rows(
+        pixels,
+        len(pixels),
+        Reading(height * width, distort_rows, settings, spare, 80 * height * width),
+    )
 
 
 def distort_rows(request: Request) -> None:
@@ -49,13 +55,18 @@ def distort_rows(request: Request) -> None:
     for i in range(cells + pitch + 1):
         framed[i] = 0
     for i in range(request.count):
-        key, later = mix(request.key, request.picks[i]), request.picks[min(i + 1, request.count - 1)]
+        key, later = (
+            mix(request.key, request.picks[i]),
+            request.picks[min(i + 1, request.count - 1)],
+        )
         for j in range(0, size, 64):
             prefetch(data + (later * size + j))
         pen = _control_points(points, key, settings)
         _field(xs, points, lines, across, down, height, lanes)
         _field(ys, points + GRID**2, lines, across, down, height, lanes)
-        _copy_rows(framed + (pitch + 1), pitch, data + request.picks[i] * size, width, height, width)
+        _copy_rows(
+            framed + (pitch + 1), pitch, data + request.picks[i] * size, width, height, width
+        )
         _pack(corners, framed, pitch, cells)
         _sample(xs, ys, taps, corners, area, height, width, pen)
         _copy_rows(request.out + i * request.stride, width, xs, lanes, height, width)
@@ -94,7 +105,10 @@ def _control_points(points: Reals, key: int, settings: Doubles) -> np.float32:
         x = (cos * u - sin * v) * wide + left + jitter * uniform(key, 8 + 2 * k)
         y = (sin * u + cos * v) * tall + top + jitter * uniform(key, 9 + 2 * k)
         # In pixels of `corners`, whose border is one pixel wide.
-        points[k], points[GRID**2 + k] = (x + 0.5) * settings[1] + 0.5, (y + 0.5) * settings[0] + 0.5
+        points[k], points[GRID**2 + k] = (
+            (x + 0.5) * settings[1] + 0.5,
+            (y + 0.5) * settings[0] + 0.5,
+        )
     pen = dose * settings[3] * uniform(key, 7)
     return F32(pen * (THICKER if pen > 0 else THINNER))
 
@@ -142,7 +156,12 @@ def _sample(
         taps[i] = corners[taps[i]]
     for i in range(area):
         word = taps[i]
-        a, b, c, d = F32(I32(word & 255)), F32(I32(word >> 8 & 255)), F32(I32(word >> 16 & 255)), F32(I32(word >> 24 & 255))
+        a, b, c, d = (
+            F32(I32(word & 255)),
+            F32(I32(word >> 8 & 255)),
+            F32(I32(word >> 16 & 255)),
+            F32(I32(word >> 24 & 255)),
+        )
         top, bottom = a + xs[i] * (b - a), c + xs[i] * (d - c)
         ink = top + ys[i] * (bottom - top)
         extreme = max(max(a, b), max(c, d)) if pen > 0 else min(min(a, b), min(c, d))

@@ -96,7 +96,9 @@ def _rich(raw: np.ndarray, kinds: Sequence[str]) -> tuple[Features, list[int]]:
 
     def ramps(bins: int, total: int) -> list[Feature]:
         room = min(total // max(len(numbers), 1), max(len(raw) // 5, 4))
-        return [f for j in numbers for f in _ramps(j, *numbers[j], min(bins, room), min(room, bins * 3))]
+        return [
+            f for j in numbers for f in _ramps(j, *numbers[j], min(bins, room), min(room, bins * 3))
+        ]
 
     coarse, fine = ramps(COARSE_BINS, COARSE_TOTAL), ramps(FINE_BINS, FINE_TOTAL)
     seen = set(coarse)

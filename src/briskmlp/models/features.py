@@ -6,13 +6,12 @@ Features are computed inside the training threads, a batch at a time, so they ta
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from ..engine.pointers import as_doubles, prefetch, real
-from ..engine.readers import Rows
+from ..engine.readers import Reading
 from ..engine.structures import Request
 
 # Every feature starts as t = (x - offset) * scale of one column x, or as `fill` where x is missing.
@@ -60,21 +59,15 @@ class Features:
     def __len__(self) -> int:
         return len(self.shape)
 
-    def leading(self, count: int) -> Self:
-        return type(self)(self.columns, *(getattr(self, name)[:count] for name in self.FIELDS))
-
-    @cached_property
-    def settings(self) -> np.ndarray:
-        """For the reader: how many leading features read column i as feature i, where each shape
-        ends, and then the arrays."""
-        straight = np.argmin([*(self.source == np.arange(len(self))), False])
-        ends = np.searchsorted(self.shape, range(SHAPES), "right")
-        return np.concatenate([[straight], ends, self.source, self.offset, self.scale, self.fill])
-
-    def rows(self, raw: np.ndarray) -> Rows:
-        """`raw` is a readable matrix with `columns` columns."""
-        width = len(self.shape)
-        return Rows(raw, len(raw), width, encode_rows, self.settings, 2 * width, 30 * width)
+    def reading(self, width: int) -> Reading:
+        """For the first `width` features. The settings are: how many at the start read column i as
+        feature i, where each shape ends, and then the arrays."""
+        shape, *arrays = (getattr(self, name)[:width] for name in self.FIELDS)
+        straight = np.argmin([*(arrays[0] == np.arange(width)), False])
+        settings = np.concatenate(
+            [[straight], np.searchsorted(shape, range(SHAPES), "right"), *arrays]
+        )
+        return Reading(width, encode_rows, settings, 2 * width, 30 * width, takes_nan=True)
 
 
 def encode_rows(request: Request) -> None:
@@ -87,7 +80,9 @@ def encode_rows(request: Request) -> None:
     for i in range(request.count):
         row = request.feed.data + request.picks[i] * request.feed.columns
         out = request.out + i * request.stride
-        prefetch(request.feed.data + request.picks[min(i + 4, request.count - 1)] * request.feed.columns)
+        prefetch(
+            request.feed.data + request.picks[min(i + 4, request.count - 1)] * request.feed.columns
+        )
         for f in range(straight):
             values[f] = row[f]
         for f in range(straight, width):

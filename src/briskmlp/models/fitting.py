@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import functions
 from ..core.network import Network
 from ..core.training import Plan, Run
 from ..engine import threads, trainer, workspace
@@ -17,17 +16,12 @@ from ..engine.pace import STINT_COST
 from ..engine.trainer import Examples
 from .distortion import distorted
 from .image_inputs import ImageInputs
-from .model import Model
+from .model import Data, History, Model
 from .outputs import Classes, Numbers
 from .recipe import Recipe
+from .scores import Evaluation
 
 CHECKS = 20
-
-
-class Data(NamedTuple):
-    raw: Any  # from the model's `inputs.read`
-    targets: np.ndarray  # class numbers, or rows of targets scaled for the networks
-    weights: np.ndarray | None = None
 
 
 class Fold(NamedTuple):
@@ -54,7 +48,9 @@ def make_folds(targets: np.ndarray, recipe: Recipe) -> list[Fold]:
             left = np.bincount(targets[keep], minlength=targets.max() + 1)
             keep |= (left == 0)[targets]
         rows = np.arange(len(targets), dtype=np.int32)
-        folds.append(Fold(None, None) if keep.all() or not keep.any() else Fold(rows[keep], rows[~keep]))
+        folds.append(
+            Fold(None, None) if keep.all() or not keep.any() else Fold(rows[keep], rows[~keep])
+        )
     return folds
 
 
@@ -84,11 +80,13 @@ class Fitting:
         learners = model.learners or model.networks
         self.cores = self.recipe.threads or threads.available()
         plan = self.recipe.plan(max(1, self.cores // len(learners)))
-        self.members = [self._member(*pair, plan, resume) for pair in zip(learners, folds, strict=True)]
+        self.members = [
+            self._member(*pair, plan, resume) for pair in zip(learners, folds, strict=True)
+        ]
         self.judged = [member for member in self.members if member.held_out]
         self.keeps_best = bool(self.recipe.keep_best and self.judged)
         if not resume:
-            model.history = type(model.history)()
+            model.history = History()
         model.learners = learners
         model.networks = model.networks if self.keeps_best else learners
 
@@ -98,22 +96,37 @@ class Fitting:
         def examples(data: Data) -> Examples:
             return network.examples(inputs.rows(data.raw, network.sizes[0]), *data[1:])
 
-        plain = examples(self.data)
-        training = plain._replace(subset=fold.train)
+        training = examples(self.data)._replace(subset=fold.train)
+        if training.weights is not None and fold.train is not None:  # a mean of 1 over these rows
+            training.weights[...] /= training.weights[fold.train].mean() or 1
         if isinstance(inputs, ImageInputs) and self.recipe.augment:
-            training = training._replace(rows=distorted(self.data.raw, inputs.shape, self.recipe.augment))
-        held_out = None if fold.held_out is None else plain._replace(subset=fold.held_out)
-        held_out = examples(self.validation) if self.validation else held_out
+            training = training._replace(
+                rows=distorted(self.data.raw, inputs.shape, self.recipe.augment)
+            )
+        unseen = self._held_out(fold)
+        held_out = unseen and examples(unseen)
         if resume and network.result and network.result.reason == "completed":
             network.result.reason = None  # it finished before the others were interrupted
-        return _Member(network, training, held_out, plan, network.start(training, plan, None, resume))
+        return _Member(
+            network, training, held_out, plan, network.start(training, plan, None, resume)
+        )
+
+    def _held_out(self, fold: Fold) -> Data | None:
+        if self.validation or fold.held_out is None:
+            return self.validation
+        raw, targets, weights = (None if x is None else x[fold.held_out] for x in self.data)
+        return Data(raw, targets, weights if weights is not None and weights.any() else None)
+
+    @property
+    def loss(self) -> float:
+        return sum(member.run.result.error for member in self.members) / len(self.members)
 
     @property
     def progress(self) -> float:
         """How far the slowest network has come, from 0 to 1."""
         return min(1 if m.run.result.reason else m.run.result.steps / m.total for m in self.members)
 
-    def run(self, tick: Callable[[], None] = lambda: None) -> Model:
+    def run(self, tick: Callable[[], None] = lambda: None) -> None:
         """Train to the end, calling `tick` a few times a second."""
         checks = min(CHECKS, *(member.total for member in self.members))
         for check in range(len(self.model.history.loss), checks):
@@ -121,7 +134,6 @@ class Fitting:
             self.check()
             if self.progress == 1:
                 break
-        return self.finish()
 
     def advance(self, goal: float, tick: Callable[[], None] = lambda: None) -> None:
         """Take every network to that share of its run."""
@@ -148,7 +160,9 @@ class Fitting:
 
         trained = Parallel(n_jobs=-1)(task(*pair) for pair in behind)
         for (member, _), network in zip(behind, trained, strict=True):
-            member.network.state.restore(network.state.snapshot()._replace(slots_array=member.network.state.slots))
+            member.network.state.restore(
+                network.state.snapshot()._replace(slots_array=member.network.state.slots)
+            )
             vars(member.run.result).update(vars(network.result))
 
     def check(self) -> None:
@@ -156,58 +170,91 @@ class Fitting:
 
         One choice for all networks is steadier than one each, and flatters no held-out rows.
         """
-        history, results = self.model.history, [member.run.result for member in self.members]
+        history = self.model.history
         epochs = self.progress * (self.recipe.epochs or 0)
-        scores = np.mean([self._judge(member) for member in self.judged], 0).tolist() if self.judged else []
+        scores = (
+            np.mean([self._judge(member) for member in self.judged], 0).tolist()
+            if self.judged
+            else []
+        )
         if self.keeps_best and scores[1] < min(history.validation_error, default=math.inf):
-            self.model.networks = [_bare(member.network) for member in self.members]
+            self.model.networks = [member.network.copy() for member in self.members]
         history.validation_loss += scores[:1]
-        history.validation_error += scores[1:]
+        history.validation_error += scores[1:2]
+        history.validation_score += scores[2:]
         history.epochs.append(epochs)
-        history.loss.append(sum(result.error for result in results) / len(results))
+        history.loss.append(self.loss)
 
-    def _judge(self, member: _Member) -> tuple[float, float]:
-        """The held-out loss, and the error to choose by. For classes that is the Brier score,
-        which one confident mistake cannot swamp."""
+    def _judge(self, member: _Member) -> tuple[float, float, float]:
+        """On held-out rows: the loss, the error to choose by, and the accuracy or R squared.
+
+        Classes are chosen by the Brier score, which one confident mistake cannot swamp.
+        """
         network, held_out = member.network, member.held_out
         assert held_out is not None
         loss = trainer.measure(network.machine, network.objective, held_out, self.cores)()
-        if not isinstance(self.model.outputs, Classes):
-            return loss, loss
-        brier = functions.objective(network.output, functions.SQUARED, 1, 0.0)
-        return loss, trainer.measure(network.machine, brier, held_out, self.cores)()
+        outputs, targets, weights = (
+            network.machine.predict(held_out.rows, self.cores),
+            *held_out[1:3],
+        )
+        if targets.ndim == 1:
+            score = outputs.argmax(1) == targets
+            outputs[np.arange(len(targets)), targets] -= 1
+            return loss, np.average((outputs**2).sum(1), 0, weights), score.mean()
+        squares = np.average((outputs - targets) ** 2, 0, weights)
+        if isinstance(self.model.outputs, Classes):
+            return loss, squares.sum(), ((outputs > 0.5) == targets).all(1).mean()
+        return loss, loss, 1 - np.mean(squares / np.maximum(targets.var(0), 1e-12))
+
+    def set_learning_rate(self, rate: float) -> None:
+        for member in self.members:
+            optimizer: Any = member.plan.optimizer
+            member.plan = member.run.plan = replace(
+                member.plan, optimizer=replace(optimizer, learning_rate=rate)
+            )
 
     def finish(self) -> Model:
         model = self.model
         model.learners = None
-        if isinstance(model.outputs, Numbers) and (held_out := self.held_out_outputs()):
-            targets, outputs = held_out
-            answers = outputs * model.outputs.scale + model.outputs.offset
-            model.outputs = model.outputs.calibrated(answers, (targets - outputs) * model.outputs.scale)
+        if isinstance(model.outputs, Numbers) and (held_out := self.evaluation()):
+            model.outputs = model.outputs.calibrated(
+                held_out.answers, held_out.truth - held_out.answers
+            )
         return model
 
-    def held_out_outputs(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Targets, and the outputs for them of networks that never trained on their rows."""
-        model = self.model
-        if self.validation:
-            return self.validation.targets, model.compute(self.validation.raw)
-        pairs = [
-            (self.data.targets[rows], replace(model, networks=[network]).compute(self.data.raw[rows]))
-            for network, (_, rows) in zip(model.networks, self.folds, strict=True)
-            if rows is not None
-        ]
-        return (np.concatenate([t for t, _ in pairs]), np.concatenate([o for _, o in pairs])) if pairs else None
+    def evaluation(self) -> Evaluation | None:
+        """On held-out rows, each answered only by networks that never trained on it."""
+        if not self.judged:
+            return None
+        folds, data = None, self.validation
+        if data is None:
+            seen, parts = np.empty(0, np.int32), []
+            for _, rows in self.folds:  # with many networks, folds come round again
+                parts.append(seen[:0] if rows is None else np.setdiff1d(rows, seen))
+                seen = np.concatenate([seen, parts[-1]])
+            folds, data = tuple(map(len, parts)), Data(self.data.raw[seen], self.data.targets[seen])
+        outputs = self.model.outputs
+        truth = (
+            data.targets * outputs.scale + outputs.offset
+            if isinstance(outputs, Numbers)
+            else data.targets
+        )
+        return Evaluation(self.model, data.raw, truth, folds)
 
 
 def _leg(member: _Member, steps: int) -> bool:
     """Some of `steps`: few enough that Ctrl-C need not wait long for a helper thread."""
     batch = min(member.plan.batch_size or math.inf, member.examples.length)
-    cost = workspace.step_cost(member.network.state.layout, int(batch), member.examples.rows.cost)
+    cost = workspace.step_cost(
+        member.network.state.layout, int(batch), member.examples.rows.reading.cost
+    )
     member.run.advance(min(steps, max(1, 3 * STINT_COST * (member.plan.threads or 1) // cost)))
     return True
 
 
-def _remote_leg(network: Network, data: np.ndarray, rest: Examples, plan: Plan, steps: int) -> Network:
+def _remote_leg(
+    network: Network, data: np.ndarray, rest: Examples, plan: Plan, steps: int
+) -> Network:
     network = copy.deepcopy(network)  # a task that is run again must start from the same place
     examples = rest._replace(rows=rest.rows._replace(data=data))
     network.start(examples, plan, None, resume=True).advance(steps)
@@ -221,13 +268,3 @@ def _on_a_cluster() -> bool:
     from joblib.parallel import get_active_backend
 
     return "Dask" in type(get_active_backend()[0]).__name__
-
-
-def _bare(network: Network) -> Network:
-    """A copy with the weights alone."""
-    other = object.__new__(Network)
-    vars(other).update(vars(network), state=type(network.state).blank(network.state.layout), result=None)
-    vars(other).pop("machine", None)
-    other.state.numbers[:] = network.state.numbers
-    other.state.clock["epoch"] = network.state.clock["epoch"]
-    return other

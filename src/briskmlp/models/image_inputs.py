@@ -10,7 +10,7 @@ from ..core.checks import choose, whole
 from ..core.documents import Document
 from ..core.examples import as_numbers, readable
 from ..data.catalogue import Style
-from ..engine.readers import Rows
+from ..engine.readers import Reading, Rows
 
 if TYPE_CHECKING:
     from .pictures import Picture
@@ -47,7 +47,7 @@ class ImageInputs:
         return np.array(glyphs, np.uint8).reshape(len(glyphs), self.width)
 
     def rows(self, raw: np.ndarray, inputs: int) -> Rows:
-        return Rows(raw, len(raw), self.width)
+        return Rows(raw, len(raw), Reading(self.width))
 
     def describe(self) -> Document:
         return {"kind": "images", "style": self.style, "shape": self.shape}

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,12 @@ from .recipe import Recipe
 from .table_inputs import TableInputs
 
 
+class Data(NamedTuple):
+    raw: Any  # from a model's `inputs.read`
+    targets: np.ndarray  # int32 class numbers, or (rows, targets)
+    weights: np.ndarray | None = None
+
+
 @dataclass
 class History:
     """The mean over networks, at each check during training."""
@@ -23,6 +29,7 @@ class History:
     loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)  # empty with no held-out rows
     validation_error: list[float] = field(default_factory=list)  # what the best check is chosen by
+    validation_score: list[float] = field(default_factory=list)  # accuracy, or R squared
 
 
 @dataclass(eq=False)
@@ -44,7 +51,11 @@ class Model:
     def __post_init__(self) -> None:
         features = self.inputs.features if isinstance(self.inputs, TableInputs) else None
         for network in [*self.networks, *(self.learners or [])]:
-            takes = network.sizes[0] <= len(features) if features else network.sizes[0] == self.inputs.width
+            takes = (
+                network.sizes[0] <= len(features)
+                if features
+                else network.sizes[0] == self.inputs.width
+            )
             if not takes or network.sizes[-1] != self.outputs.width:
                 raise ValueError(f"a network of sizes {network.sizes} does not fit the model")
         if not self.networks:
@@ -58,13 +69,13 @@ class Model:
 
     def predict(self, X: Any) -> np.ndarray:
         """A label, or a number in the target's own units, for each row or picture."""
-        return self.outputs.decode(self.compute(self.inputs.read(X)))
+        return self.outputs.decode(self._compute_any(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`, for each row or picture."""
         if not isinstance(self.outputs, Classes):
             raise ValueError("this model predicts numbers: it has intervals, not probabilities")
-        return self.outputs.probabilities(self.compute(self.inputs.read(X)))
+        return self.outputs.probabilities(self._compute_any(X))
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(lower, upper) for each row, between which that share of true values fall."""
@@ -78,6 +89,29 @@ class Model:
             raise ValueError("this model takes a table, not pictures")
         return self.inputs.prepare(picture, centre=centre)
 
+    def scaled(self, data: Data) -> Data:
+        """`data` with its targets as the networks learn them."""
+        if isinstance(self.outputs, Classes):
+            return data
+        return Data(data.raw, self.outputs.encode(data.targets), data.weights)
+
+    def compute_row(self, x: Any) -> np.ndarray | None:
+        """The short way for an array of one raw row. None for anything else."""
+        inputs = self.inputs
+        if (
+            type(inputs) is not TableInputs
+            or inputs.schema
+            or getattr(x, "shape", 0) != (1, inputs.width)
+        ):
+            return None
+        total: Any = None
+        for network in self.networks:
+            out = network.machine.predict_row(x, inputs.reading(network.sizes[0]))
+            if out is None:
+                return None
+            total = out if total is None else total + out
+        return total if len(self.networks) == 1 else total / len(self.networks)
+
     def compute(self, raw: Any) -> np.ndarray:
         """The networks' mean outputs for rows from `inputs.read`."""
         first, rows = self.networks[0], self.inputs.rows
@@ -88,6 +122,10 @@ class Model:
             total += network.machine.predict(rows(raw, network.sizes[0]))
         total /= len(self.networks)
         return total
+
+    def _compute_any(self, X: Any) -> np.ndarray:
+        outputs = self.compute_row(X)
+        return self.compute(self.inputs.read(X)) if outputs is None else outputs
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model: JSON if the name ends in .json, and otherwise safetensors."""

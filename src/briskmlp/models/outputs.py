@@ -29,6 +29,17 @@ class Classes:
     def width(self) -> int:
         return len(self.classes) if self.multilabel else max(len(self.classes), 2)
 
+    def encode(self, labels: np.ndarray) -> np.ndarray:
+        """Each label's place among the classes, which are sorted; -1 for a stranger."""
+        try:
+            places = self.classes.searchsorted(labels).astype(np.int32)
+        except TypeError:
+            raise ValueError(
+                f"the labels are not of the classes' type, {self.classes.dtype}"
+            ) from None
+        places[self.classes.take(places, mode="clip") != labels] = -1
+        return places
+
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         chances = outputs.astype(np.float64)
         if self.multilabel:
@@ -71,12 +82,16 @@ class Numbers:
     scale: np.ndarray
     # For intervals, from held-out rows in bands of similar prediction:
     centres: np.ndarray | None = None  # (targets, bands): each band's median prediction
-    errors: np.ndarray | None = None  # (targets, bands, n): its errors, truth less prediction, sorted
+    errors: np.ndarray | None = (
+        None  # (targets, bands, n): its errors, truth less prediction, sorted
+    )
 
     @classmethod
     def learn(cls, Y: np.ndarray, weights: np.ndarray | None, output: str) -> Self:
         """Scale targets (rows, targets) to where the output activation can reach them."""
         if output == "exp":
+            if Y.min() < 0:
+                raise ValueError(f"the poisson loss needs targets of 0 or more, not {Y.min():g}")
             mean = np.average(Y, 0, weights)
             return cls(0 * mean, np.where(mean > 0, mean, 1))
         if output == "identity":
@@ -89,7 +104,9 @@ class Numbers:
         return len(self.offset)
 
     def encode(self, Y: np.ndarray) -> np.ndarray:
-        return (Y.reshape(len(Y), -1) - self.offset) / self.scale
+        if Y.shape[1] != self.width:
+            raise ValueError(f"the model has {self.width} targets, but y has {Y.shape[1]}")
+        return ((Y - self.offset) / self.scale).astype(np.float32, order="C")
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         answers = outputs * self.scale + self.offset

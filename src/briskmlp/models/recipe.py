@@ -55,8 +55,12 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if (hidden := self.hidden) is not None:
-            sizes = hidden if hasattr(hidden, "__iter__") and not isinstance(hidden, str) else [hidden]
-            object.__setattr__(self, "hidden", tuple(whole("a hidden layer's size", n) for n in sizes))
+            sizes = (
+                hidden if hasattr(hidden, "__iter__") and not isinstance(hidden, str) else [hidden]
+            )
+            object.__setattr__(
+                self, "hidden", tuple(whole("a hidden layer's size", n) for n in sizes)
+            )
         for name in ("networks", "epochs", "batch_size", "threads", "seed"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole(name, value, name != "seed"))

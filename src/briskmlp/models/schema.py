@@ -34,7 +34,10 @@ class Schema:
                 table = table.filter(pl.col("count") > 1)
             counts[name] = table.sort(["count", "key"], descending=[True, False]).head(MOST_LEVELS)
         most = MOST_LEVELS
-        while most > 8 and sum(min(len(table), most) for table in counts.values()) > MOST_LEVELS_IN_ALL:
+        while (
+            most > 8
+            and sum(min(len(table), most) for table in counts.values()) > MOST_LEVELS_IN_ALL
+        ):
             most //= 2
         schema = cls(columns, {name: counts[name]["key"].head(most).to_list() for name in names})
         if not schema.used:
@@ -50,7 +53,9 @@ class Schema:
         frame = as_frame(X)
         if not is_frame(X):
             if frame.width != len(self.columns):
-                raise ValueError(f"X has {frame.width} columns, but the model takes {len(self.columns)}")
+                raise ValueError(
+                    f"X has {frame.width} columns, but the model takes {len(self.columns)}"
+                )
             frame.columns = [column.name for column in self.columns]
         raw = np.empty((frame.height, len(self.used)))
         found = match_columns(frame, [column.name for column in self.used])
@@ -80,7 +85,9 @@ class Schema:
         return read_categories(series).replace_strict(keys, codes, default=UNSEEN).to_numpy()
 
     def describe(self) -> Document:
-        columns = [column.to_dict() | {"levels": self.levels.get(column.name)} for column in self.columns]
+        columns = [
+            column.to_dict() | {"levels": self.levels.get(column.name)} for column in self.columns
+        ]
         return {"columns": columns}
 
     @classmethod

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.documents import Document
 from ..core.examples import as_numbers, as_rows, readable
-from ..engine.readers import Rows
+from ..engine.readers import Reading, Rows
 from .features import Features
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class TableInputs:
     schema: "Schema | None" = None  # None: the model was fitted on an array
 
     def __post_init__(self) -> None:
-        self._leading: dict[int, Features] = {}
+        self._readings: dict[int, Reading] = {}
         widths = {self.width, self.features.columns if self.features else self.width}
         if len(widths | {len(self.schema.used) if self.schema else self.width}) > 1:
             raise ValueError("its columns and features do not fit together")
@@ -52,16 +52,23 @@ class TableInputs:
             raw = raw.toarray()
         return readable(raw, DOUBLE) if isinstance(raw, np.ndarray) else raw
 
-    def rows(self, raw: Any, inputs: int) -> Rows:
+    def reading(self, inputs: int) -> Reading:
         """For a network with that many inputs: members of an ensemble take more or fewer bins."""
-        if self.features is None:
+        if inputs not in self._readings:
+            self._readings[inputs] = (
+                self.features.reading(inputs) if self.features else Reading(inputs)
+            )
+        return self._readings[inputs]
+
+    def rows(self, raw: Any, inputs: int) -> Rows:
+        if hasattr(raw, "tocsr"):
             return as_rows(raw, inputs, DOUBLE)
-        if inputs not in self._leading:
-            self._leading[inputs] = self.features.leading(inputs)
-        return self._leading[inputs].rows(raw)
+        return Rows(raw, len(raw), self.reading(inputs))
 
     def describe(self) -> Document:
-        features = self.features and {name: getattr(self.features, name) for name in Features.FIELDS}
+        features = self.features and {
+            name: getattr(self.features, name) for name in Features.FIELDS
+        }
         schema = self.schema and self.schema.describe()
         return {"kind": "table", "width": self.width, "features": features, "schema": schema}
 

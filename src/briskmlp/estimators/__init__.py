@@ -1,0 +1,1 @@
+"""scikit-learn's estimator protocol, translated to our models."""

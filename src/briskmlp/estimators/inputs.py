@@ -1,0 +1,74 @@
+"""Users' X, y and weights, checked as scikit-learn's protocol expects."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+
+from ..core.examples import readable
+from ..models.table_inputs import DOUBLE
+
+if TYPE_CHECKING:
+    from ..models.schema import Schema
+
+
+def is_table(X: Any) -> bool:
+    """Whether X is a frame, or rows with text in them."""
+    if hasattr(type(X), "columns"):
+        return True
+    if hasattr(X, "tocsr") or (array := np.asarray(X)).ndim != 2:
+        return False
+    return array.dtype.kind == "U" or (
+        array.dtype == object and any(isinstance(x, str) for x in array.flat)
+    )
+
+
+def learn_raw(X: Any) -> tuple[Any, "Schema | None"]:
+    """Training inputs as raw rows, with the schema that reads later ones if they are a table."""
+    if not is_table(X):
+        return as_matrix(X), None
+    from ..data.frames import as_frame
+    from ..models.schema import Schema
+
+    frame = as_frame(X)
+    if not (frame.height and frame.width):
+        raise ValueError(f"X is empty: it has {frame.height} rows and {frame.width} columns")
+    schema = Schema.learn(frame)
+    return schema.read(frame), schema
+
+
+def as_matrix(X: Any) -> Any:
+    """A dense or sparse matrix of numbers. The engine finds any infinity as it reads."""
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(np.float64).filled(np.nan)
+    if not (
+        type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
+    ):
+        X = check_array(
+            X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
+        )
+    return X if hasattr(X, "tocsr") else readable(X, DOUBLE)
+
+
+def as_targets(y: Any, rows: int) -> np.ndarray:
+    if y is None:
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
+    targets = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
+    if targets.ndim == 2 and targets.shape[1] == 1:
+        targets = column_or_1d(targets, warn=True)
+    if targets.ndim not in (1, 2) or len(targets) != rows:
+        raise ValueError(f"X has {rows} rows, but y has shape {targets.shape}")
+    if targets.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
+    if targets.dtype.kind in "fO":
+        gaps = (
+            ~np.isfinite(targets) if targets.dtype.kind == "f" else np.vectorize(_is_gap)(targets)
+        )
+        if gaps.any():
+            row = np.argwhere(gaps)[0][0]
+            raise ValueError(f"Input y contains NaN, None or infinity in row {row}: drop such rows")
+    return targets
+
+
+def _is_gap(cell: Any) -> bool:
+    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)

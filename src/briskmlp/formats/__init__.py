@@ -1,0 +1,1 @@
+"""Model files: ours, other programs' (importers), and exports."""

@@ -1,0 +1,110 @@
+"""How good a model's answers are, beside a trivial baseline's."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .model import Model
+from .outputs import Classes
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A model's answers for some raw rows, and the truth.
+
+    For classes, `truth` holds class numbers (-1 for a class that the model does not know) and
+    `answers` probabilities. For numbers and multi-label targets, both are (rows, targets).
+    """
+
+    model: Model
+    raw: Any
+    truth: np.ndarray
+    # For rows held out of training: how many in turn belong to each network, which alone answers.
+    folds: tuple[int, ...] | None = None
+
+    @classmethod
+    def of(cls, model: Model, X: Any, y: Any) -> "Evaluation":
+        """From inputs and targets as a user has them."""
+        raw, truth, outputs = model.inputs.read(X), np.asarray(y), model.outputs
+        if len(truth) != raw.shape[0] or not len(truth):
+            raise ValueError(f"X has {raw.shape[0]} rows, and y has {len(truth)}")
+        if isinstance(outputs, Classes) and not outputs.multilabel:
+            return cls(model, raw, outputs.encode(truth.reshape(len(truth))))
+        return cls(model, raw, truth.reshape(len(truth), outputs.width).astype(np.float64))
+
+    @cached_property
+    def answers(self) -> np.ndarray:
+        model = self.model
+        if self.folds is None:
+            outputs = model.compute(self.raw)
+        else:
+            bounds = pairwise(np.cumsum([0, *self.folds]))
+            parts = zip(model.networks, bounds, strict=True)
+            outputs = np.concatenate(
+                [replace(model, networks=[net]).compute(self.raw[a:b]) for net, (a, b) in parts]
+            )
+        if isinstance(model.outputs, Classes):
+            return model.outputs.probabilities(outputs)
+        return model.outputs.decode(outputs).reshape(len(outputs), -1)
+
+    def scores(self) -> dict[str, Any]:
+        """By name. Those of the baseline, which always gives the same answer, start "baseline_"."""
+        if not isinstance(self.model.outputs, Classes):
+            scores = self._number_scores()
+        elif self.model.outputs.multilabel:
+            scores = {"accuracy": float(((self.answers > 0.5) == self.truth).all(1).mean())}
+        else:
+            scores = self._class_scores()
+        return {"rows": len(self.truth), **scores}
+
+    def confusion(self) -> np.ndarray:
+        """Counts, with a row for each true class and a column for each predicted one."""
+        count, known = self.answers.shape[1], self.truth >= 0
+        cells = self.truth[known].astype(np.int64) * count + self.answers.argmax(1)[known]
+        return np.bincount(cells, minlength=count * count).reshape(count, count)
+
+    def _class_scores(self) -> dict[str, Any]:
+        truth, predicted, count = self.truth, self.answers.argmax(1), self.answers.shape[1]
+        known = truth >= 0
+        actual, said = (
+            np.bincount(truth[known], minlength=count),
+            np.bincount(predicted, minlength=count),
+        )
+        right = np.bincount(predicted[predicted == truth], minlength=count)
+        chances = np.where(known, self.answers[np.arange(len(truth)), truth], 0)
+        usual = actual.argmax() if self.model.baseline is None else self.model.baseline
+        scores = {
+            "accuracy": right.sum() / len(truth),
+            "baseline_accuracy": (truth == usual).mean(),
+            "balanced_accuracy": (right / np.maximum(actual, 1)).sum() / max((actual > 0).sum(), 1),
+            "macro_f1": (2 * right / np.maximum(actual + said, 1)).sum()
+            / (actual + said > 0).sum(),
+            "log_loss": -np.log(np.maximum(chances, 1e-15)).mean(),
+        }
+        if count == 2 and actual.all():
+            scores["roc_auc"] = _area(self.answers[truth == 0, 1], self.answers[truth == 1, 1])
+        return {name: float(score) for name, score in scores.items()}
+
+    def _number_scores(self) -> dict[str, Any]:
+        errors, means = self.answers - self.truth, self.truth.mean(0)
+        squares, variance = (errors**2).mean(0), self.truth.var(0)
+        usual = means if self.model.baseline is None else np.asarray(self.model.baseline)
+        unexplained = np.divide(squares, variance, out=1.0 * (squares > 0), where=variance > 0)
+        return {
+            "rmse": float(np.sqrt(squares.mean())),
+            "baseline_rmse": float(np.sqrt(((self.truth - usual) ** 2).mean())),
+            "mae": float(np.abs(errors).mean()),
+            "r2": float(1 - unexplained.mean()),
+        }
+
+
+def _area(negatives: np.ndarray, positives: np.ndarray) -> float:
+    """Under the ROC curve: the chance that a positive outranks a negative."""
+    ordered = np.sort(negatives)
+    below = np.searchsorted(ordered, positives, "left") + np.searchsorted(
+        ordered, positives, "right"
+    )
+    return float(below.mean() / (2 * len(negatives)))
