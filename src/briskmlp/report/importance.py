@@ -1,0 +1,97 @@
+"""Permutation importance (Breiman, 2001): what a score loses when one column is shuffled."""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..models.scores import Evaluation
+
+BUDGET = 2e10  # multiplications, or about a second
+FEWEST_ROWS, MOST_ROWS, MOST_REPEATS = 100, 5000, 5
+FEWEST_COLUMNS, MOST_COLUMNS = 24, 250
+MOST_CELLS = 10_000_000  # to choose columns by
+CELL_COST = 200  # to copy, encode or score one value, in multiplications
+SIGNS = {"log_loss": 1, "r2": -1, "accuracy": -1}  # the first that a model has is used
+
+
+class Importance(NamedTuple):
+    score: str  # its key in `Evaluation.scores()`
+    columns: np.ndarray  # places in the raw rows, the most important first
+    losses: np.ndarray  # (columns, repeats): how much worse the score became
+    rows: int
+
+
+def permutation_importance(evaluation: Evaluation) -> Importance:
+    """On as many rows, and with as many repeats, as the budget allows."""
+    random, width = np.random.default_rng(0), evaluation.raw.shape[1]
+    part, columns = sample(evaluation, MOST_ROWS, random), np.arange(width)
+    passes = int(BUDGET / _row_cost(evaluation))  # of one row through the model
+    if width > MOST_COLUMNS:
+        count = np.clip(passes // min(len(part.truth), 1000), FEWEST_COLUMNS, MOST_COLUMNS)
+        columns = _likeliest_columns(part)[:count]
+    affordable = passes // len(columns)
+    part = sample(part, max(affordable, FEWEST_ROWS), random)
+    rows, before = len(part.truth), part.scores()
+    repeats = max(1, min(affordable // rows, MOST_REPEATS, 2 * MOST_COLUMNS // len(columns)))
+    orders = [random.permutation(rows) for _ in range(repeats)]
+    score = next(key for key in SIGNS if key in before)
+    after = [
+        [replace(part, raw=_shuffled(part.raw, column, order)).scores()[score] for order in orders]
+        for column in columns
+    ]
+    losses = SIGNS[score] * (np.array(after) - before[score])
+    ranking = np.argsort(-losses.mean(1), kind="stable")
+    return Importance(score, columns[ranking], losses[ranking], rows)
+
+
+def sample(evaluation: Evaluation, most: int, random: np.random.Generator) -> Evaluation:
+    """At most that many rows, each still answered by the networks that answered it before."""
+    count, folds = len(evaluation.truth), evaluation.folds
+    if count <= most:
+        return evaluation
+    rows = np.sort(random.choice(count, most, replace=False))
+    if folds is not None:
+        folds = tuple(np.diff(rows.searchsorted(np.cumsum([0, *folds]))).tolist())
+    return replace(evaluation, raw=evaluation.raw[rows], truth=evaluation.truth[rows], folds=folds)
+
+
+def _row_cost(evaluation: Evaluation) -> float:
+    values = evaluation.raw.size / len(evaluation.truth)  # of a sparse matrix, those stored
+    costs = [
+        sum(a * b for a, b in pairwise(network.sizes)) + CELL_COST * (values + network.sizes[-1])
+        for network in evaluation.model.networks
+    ]
+    return sum(costs) if evaluation.folds is None else max(costs)
+
+
+def _likeliest_columns(evaluation: Evaluation) -> np.ndarray:
+    """All columns, by their strongest correlation with any of the model's first outputs."""
+    raw, answers = evaluation.raw, evaluation.answers[:, :50]
+    rows = max(FEWEST_ROWS, int(MOST_CELLS * len(answers) / max(raw.size, 1)))
+    step = math.ceil(len(answers) / rows)
+    raw, answers = raw[::step], answers[::step]
+    answers = (answers - answers.mean(0)) / np.maximum(answers.std(0), 1e-30)
+    if hasattr(raw, "tocsr"):
+        raw = raw.astype(np.float64)
+        means, squares = (np.asarray(x.mean(0)).ravel() for x in (raw, raw.power(2)))
+        variances = squares - means**2
+    else:
+        means = np.nansum(raw, 0) / np.maximum((raw == raw).sum(0), 1)
+        raw = np.nan_to_num(raw - means, copy=False)
+        variances = raw.var(0)
+    strengths = ((raw.T @ answers) ** 2).max(1) / np.where(variances > 0, variances, np.inf)
+    return np.argsort(-strengths, kind="stable")
+
+
+def _shuffled(raw: Any, column: int, order: np.ndarray) -> Any:
+    if hasattr(raw, "tocsr"):
+        cells = raw.tocoo(copy=True)
+        moved = cells.col == column
+        cells.row[moved] = order.argsort()[cells.row[moved]]
+        return cells.tocsr()
+    shuffled = raw.copy()
+    shuffled[:, column] = raw[order, column]
+    return shuffled

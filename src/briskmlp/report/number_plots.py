@@ -1,0 +1,62 @@
+"""How a regression's predictions lie against the truth."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..models.scores import Evaluation
+from .canvas import ACCENT, LITERAL, MUTED, TEXT, Panel, Table, new_figure, style
+from .wording import amount, one_line
+
+MOST_POINTS, MOST_TARGETS = 3000, 6
+
+
+def number_panels(evaluation: Evaluation) -> Iterator[tuple[str, Panel]]:
+    count, targets = evaluation.truth.shape
+    rows = np.random.default_rng(0).choice(count, min(count, MOST_POINTS), replace=False)
+    actual, predicted = (x[rows, :MOST_TARGETS] for x in (evaluation.truth, evaluation.answers))
+    name = one_line(evaluation.model.target or "value", 30)
+    part = f" A sample of {MOST_POINTS:,} rows." if count > MOST_POINTS else ""
+    part += f" The first {MOST_TARGETS} of {targets:,} targets." if targets > MOST_TARGETS else ""
+
+    figure = _scatter(actual, predicted, f"Actual {name}", f"Predicted {name}", slope=1)
+    note = "Perfect predictions would lie on the line."
+    yield "predictions", Panel("Predicted against actual", note + part, figure)
+
+    figure = _scatter(predicted, actual - predicted, f"Predicted {name}", "Actual less predicted")
+    note = "A curve is a pattern that the model missed. A funnel is error that varies in size."
+    table = _target_table(evaluation) if targets > 1 else None
+    yield "residuals", Panel("Residuals", note + part, figure, table)
+
+
+def _target_table(evaluation: Evaluation) -> Table:
+    rows = [
+        [f"Target {i + 1}", amount(np.sqrt((errors**2).mean())), amount(np.abs(errors).mean())]
+        for i, errors in enumerate((evaluation.truth - evaluation.answers).T)
+    ]
+    return Table("Every target", ["Target", "RMSE", "MAE"], rows)
+
+
+def _scatter(xs: np.ndarray, ys: np.ndarray, xlabel: str, ylabel: str, slope: int = 0) -> Figure:
+    """A plot for each column, with a line of that slope through the origin."""
+    count, targets = xs.shape
+    across = min(targets, 2)
+    down = math.ceil(targets / across)
+    figure = new_figure(3.8 if targets == 1 else 1.9 * down + 0.3)
+    crowded = count > 500
+    area, alpha = (8 / across, 0.3) if crowded else (16 / across, 0.6)
+    for i, (x, y) in enumerate(zip(xs.T, ys.T, strict=True)):
+        axes = style(figure.add_subplot(down, across, i + 1))
+        axes.scatter(x, y, area, color=ACCENT, alpha=alpha, linewidths=0, rasterized=crowded)
+        if slope:  # the same range both ways
+            axes.update_datalim(np.column_stack([y, x]))
+        axes.axline((x[0], slope * x[0]), slope=slope, color=TEXT, linewidth=0.8)
+        axes.ticklabel_format(scilimits=(-3, 6 if targets == 1 else 4))
+        axes.locator_params(nbins=6 // across)
+        if targets > 1:
+            axes.set_title(f"Target {i + 1}", color=TEXT, **LITERAL)
+    figure.supxlabel(xlabel, color=MUTED, **LITERAL)
+    figure.supylabel(ylabel, color=MUTED, **LITERAL)
+    return figure

@@ -1,0 +1,48 @@
+"""How training went."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ..models.model import Model
+from ..models.outputs import Classes
+from .canvas import ACCENT, COOL, MUTED, TEXT, Panel, new_figure, style
+
+
+def training_panels(model: Model) -> Iterator[tuple[str, Panel]]:
+    history = model.history
+    mean = f" The mean of {len(model.networks)} networks." if len(model.networks) > 1 else ""
+    if history.loss:
+        note = "Lower is better."
+        if history.validation_loss:
+            note += " A validation loss that climbs is a sign of overfitting."
+        figure = _curves(model, "Loss", history.loss, history.validation_loss)
+        yield "loss", Panel("Loss during training", note + mean, figure)
+    if history.validation_score:
+        classifies = isinstance(model.outputs, Classes)
+        name = "accuracy" if classifies else "R²"
+        figure = _curves(model, name[0].upper() + name[1:], [], history.validation_score)
+        if classifies:
+            axes = figure.axes[0]
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.set_ylim(top=min(axes.get_ylim()[1], 1.005))
+        note = "On rows held out of training. Higher is better."
+        yield "validation", Panel(f"Validation {name}", note + mean, figure)
+
+
+def _curves(model: Model, name: str, training: list[float], validation: list[float]) -> Figure:
+    history, figure = model.history, new_figure(2.9)
+    timed = len(history.epochs) == len(history.loss) and any(history.epochs)
+    times = np.array(history.epochs) if timed else np.arange(len(history.loss)) + 1
+    axes = style(figure.add_subplot(), "Epoch" if timed else "Check", name)
+    for label, colour, curve in ("Training", COOL, training), ("Validation", ACCENT, validation):
+        if count := min(len(curve), len(times)):
+            marker = "o" if count < 5 else ""
+            axes.plot(times[:count], curve[:count], color=colour, marker=marker, label=label)
+    if model.recipe and model.recipe.keep_best and len(history.validation_error) == len(times):
+        best = times[np.argmin(history.validation_error)]
+        axes.axvline(best, color=MUTED, linestyle=":", linewidth=1, label="Kept")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9, labelcolor=TEXT)
+    return figure
