@@ -6,6 +6,7 @@ In JSON, each array is {"dtype": ..., "values": nested lists}. docs/model-files.
 
 import json
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from safetensors import SafetensorError, safe_open
 from ..atomic import replacing
 
 FORMAT, VERSION = "briskmlp", 1
+ARRAY_TYPES = r"bool|(float|int|uint)(8|16|32|64)"
 Document = dict[str, Any]
 
 
@@ -40,11 +42,14 @@ def write(path: str | os.PathLike[str], kind: str, body: Document) -> None:
 
 def from_json(content: bytes) -> Any:
     def revive(node: Document) -> Any:
-        if node.keys() == {"dtype", "values"} and np.dtype(node["dtype"]).kind in "fiub":
+        if node.keys() == {"dtype", "values"} and re.fullmatch(ARRAY_TYPES, node["dtype"]):
             return np.array(node["values"], node["dtype"])
         return node
 
-    return json.loads(content, object_hook=revive)
+    try:
+        return json.loads(content, object_hook=revive)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"its JSON is cut short or damaged ({error})") from None
 
 
 def from_safetensors(path: Path) -> Any:
@@ -68,6 +73,26 @@ def check(document: Any) -> Document:
             f"up to version {VERSION}: upgrade briskmlp"
         )
     return document
+
+
+def numbers(what: str, saved: Any, *shape: int | None) -> np.ndarray:
+    """A saved array as float64, if it is finite and has that shape. None is any length but 0."""
+    array = np.asarray(saved, np.float64)
+    if not (
+        array.ndim == len(shape)
+        and all(n == (wanted or max(n, 1)) for n, wanted in zip(array.shape, shape, strict=True))
+        and np.isfinite(array).all()
+    ):
+        raise ValueError(f"its {what} are not finite numbers of the right shape")
+    return array
+
+
+def texts(what: str, saved: Any) -> list[str]:
+    """A saved list, if all that it holds is text."""
+    if not (isinstance(saved, list) and all(isinstance(text, str) for text in saved)):
+        raise ValueError(f"its {what} must be text")
+    "".join(saved).encode()  # JSON can spell half a character
+    return saved
 
 
 def _map_arrays(node: Any, change: Callable[[str, np.ndarray], Any], name: str = "") -> Any:

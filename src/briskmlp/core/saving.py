@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .checks import choose, whole
-from .documents import Document
+from .documents import Document, numbers
 from .functions import Activation, Loss
 from .optimizers import OPTIMIZERS
 from .parameters import Parameters
@@ -72,7 +72,7 @@ def rebuild(kind: type["Network"], document: Document, own: Mapping[str, Any]) -
         value = document["clock"][name]
         is_float = state.clock.dtype[name].kind == "f"
         state.clock[name] = float(value) if is_float else whole(f"the clock's {name}", value, 0)
-    network.result = document["result"] and _rebuild_result(state, document["result"])
+    network.result = _rebuild_result(state, document["result"]) if document["result"] else None
     return network
 
 
@@ -91,7 +91,8 @@ def _describe_numbers(state: State, flat: np.ndarray) -> Document:
 
 def _fill(state: State, flat: np.ndarray, saved: Document) -> None:
     state.write(flat, Parameters(saved["weights"], saved["biases"]))
-    flat[: state.layout.layers[0].inputs] = np.asarray_chkfinite(saved["input_scales"], float)
+    inputs = state.layout.layers[0].inputs
+    flat[:inputs] = numbers("input scales", saved["input_scales"], inputs)
 
 
 def _describe_result(state: State, result: Result) -> Document:
@@ -109,7 +110,11 @@ def _rebuild_result(state: State, saved: Document) -> Result:
         _fill(state, best, saved["best"])
     curves = (list(map(float, saved[name])) for name in ("history", "validation_history"))
     steps = whole("steps", saved["steps"], 0)
-    return Result(float(saved["error"]), steps, saved["reason"], saved["best_epoch"], *curves, best)
+    reason = None if saved["reason"] is None else str(saved["reason"])
+    best_epoch = (
+        None if saved["best_epoch"] is None else whole("best_epoch", saved["best_epoch"], 0)
+    )
+    return Result(float(saved["error"]), steps, reason, best_epoch, *curves, best)
 
 
 def _describe_function(function: Activation | Loss) -> str | Document:

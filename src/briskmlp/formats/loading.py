@@ -4,13 +4,18 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..core import documents, saving
 from ..core.functions import Activation, Loss
 from ..core.network import Network
 from ..models.model import Model
-from ..models.wrapping import as_model
+from ..models.wrapping import EmnistNetwork, as_image_model, as_model
+from .from_fann import from_fann
+from .from_gson import from_gson, is_gson
 
-DAMAGE = (KeyError, IndexError, TypeError, AttributeError, OverflowError, RecursionError)
+DAMAGE = (KeyError, IndexError, TypeError, AttributeError, ArithmeticError, RecursionError)
+LONGEST_CAUSE = 400  # characters: a cause may quote any part of the file
 
 
 def load(
@@ -21,18 +26,20 @@ def load(
     loss: Loss | None = None,
 ) -> Network | Model:
     """Open a saved `Network`, or a `Model` saved by an estimator or the command line.
+    A FANN .net file, or a Gson file of the Java digit recogniser, gives a `Network`.
 
     A file holds no code. If the model uses functions of your own, pass them here.
     """
     try:
-        return _load(Path(path), {"activation": activation, "output": output, "loss": loss})
+        with np.errstate(all="raise", under="ignore"):
+            return _load(Path(path), {"activation": activation, "output": output, "loss": loss})
     except OSError as error:
         raise type(error)(f"cannot open {path}: {error.strerror or error}") from None
     except ValueError as error:
-        raise ValueError(f"cannot load {path}: {error}") from None
+        cause = str(error)
     except DAMAGE as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise ValueError(f"cannot load {path}: it is damaged ({cause})") from None
+        cause = f"it is damaged ({error}{' is missing' * isinstance(error, KeyError)})"
+    raise ValueError(f"cannot load {path}: {' '.join(cause[:LONGEST_CAUSE].split())}")
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -40,14 +47,28 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return as_model(load(path))
 
 
+def load_image_model(path: str | os.PathLike[str]) -> Model:
+    """As `load_model`, for a model of pictures or a bare network with 784 inputs."""
+    trained = load(path)
+    try:
+        return as_image_model(trained)
+    except ValueError as error:
+        raise ValueError(f"cannot use {path}: {error}") from None
+
+
 def _load(path: Path, own: dict[str, Any]) -> Network | Model:
     with path.open("rb") as file:
         head = file.read(64)
     # A safetensors file starts with the length of its header, in 8 bytes that end in zeros.
-    if head[6:8] != b"\0\0" and head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+    text = b"" if head[6:8] == b"\0\0" else head.lstrip(b"\xef\xbb\xbf \t\r\n")
+    if text.startswith(b"FANN_"):
+        return from_fann(path.read_text("utf-8-sig"))
+    if text.startswith(b"{"):
         document = documents.from_json(path.read_bytes())
     else:
         document = documents.from_safetensors(path)
+    if is_gson(document):
+        return from_gson(document)
     if documents.check(document)["kind"] == "network":
-        return saving.rebuild(Network, document, own)
+        return saving.rebuild(EmnistNetwork if document.get("emnist") else Network, document, own)
     return Model.rebuild(document, own)

@@ -44,6 +44,8 @@ class Features:
         arrays = self.shape, self.source, self.offset, self.scale, self.fill
         if not (
             all(array.shape == (len(self),) and np.isfinite(array).all() for array in arrays)
+            and len(self) > 0
+            and self.shape.dtype.kind == self.source.dtype.kind == "i"
             and np.isin(self.shape, range(SHAPES)).all()
             and (np.diff(self.shape) >= 0).all()
             and ((self.source >= 0) & (self.source < self.columns)).all()

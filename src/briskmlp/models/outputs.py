@@ -1,14 +1,17 @@
 """From the user's targets to a network's, and from its outputs back to answers."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from ..core.documents import Document
+from ..core.checks import choose
+from ..core.documents import Document, numbers, texts
 from .encodings import moments
 
 MOST_CLASSES = 10_000
+LABEL_TYPES = r"[biuf]\d\d?|[mM]8(\[\w+\])?|[USOT]"  # as `describe` writes them
 BAND_ROWS, MOST_BANDS, MOST_ERRORS = 400, 6, 1000
 
 
@@ -67,7 +70,12 @@ class Classes:
 
     @classmethod
     def rebuild(cls, saved: Document) -> Self:
-        return cls(np.array(saved["classes"], saved["type"]), saved["kind"] == "labels")
+        labels = saved["classes"]
+        texts("labels", [x for x in labels if not isinstance(x, int | float)])
+        if not (isinstance(labels, list) and labels and re.fullmatch(LABEL_TYPES, saved["type"])):
+            raise ValueError("its classes are not a list of labels of a known type")
+        multilabel = choose("kind of output", saved["kind"], {"classes": False, "labels": True})
+        return cls(np.array(labels, saved["type"]), multilabel)
 
 
 def _text(label: object) -> str:
@@ -146,4 +154,10 @@ class Numbers:
 
     @classmethod
     def rebuild(cls, saved: dict[str, Any]) -> Self:
-        return cls(saved["offset"], saved["scale"], saved["centres"], saved["errors"])
+        offset = numbers("targets' offsets", saved["offset"], None)
+        scale = numbers("targets' scales", saved["scale"], len(offset))
+        if saved["centres"] is None:
+            return cls(offset, scale)
+        centres = numbers("intervals", saved["centres"], len(offset), None)
+        errors = numbers("intervals", saved["errors"], len(offset), centres.shape[1], None)
+        return cls(offset, scale, centres, errors)

@@ -7,12 +7,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from ..core.documents import Document
+from ..core.documents import Document, texts
+from ..data.cells import MISSING
 from ..data.columns import Column, infer_columns, read_categories, read_numbers
 from ..data.frames import as_frame, is_frame
 from ..data.names import match_columns
 
 MOST_LEVELS, MOST_LEVELS_IN_ALL = 1000, 4000  # rarer categories count as unseen
+MOST_SPELLINGS = 8  # for a level, on average
 UNSEEN = -1
 FEW_ROWS = 64
 
@@ -21,6 +23,8 @@ FEW_ROWS = 64
 class Schema:
     columns: list[Column]  # all of the training frame's but the target, left-out ones too
     levels: dict[str, list[str | None]]  # each category's keys, by code; None is "missing"
+    # Each category's cells as the training frame wrote them, for exports, which parse no text.
+    spellings: dict[str, list[str]] = field(default_factory=dict)
     _codes: dict[tuple[str, Any], float] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -42,7 +46,25 @@ class Schema:
         schema = cls(columns, {name: counts[name]["key"].head(most).to_list() for name in names})
         if not schema.used:
             raise ValueError("nothing to learn from: every column is a constant or an identifier")
+        schema.spellings = {name: schema._learn_spellings(frame[name]) for name in names}
         return schema
+
+    def _learn_spellings(self, series: pl.Series) -> list[str]:
+        """The commonest cells that mean one of the levels, but differ from its key."""
+        if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            return []
+        table = series.drop_nulls().alias("cell").value_counts().cast({"cell": pl.String})
+        cells = table.sort(["count", "cell"], descending=[True, False])["cell"].alias(series.name)
+        keys, codes = self.levels[series.name], self._look_up(cells)
+        found = zip(cells.filter(codes != UNSEEN), codes[codes != UNSEEN], strict=True)
+        return [cell for cell, code in found if cell != keys[code]][: MOST_SPELLINGS * len(keys)]
+
+    def vocabulary(self, name: str) -> dict[str, int]:
+        """A category's code for each text known to have one: keys, spellings and words for gaps."""
+        keys = [key for key in self.levels[name] if key is not None]
+        cells = [*keys, *self.spellings.get(name, ()), *sorted(MISSING)]
+        codes = self._look_up(pl.Series(name, cells)).tolist()
+        return {cell: code for cell, code in zip(cells, codes, strict=True) if code != UNSEEN}
 
     @cached_property
     def used(self) -> list[Column]:
@@ -86,15 +108,26 @@ class Schema:
 
     def describe(self) -> Document:
         columns = [
-            column.to_dict() | {"levels": self.levels.get(column.name)} for column in self.columns
+            column.to_dict()
+            | {"levels": self.levels.get(column.name), "spellings": self.spellings.get(column.name)}
+            for column in self.columns
         ]
         return {"columns": columns}
 
     @classmethod
     def rebuild(cls, saved: Document) -> Self:
-        columns, levels = [], {}
-        for fields in saved["columns"]:
-            columns.append(Column.from_dict({k: v for k, v in fields.items() if k != "levels"}))
-            if columns[-1].kind == "category":
-                levels[fields["name"]] = list(fields["levels"])
-        return cls(columns, levels)
+        schema = cls([], {})
+        for fields in map(dict, saved["columns"]):
+            keys, spellings = fields.pop("levels"), fields.pop("spellings", None) or []
+            schema.columns.append(column := Column.from_dict(fields))
+            texts("columns' names and notes", [column.name, column.unit, column.note])
+            texts("stray words", list(column.strays))
+            if column.kind == "category":
+                texts("categories", [key for key in keys if key is not None])
+                if len(set(keys)) < len(keys):
+                    raise ValueError(f"column {column.name!r} lists a category twice")
+                schema.levels[column.name] = list(keys)
+                schema.spellings[column.name] = texts("categories", spellings)
+        if len({column.name for column in schema.columns}) < len(schema.columns):
+            raise ValueError("two of its columns have the same name")
+        return schema

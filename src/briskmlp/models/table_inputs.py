@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ..core.checks import whole
 from ..core.documents import Document
 from ..core.examples import as_numbers, as_rows, readable
 from ..engine.readers import Reading, Rows
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from .schema import Schema
 
 DOUBLE = np.dtype(np.float64)
+MOST_DENSE_COLUMNS = 10_000_000
 
 
 @dataclass(eq=False)
@@ -40,7 +42,7 @@ class TableInputs:
     def read(self, X: Any) -> Any:
         if self.schema:
             return self.schema.read(X)
-        raw = X.tocsr() if hasattr(X, "tocsr") else as_numbers("X", X)
+        raw: Any = X.tocsr() if hasattr(X, "tocsr") else as_numbers("X", X)
         if raw.ndim != 2:
             raise ValueError(
                 f"X must be rows of {self.width} values, not shape {raw.shape}. Reshape your data: "
@@ -75,8 +77,15 @@ class TableInputs:
     @classmethod
     def rebuild(cls, saved: Document) -> Self:
         features, schema = saved["features"], saved["schema"]
-        if schema:
+        width = whole("the number of columns", saved["width"])
+        if features is not None:
+            if width > MOST_DENSE_COLUMNS:
+                raise ValueError(f"it is said to take {width:,} columns")
+            features = Features(width, **features)
+            if np.abs(features.fill).max() > np.finfo(np.float32).max:
+                raise ValueError("its stand-ins for missing values overflow a float32")
+        if schema is not None:
             from .schema import Schema  # only now is polars needed
 
             schema = Schema.rebuild(schema)
-        return cls(saved["width"], features and Features(saved["width"], **features), schema)
+        return cls(width, features, schema)

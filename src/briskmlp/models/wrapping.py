@@ -1,23 +1,45 @@
 """A bare network as a model, for the commands and exports that work on models."""
 
+import os
+
 import numpy as np
 
+from ..core import documents, saving
 from ..core.functions import SOFTMAX
 from ..core.network import Network
+from ..data.catalogue import CATALOGUE
 from .image_inputs import ImageInputs
 from .model import Model
 from .outputs import Classes, Numbers
 from .table_inputs import TableInputs
+
+SIDE = 28
+EMNIST_LABELS = {
+    len(entry.classes): list(entry.classes.values())
+    for entry in CATALOGUE.values()
+    if entry.transposed and entry.classes
+}
+
+
+class EmnistNetwork(Network):
+    """A network that was fed EMNIST's images as they are stored: transposed."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        documents.write(path, "network", {"emnist": True, **saving.describe(self)})
 
 
 def as_model(trained: Network | Model) -> Model:
     """Softmax outputs are classes 0, 1, 2 and so on. Any other outputs are given as they are."""
     if isinstance(trained, Model):
         return trained
-    inputs, *_, outputs = trained.sizes
-    if trained.output is SOFTMAX:
-        return Model(TableInputs(inputs), [trained], Classes(np.arange(outputs)))
-    return Model(TableInputs(inputs), [trained], Numbers(np.zeros(outputs), np.ones(outputs)))
+    if trained.output is not SOFTMAX:
+        return as_numbers_model(trained)
+    return Model(TableInputs(trained.sizes[0]), [trained], Classes(np.arange(trained.sizes[-1])))
+
+
+def as_numbers_model(network: Network) -> Model:
+    inputs, *_, outputs = network.sizes
+    return Model(TableInputs(inputs), [network], Numbers(np.zeros(outputs), np.ones(outputs)))
 
 
 def as_image_model(trained: Network | Model) -> Model:
@@ -26,8 +48,17 @@ def as_image_model(trained: Network | Model) -> Model:
         if not isinstance(trained.inputs, ImageInputs):
             raise ValueError("this model takes a table, not pictures")
         return trained
-    if trained.sizes[0] != 28 * 28 or trained.sizes[-1] < 2:
-        raise ValueError(f"this network takes {trained.sizes[0]} numbers, not 28 x 28 pictures")
-    network = trained.copy()
+    inputs, *_, outputs = trained.sizes
+    if inputs != SIDE * SIDE:
+        raise ValueError(f"this network takes {inputs} numbers, not 28 x 28 pictures")
+    if outputs < 2:
+        raise ValueError("this network has one output, not one for each class of picture")
+    network, labels = trained.copy(), np.arange(outputs)
     network.input_scales[:] /= 255
-    return Model(ImageInputs("mnist", (28, 28)), [network], Classes(np.arange(network.sizes[-1])))
+    if not isinstance(trained, EmnistNetwork):
+        return Model(ImageInputs("mnist", (SIDE, SIDE)), [network], Classes(labels))
+    upright, parameters = np.arange(inputs).reshape(SIDE, SIDE).T.ravel(), network.parameters
+    parameters.weights[0][:] = parameters.weights[0][:, upright]
+    network.parameters, network.input_scales[:] = parameters, network.input_scales[upright]
+    classes = Classes(np.array(EMNIST_LABELS.get(outputs, labels)))
+    return Model(ImageInputs("emnist", (SIDE, SIDE)), [network], classes)

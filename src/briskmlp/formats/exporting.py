@@ -1,0 +1,66 @@
+"""Writing a model in the format that a file's name asks for."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from ..atomic import replacing
+from ..core.network import Network
+from ..models.model import Model
+from .blueprint import Blueprint
+from .to_c import to_c
+
+SUFFIXES = (".onnx", ".h", ".json", ".safetensors")
+
+
+def export(trained: Any, path: str | os.PathLike[str], *, prefix: str | None = None) -> str:
+    """Write a network, a model or a fitted estimator, and return a line about the file.
+
+    The name ends in .onnx, .h (a C header), .json or .safetensors. `prefix` starts every name in
+    a C header; by default it is made from the file's name.
+    """
+    try:
+        summary = _export(getattr(trained, "model_", trained), Path(path), prefix)
+    except ValueError as error:
+        raise ValueError(f"cannot export {path}: {error}") from None
+    return f"wrote {path}: {summary}"
+
+
+def _export(trained: object, path: Path, prefix: str | None) -> str:
+    suffix = path.suffix.lower()
+    if not isinstance(trained, Network | Model):
+        raise ValueError(
+            f"this {type(trained).__name__} is not a network, a model or a fitted briskmlp "
+            "estimator (one of scikit-learn's goes through briskmlp.from_sklearn first)"
+        )
+    if suffix not in SUFFIXES:
+        raise ValueError(f"its name must end in one of {', '.join(SUFFIXES)}")
+    if suffix == ".h":
+        content, summary = to_c(Blueprint.of(trained), _prefix(path) if prefix is None else prefix)
+    elif prefix is not None:
+        raise ValueError("a prefix is for a C header, whose name ends in .h")
+    elif suffix == ".onnx":
+        content, summary = _to_onnx(Blueprint.of(trained))
+    else:
+        trained.save(path)
+        return f"{path.stat().st_size:,} bytes"
+    with replacing(path) as file:
+        file.write(content)
+    return summary
+
+
+def _prefix(path: Path) -> str:
+    name = re.sub(r"[^A-Za-z0-9]+", "_", path.stem).strip("_")
+    return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
+
+
+def _to_onnx(plan: Blueprint) -> tuple[bytes, str]:
+    try:
+        from .to_onnx import to_onnx
+    except ModuleNotFoundError as error:
+        raise ValueError(
+            f'ONNX export needs the {error.name} package: run pip install ".[onnx]" in a clone '
+            "of briskmlp"
+        ) from None
+    return to_onnx(plan)

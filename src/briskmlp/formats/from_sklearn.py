@@ -1,0 +1,48 @@
+"""A fitted scikit-learn MLP as a model."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core.network import Network
+from ..core.parameters import Parameters
+from ..models.model import Model
+from ..models.outputs import Classes, Numbers
+from ..models.table_inputs import TableInputs
+
+LOSSES = {"identity": "squared", "exp": "poisson"}  # by output; classes have cross-entropy
+
+
+def from_sklearn(fitted: Any) -> Model:
+    """A model that predicts as scikit-learn's fitted `MLPClassifier` or `MLPRegressor` does."""
+    if isinstance(getattr(fitted, "model_", None), Model):  # one of ours
+        return fitted.model_
+    if not (hasattr(fitted, "coefs_") and hasattr(fitted, "out_activation_")):
+        raise ValueError(
+            f"this {type(fitted).__name__} is not a fitted MLPClassifier or MLPRegressor"
+        )
+    weights, biases = [matrix.T for matrix in fitted.coefs_], list(fitted.intercepts_)
+    hidden, output = (
+        name.replace("logistic", "sigmoid") for name in (fitted.activation, fitted.out_activation_)
+    )
+    dtype, width = weights[0].dtype, len(biases[-1])
+    outputs: Classes | Numbers = Numbers(np.zeros(width), np.ones(width))
+    if output not in LOSSES:
+        outputs = Classes(np.array(fitted.classes_), multilabel=output == "sigmoid" and width > 1)
+        if width == 1:  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
+            weights[-1], biases[-1] = weights[-1] * [[-0.5], [0.5]], biases[-1] * [-0.5, 0.5]
+            output = "softmax"
+    parameters = Parameters(weights, biases)
+    network = Network(parameters.sizes, hidden, output, LOSSES.get(output, "cross_entropy"), dtype)
+    network.parameters = parameters
+    return Model(_inputs(parameters.sizes[0], fitted), [network], outputs)
+
+
+def _inputs(width: int, fitted: Any) -> TableInputs:
+    if not hasattr(fitted, "feature_names_in_"):
+        return TableInputs(width)
+    from ..data.columns import Column  # only now is polars needed
+    from ..models.schema import Schema
+
+    columns = [Column(str(name), "number") for name in fitted.feature_names_in_]
+    return TableInputs(width, schema=Schema(columns, {}))

@@ -1,0 +1,215 @@
+"""A model as one C99 header. In the C below, `BM_` and `bm_` stand for the user's prefix."""
+
+import re
+
+import numpy as np
+
+from ..core.functions import KNEE_1, KNEE_2, KNEE_3, SLOPE_1, SLOPE_2, SLOPE_3
+from ..models.features import LIMIT, MATCH, RAMP, SOFT, WAVE, Features
+from ..models.outputs import Classes, Numbers
+from . import c_text
+from .blueprint import Blueprint, Layer, label_texts
+
+# `@` is "f" in a float32 network, and nothing in a float64 one.
+_STEPWISE = (
+    f"copysign@(fabs@(z) >= {KNEE_3}@ ? 1 : fmin@(fabs@(z) * {SLOPE_1}@, fmin@(\n"
+    f"    0.5@ + (fabs@(z) - {KNEE_1}@) * {SLOPE_2}@,\n"
+    f"    0.9@ + (fabs@(z) - {KNEE_2}@) * {SLOPE_3}@)), z)"
+)
+ACTIVATIONS = {
+    "sigmoid": "1 / (1 + exp@(-z))",
+    "tanh": "tanh@(z)",
+    "relu": "z < 0 ? 0 : z",
+    "leaky_relu": "z < 0 ? 0.01@ * z : z",
+    "silu": "z / (1 + exp@(-z))",
+    "identity": "z",
+    "exp": "exp@(z)",
+    "softmax": "z",  # SOFTMAX then takes the whole layer
+    "stepwise_sigmoid": f"0.5@ + 0.5@ * {_STEPWISE}",
+    "stepwise_tanh": _STEPWISE,
+}
+SHAPES = {
+    SOFT: "t / sqrt(1 + t * t / 9)",
+    MATCH: "t == 0",
+    WAVE: "4 * fabs(t - round(t)) - 1",
+    RAMP: "fmin(fmax(t, -0.5), 0.5)",
+}
+
+LAYER = """\
+/* Each unit has its bias in `w`, and then a weight for each of the n inputs. */
+static inline void bm_layer(
+    const bm_weight *w, const bm_weight *in, long n,
+    bm_weight *out, long units, bm_weight (*activate)(bm_weight))
+{
+    for (long j = 0; j < units; j++, w += n + 1) {
+        bm_weight sum = w[0];
+        for (long i = 0; i < n; i++) sum += w[i + 1] * in[i];
+        out[j] = activate(sum);
+    }
+}"""
+SOFTMAX = """\
+static inline void bm_softmax_layer(bm_weight *z, long n)
+{
+    bm_weight top = z[0], sum = 0;
+    for (long i = 0; i < n; i++) top = fmax@(top, z[i]);
+    for (long i = 0; i < n; i++) sum += z[i] = exp@(z[i] - top);
+    for (long i = 0; i < n; i++) z[i] /= sum;
+}"""
+_CASES = "\n".join(f"    case {n}: return (bm_weight)({formula});" for n, formula in SHAPES.items())
+ENCODE = f"""\
+static inline bm_weight bm_encode(const bm_feature *f, const bm_real *inputs)
+{{
+    double x = inputs[f->input];
+    double t = isnan(x) ? f->fill : fmin(fmax((x - f->offset) * f->scale, -{LIMIT:g}), {LIMIT:g});
+    switch (f->shape) {{
+{_CASES}
+    }}
+    return (bm_weight)t; /* linear */
+}}"""
+CATEGORY = """\
+/* The number to pass for a category's text: NAN for NULL, and -1 for one not seen in training. */
+static inline bm_real bm_category(int input, const char *text)
+{
+    if (!text) return NAN;
+    for (unsigned long i = 0; i < sizeof bm_levels / sizeof *bm_levels; i++) {
+        const char *a = bm_levels[i].text, *b = text;
+        if (bm_levels[i].input != input) continue;
+        while (*a && *a == *b) a++, b++;
+        if (*a == *b) return (bm_real)bm_levels[i].code;
+    }
+    return -1;
+}"""
+EACH_OUTPUT = "for (long i = 0; i < BM_OUTPUTS; i++)"
+BEST_CLASS = (
+    "int best = 0;",
+    "double sum = 0;",
+    f"{EACH_OUTPUT} sum += total[i] + 1e-37;",
+    f"{EACH_OUTPUT} outputs[i] = (bm_real)((total[i] + 1e-37) / sum);",
+    f"{EACH_OUTPUT} if (total[i] > total[best]) best = (int)i;",
+    "return best;",
+)
+FEATURE_BYTES, LEVEL_BYTES, POINTER_BYTES = 32, 12, 4  # on a 32-bit processor
+
+
+def to_c(plan: Blueprint, prefix: str) -> tuple[bytes, str]:
+    """The header, and a summary of the memory that it needs."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
+        raise ValueError(f"the prefix must be a letter, then letters, digits or _, not {prefix!r}")
+    header, outputs = Header(plan, prefix), plan.outputs
+    weight = "float" if plan.dtype == np.float32 else "double"
+    real = "double" if any(column.double for column in plan.columns) else weight
+    count = len(outputs.classes) if isinstance(outputs, Classes) else outputs.width
+    header.code(f"#define BM_INPUTS {plan.width}\n#define BM_OUTPUTS {count}")
+    header.code(f"typedef {real} bm_real; /* inputs and outputs */\ntypedef {weight} bm_weight;")
+    if plan.columns:
+        header.texts("input_name", [column.name for column in plan.columns])
+    if isinstance(outputs, Classes):
+        header.texts("label", label_texts(outputs))
+    header.categories()
+    header.predict()
+    needs = f"{header.flash:,} bytes of flash for its tables, and {header.ram:,} of RAM (stack)"
+    top = (
+        f"/* A model exported by briskmlp. Call {prefix}_predict, at the end of this file.\n"
+        f" * It needs {needs}. */\n"
+        f"#ifndef BRISKMLP_{prefix}_H\n#define BRISKMLP_{prefix}_H\n\n#include <math.h>"
+    )
+    return "\n\n".join([top, *header.parts, "#endif\n"]).encode(), f"{prefix}_predict needs {needs}"
+
+
+class Header:
+    """Collects the pieces of C, and counts the memory that they take."""
+
+    def __init__(self, plan: Blueprint, prefix: str) -> None:
+        self.plan, self.prefix, self.flash, self.ram = plan, prefix, 0, 0
+        self.parts: list[str] = []
+
+    def code(self, text: str) -> None:
+        self.parts.append(self._named(text))
+
+    def table(self, kind: str, name: str, lines: list[str], size: int) -> None:
+        """`lines` may hold the user's text, and are left exactly as they are."""
+        self.parts.append(c_text.table(self._named(kind), self._named(name), lines))
+        self.flash += size
+
+    def texts(self, name: str, texts: list[str]) -> None:
+        size = sum(len(text.encode()) + 1 + POINTER_BYTES for text in texts)
+        self.table("char *const", f"bm_{name}s", list(map(c_text.string, texts)), size)
+        self.code(c_text.function(f"const char *bm_{name}(int i)", f"return bm_{name}s[i];"))
+
+    def categories(self) -> None:
+        levels = [
+            (j, code, text)
+            for j, column in enumerate(self.plan.columns)
+            for text, code in (column.codes or {}).items()
+        ]
+        if levels:
+            self.code("typedef struct { int input, code; const char *text; } bm_level;")
+            lines = [f"{{{j}, {code}, {c_text.string(text)}}}" for j, code, text in sorted(levels)]
+            size = sum(len(text.encode()) + 1 + LEVEL_BYTES for *_, text in levels)
+            self.table("bm_level", "bm_levels", lines, size)
+            self.code(CATEGORY)
+
+    def predict(self) -> None:
+        plan = self.plan
+        layers = [layer for network in plan.networks for layer in network]
+        width = max(network[0].weights.shape[1] for network in plan.networks)
+        widest = max(len(layer.biases) for layer in layers)
+        self.ram = (width + 2 * widest + plan.outputs.width) * plan.dtype.itemsize
+        used = dict.fromkeys(layer.activation for layer in layers)
+        for name in used:
+            signature = f"bm_weight bm_{name}(bm_weight z)"
+            self.code(c_text.function(signature, f"return {ACTIVATIONS[name]};"))
+        self.code(f"{LAYER}\n\n{SOFTMAX}" if "softmax" in used else LAYER)
+        encode = self._encode(plan.features, width) if plan.features else "(bm_weight)inputs[i]"
+        body = [
+            f"bm_weight x[{width}], a[{widest}], b[{widest}], total[{plan.outputs.width}] = {{0}};",
+            f"for (long i = 0; i < {width}; i++) x[i] = {encode};",
+            *(line for n, network in enumerate(plan.networks) for line in self._run(n, network)),
+            *(["(void)b;"] if len(layers) == len(plan.networks) else []),
+        ]
+        returns, fills, decode = self._decode(plan.outputs)
+        signature = f"{returns} bm_predict(const bm_real *inputs, bm_real *outputs)"
+        self.code(
+            f"/* Reads BM_INPUTS numbers, and writes BM_OUTPUTS {fills}. */\n"
+            + c_text.function(signature, *body, *decode)
+        )
+
+    def _encode(self, features: Features, width: int) -> str:
+        self.code("typedef struct { int shape, input; double offset, scale, fill; } bm_feature;")
+        rows = zip(*(getattr(features, x)[:width].tolist() for x in Features.FIELDS), strict=True)
+        lines = ["{" + ", ".join(map(str, row)) + "}" for row in rows]
+        self.table("bm_feature", "bm_features", lines, width * FEATURE_BYTES)
+        self.code(ENCODE)
+        return "bm_encode(&bm_features[i], inputs)"
+
+    def _run(self, number: int, layers: list[Layer]) -> list[str]:
+        """Statements that add one network's share to `total`."""
+        lines, values = [], "x"
+        for i, (weights, biases, activation) in enumerate(layers):
+            name, rows = f"bm_weights_{number}_{i}", np.column_stack([biases, weights])
+            self.table("bm_weight", name, list(map(c_text.numbers, rows)), rows.nbytes)
+            (units, inputs), out = weights.shape, "ab"[i % 2]
+            lines.append(f"bm_layer({name}, {values}, {inputs}, {out}, {units}, bm_{activation});")
+            if activation == "softmax":
+                lines.append(f"bm_softmax_layer({out}, {units});")
+            values = out
+        return [*lines, f"{EACH_OUTPUT} total[i] += {values}[i] / {len(self.plan.networks)};"]
+
+    def _decode(self, outputs: Classes | Numbers) -> tuple[str, str, tuple[str, ...]]:
+        """The return type, what the outputs are, and the statements that write them."""
+        as_they_are = (f"{EACH_OUTPUT} outputs[i] = total[i];",)
+        if isinstance(outputs, Classes):
+            if outputs.multilabel:
+                return "void", "probabilities: a label applies above 0.5", as_they_are
+            return "int", "probabilities. Returns the likeliest class, for bm_label", BEST_CLASS
+        if self.plan.bare:
+            return "void", "outputs", as_they_are
+        for name, values in (("bm_scale", outputs.scale), ("bm_offset", outputs.offset)):
+            self.table("double", name, [c_text.numbers(values.astype(float))], 8 * len(values))
+        scaled = f"{EACH_OUTPUT} outputs[i] = (bm_real)(total[i] * bm_scale[i] + bm_offset[i]);"
+        return "void", "answers, in the target's own units", (scaled,)
+
+    def _named(self, text: str) -> str:
+        suffix = "f" if self.plan.dtype == np.float32 else ""
+        names = {"bm_": f"{self.prefix}_", "BM_": f"{self.prefix.upper()}_", "@": suffix}
+        return re.sub("|".join(names), lambda match: names[match[0]], text)

@@ -1,0 +1,235 @@
+"""Exports are run by ONNX Runtime and by a C compiler, and compared with Python's answers."""
+
+import ctypes
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import polars as pl
+import pytest
+from scipy import sparse
+
+import briskmlp as bm
+from briskmlp.core.functions import ACTIVATIONS
+from briskmlp.formats.exporting import export
+from briskmlp.models import building
+from briskmlp.models.fitting import Fitting
+from briskmlp.models.outputs import Classes
+from briskmlp.models.recipe import Recipe
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
+GCC = ["gcc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
+SHIM = """#include "m.h"
+void run(const double *x, double *y, int *best) {
+    m_real in[M_INPUTS], out[M_OUTPUTS];
+    for (int i = 0; i < M_INPUTS; i++) in[i] = (m_real)x[i];
+    (void)best; %s m_predict(in, out);
+    for (int i = 0; i < M_OUTPUTS; i++) y[i] = out[i];
+}
+"""
+TEXTS = """double category(int i, const char *text) { return m_category(i, text); }
+const char *name(int i) { return m_input_name(i); }
+"""
+X = np.random.default_rng(0).normal(2, 3, (60, 4)).astype(np.float32)
+GAPPY = np.where(np.arange(X.size).reshape(X.shape) % 7 == 0, np.nan, X)
+THIRDS = np.arange(60) % 3
+QUICK = {"max_iter": 3, "random_state": 0}
+PLAIN = {"hidden_layer_sizes": (5,), **QUICK}
+
+
+def close(actual, expected):
+    assert actual.shape == expected.shape
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-5 * np.abs(expected).max())
+
+
+def run_onnx(trained, folder, feed):
+    export(trained, folder / "m.onnx")
+    onnx.checker.check_model(folder / "m.onnx", full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(folder / "m.onnx", options).run(None, feed)
+
+
+def compile_c(trained, folder, more=""):
+    export(trained, folder / "m.h")
+    picks = "int m_predict" in (folder / "m.h").read_text()
+    (folder / "shim.c").write_text(SHIM % ("*best =" if picks else "") + more)
+    subprocess.run([*GCC, "-shared", "-fPIC", "shim.c", "-om.so", "-lm"], cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "m.so"))
+
+
+def run_c(library, rows, width):
+    outputs, best = np.empty((len(rows), width)), np.empty((len(rows), 1), np.intc)
+    for x, y, pick in zip(np.array(rows, float, order="C"), outputs, best, strict=True):
+        library.run(x.ctypes, y.ctypes, pick.ctypes)
+    return outputs, best[:, 0]
+
+
+def check_onnx(model, folder, data, feed):
+    prediction, *rest = run_onnx(model, folder, feed)
+    expected = model.predict(data)
+    if isinstance(model.outputs, Classes):
+        as_text = expected.dtype.kind in "MS"
+        assert prediction.tolist() == (expected.astype(str) if as_text else expected).tolist()
+        close(rest[0], model.predict_proba(data))
+    else:
+        close(prediction, expected)
+
+
+def check_c(model, library, data, rows):
+    classes = isinstance(model.outputs, Classes)
+    expected = (model.predict_proba if classes else model.predict)(data).reshape(len(rows), -1)
+    outputs, best = run_c(library, rows, expected.shape[1])
+    close(outputs, expected)
+    if classes and not model.outputs.multilabel:
+        assert (model.classes_[best] == model.predict(data)).all()
+
+
+@needs_gcc
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("output", ["softmax", "sigmoid"])
+def test_a_network_with_every_activation(tmp_path, dtype, output):
+    hidden = [name for name in ACTIVATIONS if name != "softmax"]
+    sizes = [4, *[6] * len(hidden), 3 if output == "softmax" else 1]
+    network = bm.Network(sizes, hidden, output, dtype=dtype, seed=0)
+    flat = np.random.default_rng(1).normal(0, 0.6, network.parameters.flat.size)
+    network.parameters = network.parameters.with_flat(flat)
+    network.input_scales[:] = [0.5, 2, -1, 3]
+    close(run_onnx(network, tmp_path, {"X": X})[0], network.run(X))
+    close(run_c(compile_c(network, tmp_path), X, sizes[-1])[0], network.run(X))
+
+
+@needs_gcc
+@pytest.mark.parametrize("name", [name for name in ACTIVATIONS if name != "softmax"])
+def test_each_activation_over_its_whole_range(tmp_path, name):
+    network = bm.Network([1, 1], output=name)
+    network.parameters = bm.Parameters([[[1.0]]], [[0.0]])
+    z = np.array([-200, *np.linspace(-4, 4, 81)], np.float32)[:, None]
+    close(run_onnx(network, tmp_path, {"X": z})[0], network.run(z))
+    close(run_c(compile_c(network, tmp_path), z, 1)[0], network.run(z))
+
+
+ARRAY_MODELS = {
+    "ensemble": (bm.MLPClassifier(**QUICK), THIRDS * 10),
+    "text": (bm.MLPClassifier(**PLAIN), np.array(["é", '"', "*/"])[THIRDS]),
+    "booleans": (bm.MLPClassifier(**PLAIN), THIRDS > 0),
+    "floats": (bm.MLPClassifier(**PLAIN), THIRDS * 1.0),
+    "dates": (bm.MLPClassifier(**PLAIN), THIRDS.astype("datetime64[D]")),
+    "one class": (bm.MLPClassifier(**PLAIN), THIRDS * 0 + 7),
+    "multi-label": (bm.MLPClassifier(**PLAIN), (X[:, :3] > 2).astype(int)),
+    "regression": (bm.MLPRegressor(**QUICK), X[:, 0] * 1e4 + 1e6),
+    "two targets": (bm.MLPRegressor(**PLAIN), X[:, :2]),
+    "poisson": (bm.MLPRegressor(loss="poisson", **PLAIN), THIRDS * 5),
+}
+
+
+@needs_gcc
+@pytest.mark.parametrize("kind", ARRAY_MODELS)
+def test_a_model_of_arrays(tmp_path, kind):
+    estimator, y = ARRAY_MODELS[kind]
+    model, rows = estimator.fit(GAPPY, y).model_, np.vstack([GAPPY, GAPPY[::-1, ::-1] * 3])
+    check_onnx(model, tmp_path, rows, {"X": rows})
+    check_c(model, compile_c(estimator, tmp_path), rows, rows)
+
+
+@needs_gcc
+def test_a_model_of_sparse_rows(tmp_path):
+    rows = np.where(X > 3, X, 0)
+    model = bm.MLPClassifier(**PLAIN).fit(sparse.csr_array(rows), THIRDS).model_
+    check_onnx(model, tmp_path, rows, {"X": rows})
+    check_c(model, compile_c(model, tmp_path), rows, rows)
+
+
+@needs_gcc
+@pytest.mark.parametrize("output", ["softmax", "sigmoid"])
+def test_a_model_of_images(tmp_path, output):
+    digits, recipe = bm.load_dataset("digits"), Recipe((8,), output=output, epochs=1, augment=0)
+    model, *rest = building.image_model(digits, recipe.over(seed=0))
+    Fitting(model, *rest).run()
+    if output == "sigmoid":  # so that every output is tiny
+        parameters = model.networks[0].parameters
+        parameters.biases[-1][:] -= 20
+        model.networks[0].parameters = parameters
+    rows = digits.pixels[:30].reshape(30, -1).astype(np.float32)
+    check_onnx(model, tmp_path, rows, {"X": rows})
+    check_c(model, compile_c(model, tmp_path), rows, rows)
+
+
+@needs_gcc
+@pytest.mark.parametrize("settings", [QUICK, PLAIN])
+def test_a_saved_model_of_a_table(tmp_path, frame, odd, settings):
+    labels = np.array([odd, "x" * 5000, ""])[np.arange(len(frame)) % 3]
+    export(bm.MLPClassifier(**settings).fit(frame, labels), tmp_path / "m.json")
+    model = bm.load(tmp_path / "m.json")
+    shapes = ["Round", "round", "flat", "unseen", None, "NA"] * 15
+    colours = [*frame["prediction"][:-4], "red", "mauve", "?", "na"]
+    data = frame.with_columns(shape=pl.Series(shapes), prediction=pl.Series(colours))
+    feed = {
+        odd: data[odd].to_numpy().astype(np.float32),
+        "prediction": data["prediction"].fill_null("").to_numpy(),
+        "shape": data["shape"].fill_null("").to_numpy(),
+        "when": (data["when"].dt.epoch("s") / 86400).to_numpy(),
+        "seconds": data["seconds"].to_numpy(),
+    }
+    check_onnx(model, tmp_path, data, feed)
+
+    library = compile_c(model, tmp_path, TEXTS + "const char *label(int i) { return m_label(i); }")
+    library.category.restype = ctypes.c_double
+    library.name.restype = library.label.restype = ctypes.c_char_p
+    assert [library.name(i).decode() for i in range(5)] == list(feed)
+    assert [library.label(i).decode() for i in range(3)] == sorted(set(labels))
+    for j, name in ((1, "prediction"), (2, "shape")):
+        feed[name] = [library.category(j, text and text.encode()) for text in data[name]]
+    check_c(model, library, data, np.column_stack(list(feed.values())))
+
+
+@needs_gcc
+def test_two_headers_link_together_and_state_their_needs(tmp_path):
+    first, second = bm.Network([2, 3, 1], seed=0), bm.Network([2, 1], dtype="float64", seed=1)
+    line = export(first, tmp_path / "2 gates.h")
+    assert re.search(r"model_2_gates_predict needs 52 bytes of flash.* 36 of RAM", line)
+    export(second, tmp_path / "b.h", prefix="Two")
+    both = '#include "2 gates.h"\n#include "b.h"\n#include "b.h"\n'
+    (tmp_path / "other.c").write_text(both)
+    (tmp_path / "main.c").write_text(
+        both + "#include <stdio.h>\nint main(void) { float x[] = {1, 2}, y; double u[] = {1, 2}, v;"
+        'model_2_gates_predict(x, &y); Two_predict(u, &v); printf("%.9f %.9f", y, v); }\n'
+    )
+    subprocess.run([*GCC, "-O2", "main.c", "other.c", "-lm"], cwd=tmp_path, check=True)
+    printed = np.array(subprocess.check_output([tmp_path / "a.out"]).split(), float)
+    close(printed, np.concatenate([first.run([1, 2]), second.run([1, 2])]))
+
+
+@pytest.mark.parametrize("name", ["m.h", "m.onnx"])
+def test_an_own_activation_is_refused_even_under_a_built_in_name(tmp_path, name):
+    network = bm.Network([2, 2, 1], bm.Activation(lambda z: z, lambda z: 1, "relu"))
+    with pytest.raises(ValueError, match=r"layer 1 has a user's own activation \('relu'\)"):
+        export(network, tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("trained", "name", "prefix", "message"),
+    [
+        (bm.Network([2, 1]), "m.txt", None, r"must end in one of \.onnx, \.h"),
+        (bm.Network([2, 1]), "m.h", "a-b", "prefix must be a letter"),
+        (bm.Network([2, 1]), "m.onnx", "a", "prefix is for a C header"),
+        (bm.MLPClassifier(), "m.h", None, "MLPClassifier is not .* fitted"),
+    ],
+)
+def test_a_wrong_request_is_explained(tmp_path, trained, name, prefix, message):
+    with pytest.raises(ValueError, match=message):
+        export(trained, tmp_path / name, prefix=prefix)
+
+
+def test_without_onnx_the_error_has_the_install_command(tmp_path, monkeypatch):
+    for module in ("to_onnx", "onnx_graph"):
+        monkeypatch.delitem(sys.modules, f"briskmlp.formats.{module}", raising=False)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(ValueError, match=r'pip install "\.\[onnx\]"'):
+        export(bm.Network([2, 1]), tmp_path / "m.onnx")
