@@ -29,6 +29,7 @@ ACTIVATIONS = {
     "silu": lambda z: z * sigmoid(z),
     "identity": lambda z: z,
     "softmax": softmax,
+    "exp": np.exp,
     "stepwise_sigmoid": stepwise,
     "stepwise_tanh": lambda z: 2 * stepwise(z) - 1,
 }
@@ -47,7 +48,9 @@ def layers(net, X, parameters=None):
 def loss(net, X, Y, parameters=None, weights=None):
     a, smoothing = layers(net, X, parameters)[-1], net.label_smoothing
     error = abs(a - Y)
-    if net.loss_function.name != "cross_entropy":
+    if net.loss_function.name == "poisson":
+        rows = (a - Y + Y * np.log(Y / a)).mean(1)
+    elif net.loss_function.name != "cross_entropy":
         huber = np.where(error < 1, error**2 / 2, error - 0.5)
         rows = {"squared": error**2, "absolute": error, "huber": huber}[
             net.loss_function.name

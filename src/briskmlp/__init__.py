@@ -13,8 +13,12 @@ if TYPE_CHECKING:
     from .data.datasets import load_dataset
     from .estimators.classifier import MLPClassifier
     from .estimators.regressor import MLPRegressor
+    from .formats.exporting import export
+    from .formats.from_sklearn import from_sklearn
     from .formats.loading import load
     from .models.model import Model
+    from .report.page import write_report
+    from .report.panels import figures
 
 __all__ = [
     "SGD",
@@ -30,8 +34,12 @@ __all__ = [
     "Parameters",
     "Result",
     "Rprop",
+    "export",
+    "figures",
+    "from_sklearn",
     "load",
     "load_dataset",
+    "write_report",
 ]
 __version__ = "0.1.0"
 
@@ -47,7 +55,11 @@ _HOMES = {
     "estimators.classifier": ("MLPClassifier",),
     "estimators.regressor": ("MLPRegressor",),
     "formats.loading": ("load",),
+    "formats.exporting": ("export",),
+    "formats.from_sklearn": ("from_sklearn",),
     "models.model": ("Model",),
+    "report.page": ("write_report",),
+    "report.panels": ("figures",),
 }
 
 

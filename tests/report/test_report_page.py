@@ -1,12 +1,8 @@
 """The report in a real browser."""
 
-import os
-import shutil
-
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 from sklearn import metrics
 
 import briskmlp as bm
@@ -23,14 +19,8 @@ CLIPPED_TEXT = """texts => texts.filter(text => {
 
 
 @pytest.fixture(scope="module")
-def phone():
-    chromium = shutil.which("chromium")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-gpu", "--disable-background-networking"]
-        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
-        yield browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
+def phone(browser):
+    return browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
 
 
 def visit(phone, path):

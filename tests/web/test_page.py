@@ -1,7 +1,5 @@
 """The page in a real browser."""
 
-import os
-import shutil
 import socket
 import threading
 
@@ -9,24 +7,14 @@ import numpy as np
 import pytest
 import uvicorn
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from briskmlp.data.datasets import load_dataset
 from briskmlp.models.image_sets import load_images
 from briskmlp.web import create_app
 
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 ONE = [(0.52, 0.2), (0.5, 0.5), (0.47, 0.8)]
 ZERO = [(0.5 + 0.24 * np.sin(t), 0.5 + 0.3 * np.cos(t)) for t in np.linspace(0, 2 * np.pi, 13)]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

@@ -21,8 +21,12 @@ def as_numbers(name: str, values: Any) -> np.ndarray:
     if array.dtype.kind not in "fiub":
         raise ValueError(f"{name} must be real numbers, not {array.dtype}")
     if isinstance(array, np.ma.MaskedArray):
-        return array.astype(np.float64).filled(np.nan)
+        return np.ma.filled(array.astype(np.float64), np.nan)
     return array if isinstance(array, np.memmap) else np.asarray(array)
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "map_blocks")
 
 
 def as_rows(X: Any, width: int, dtype: np.dtype) -> Rows:
@@ -116,7 +120,7 @@ def _labels(labels: np.ndarray, classes: int) -> np.ndarray:
             f"Y has the label {labels[row]} in row {row}, but labels for {classes} outputs are "
             f"whole numbers from 0 to {classes - 1}"
         )
-    return np.require(labels, np.int32, "CA")
+    return np.require(labels, np.int32, ["C", "A"])
 
 
 def _reachable(targets: np.ndarray, output: Activation, dtype: np.dtype) -> np.ndarray:
@@ -132,7 +136,7 @@ def _reachable(targets: np.ndarray, output: Activation, dtype: np.dtype) -> np.n
             f"Y has {value:g} {place}, but {output.name} outputs lie between {output.reach[0]:g} "
             f"and {output.reach[1]:g}: scale the targets, or use the output 'identity'"
         )
-    targets = np.require(targets, dtype, "CA")
+    targets = np.require(targets, dtype, ["C", "A"])
     if output is SOFTMAX:
         sums = targets @ np.ones(targets.shape[1], dtype)
         for row in np.flatnonzero(abs(sums - 1) > 1e-2)[:1]:

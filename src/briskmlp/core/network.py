@@ -4,7 +4,7 @@ import os
 import secrets
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -16,13 +16,16 @@ from ..engine.readers import NotFinite, Rows
 from ..engine.trainer import Examples, Trainer
 from . import documents, functions, saving
 from .checks import number, whole
-from .examples import as_examples, as_numbers, as_rows
+from .examples import as_examples, as_numbers, as_rows, is_dask
 from .functions import SIGMOID, SOFTMAX, SQUARED, Activation, Loss, as_activation, as_loss
 from .initializers import initialize
 from .optimizers import Optimizer, Rprop
 from .parameters import Parameters
 from .state import OptimizerState, State
 from .training import Plan, Result, Run
+
+if TYPE_CHECKING:
+    from .cluster import Chunks
 
 MOST_WEIGHTS = 500_000_000
 
@@ -58,7 +61,9 @@ class Network:
                 f"sizes must list the inputs, any hidden layers and the outputs: {sizes}"
             )
         self.sizes = tuple(whole("a layer's size", size) for size in sizes)
-        each = activation if isinstance(activation, list | tuple) else [activation] * len(sizes[2:])
+        each: Any = (
+            activation if isinstance(activation, list | tuple) else [activation] * len(sizes[2:])
+        )
         self.hidden = tuple(map(as_activation, each))
         self.output, self.loss_function = as_activation(output), as_loss(loss)
         if len(self.hidden) != len(sizes) - 2:
@@ -122,6 +127,10 @@ class Network:
             out = machine.predict_row(X, machine.plain)
             if out is not None:
                 return out
+        if is_dask(X):
+            from . import cluster
+
+            return cluster.predict(self, X)
         threads = None if threads is None else whole("threads", threads)
         return self._through(X, lambda rows: [machine.predict(rows, threads)])[0]
 
@@ -198,11 +207,15 @@ class Network:
         ):
             raise ValueError("validation must be a pair, (X, Y)")
         held_out = None if validation is None else self.examples(*validation)
-        examples = self.examples(X, Y, sample_weight)
         log_every = None if log_every is None else whole("log_every", log_every)
         before = self.state.snapshot(), self.result
         try:
-            run = self.start(examples, plan, held_out, resume)
+            if is_dask(X) and batch_size is None:
+                from .cluster import Chunks
+
+                run = self.start(Chunks(X, Y, sample_weight), plan, held_out, resume)
+            else:
+                run = self.start(self.examples(X, Y, sample_weight), plan, held_out, resume)
             run.callback, run.log_every = callback, log_every
             return run.advance()
         except NotFinite:  # found while training, to spare the data a pass of its own
@@ -212,22 +225,30 @@ class Network:
 
     def examples(self, X: Any, Y: Any, sample_weight: Any = None) -> Examples:
         """Checked data, for `start`."""
+        if is_dask(X):
+            from .cluster import to_disk
+
+            X = to_disk(X, self.dtype)
         return as_examples(X, Y, sample_weight, self.sizes, self.output, self.dtype)
 
-    def start(self, examples: Examples, plan: Plan, held_out: Examples | None, resume: bool) -> Run:
+    def start(
+        self, examples: "Examples | Chunks", plan: Plan, held_out: Examples | None, resume: bool
+    ) -> Run:
         """Set a training run up, for a caller that takes it a few steps at a time."""
-        state, compiled = self.state, (self.machine, self.objective)
-        plan.epoch_steps(examples.length)
-        if not (resume and self.result and self.result.reason is None):
-            self.result = Result()
+        state, compiled, rows = self.state, (self.machine, self.objective), examples.length
+        plan.epoch_steps(rows)
+        result = self.result if resume and self.result and not self.result.reason else Result()
+        self.result = result
         state.adopt(plan.optimizer)
-        state.align(examples.length, plan.batch_size, plan.steps is None and not self.result.steps)
+        state.align(rows, plan.batch_size, fresh=plan.steps is None and not result.steps)
         method = plan.method(state, self.seed % 2**63)
+        judge = held_out and trainer.measure(*compiled, held_out, plan.threads)
+        if not isinstance(examples, Examples):
+            steps = examples.steps(self, method)
+            return Run(state, plan, result, rows, steps, lambda: examples.totals(self)[0], judge)
         stepper = Trainer(*compiled, examples, method, state.clock, plan.threads)
-        losses = (
-            data and trainer.measure(*compiled, data, plan.threads) for data in (examples, held_out)
-        )
-        return Run(state, plan, self.result, examples.length, stepper, *losses)
+        loss = trainer.measure(*compiled, examples, plan.threads)
+        return Run(state, plan, result, rows, stepper, loss, judge)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the network, with all that training needs to go on: JSON if the name ends in

@@ -108,13 +108,13 @@ def _rebuild_result(state: State, saved: Document) -> Result:
     best = None if saved["best"] is None else np.zeros_like(state.numbers)
     if best is not None:
         _fill(state, best, saved["best"])
-    curves = (list(map(float, saved[name])) for name in ("history", "validation_history"))
+    losses, held_out = (list(map(float, saved[name])) for name in ("history", "validation_history"))
     steps = whole("steps", saved["steps"], 0)
     reason = None if saved["reason"] is None else str(saved["reason"])
     best_epoch = (
         None if saved["best_epoch"] is None else whole("best_epoch", saved["best_epoch"], 0)
     )
-    return Result(float(saved["error"]), steps, reason, best_epoch, *curves, best)
+    return Result(float(saved["error"]), steps, reason, best_epoch, losses, held_out, best)
 
 
 def _describe_function(function: Activation | Loss) -> str | Document:

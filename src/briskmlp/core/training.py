@@ -97,7 +97,8 @@ class Result:
 class Stepper(Protocol):
     """Makes steps: on rows in memory, or on a cluster."""
 
-    stint_steps: int  # how many make a stint
+    @property
+    def stint_steps(self) -> int: ...
 
     def run(self, rates: np.ndarray, threshold: float) -> Report: ...
 
@@ -115,12 +116,12 @@ class Run:
     validation_loss: Callable[[], float] | None = None
     callback: Callable[[Result], Any] | None = None
     log_every: int | None = None
+    safe: "_Mark | None" = None  # the start of the last stint that went well
 
     def advance(self, steps: int | None = None) -> Result:
         """Train for `steps` more steps, or to the end."""
         result, total = self.result, self.plan.total_steps(self.rows)
         stop = total if steps is None else min(total, result.steps + steps)
-        safe: _Mark | None = None
         diverged = False
         while result.reason is None and result.steps < stop:
             mark = _Mark(self)
@@ -129,13 +130,13 @@ class Run:
                 if report.status == structures.DIVERGED or not _finite(self.state):
                     # Steps are repeatable: go back, and redo those before the one that overflowed.
                     stop, diverged = result.steps + report.steps - 1, True
-                    (mark if report.steps else safe or mark).go_back()
+                    (mark if report.steps else self.safe or mark).go_back()
                     continue
                 self._record(report)
             except BaseException:  # Ctrl-C above all: leave a state from which the run can resume
                 mark.go_back()
                 raise
-            safe = mark
+            self.safe = mark
             if report.history:
                 self._show()
         if result.reason is None and (diverged or result.steps >= total):

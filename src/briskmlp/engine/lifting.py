@@ -54,7 +54,7 @@ def lift(loop: Any, functions: tuple[Callable[..., float], ...], dtype: np.dtype
     # Numbers that a user's function names are compiled in, and may have changed since.
     scopes = [inspect.getclosurevars(f) for f in functions if isinstance(f, FunctionType)]
     named = [thing for scope in scopes for thing in {**scope.globals, **scope.nonlocals}.values()]
-    return _lift(loop, functions, dtype, tuple(x for x in named if isinstance(x, Real)))
+    return _lift(loop, functions, dtype, repr([x for x in named if isinstance(x, Real)]))
 
 
 @cache

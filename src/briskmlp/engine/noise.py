@@ -23,7 +23,7 @@ def mix(key: int, counter: int) -> int:
 
 
 @inline
-def bits(key: int, counter: int) -> np.uint32:
+def bits(key: int, counter: int | np.int32) -> np.uint32:
     """32 random bits, in arithmetic narrow enough to vectorise (MurmurHash3's finaliser)."""
     x = U32(U32(counter) * U32(0x9E3779B9) + U32(key))
     x = U32(U32(x ^ x >> U32(16)) * U32(0x85EBCA6B))

@@ -184,7 +184,7 @@ def sparse_tile(_: Any, operands: Any, listed: Any, vectors: Any) -> Any:
 
 @intrinsic
 def transpose_block(_: Any, out: Any, source: Any, rows: Any, columns: Any) -> Any:
-    """Transpose 8 x 8 values. Rows past `rows` read as zeros; columns past `columns` are dropped."""
+    """Transpose 8 x 8 values. Rows past `rows` are zeros; columns past `columns` are dropped."""
 
     @operation(types.void, out, source, types.int64, types.int64)
     def emit(builder: Any, out: Any, source: Any, rows: Any, columns: Any) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -129,21 +130,21 @@ class Trainer:
         job, count = self.job, len(rates)
         stint = Stint(count, rates, threshold, np.empty(count), np.zeros(1, OUTCOME)[0])
         board = np.zeros(team.CLAIMS + job.parts * team.LINE, np.int64)
-        call = self._work, job, stint, team.Team(board, threads.give_way())
+        work = partial(self._work, job, stint, team.Team(board, threads.give_way()))
         # One step may take too long for Ctrl-C to wait. This thread then only watches.
         watching = self.step_cost > 2 * STINT_COST
         others = range(not watching, job.parts if self.pace.together(count) else 0)
         helpers, began = [], time.perf_counter()
         try:
             for part in others:
-                helpers.append(threads.pool().submit(*call, part))
+                helpers.append(threads.pool().submit(work, part))
             if watching:
                 helpers[0].result()
             else:
-                self._work(*call[1:], 0)
+                work(0)
         except BaseException:
             board[team.CANCEL] = 1
-            self._work(*call[1:], 0)  # returns once no thread is writing
+            work(0)  # returns once no thread is writing
             raise
         status, done, epochs = stint.outcome.item()
         self.pace.record(done, time.perf_counter() - began)
@@ -160,12 +161,39 @@ def measure(
 
 
 def differentiate(
-    machine: Machine, objective: Objective, examples: Examples, most_threads: int | None
+    machine: Machine,
+    objective: Objective,
+    examples: Examples,
+    most_threads: int | None,
+    like: Method | None = None,
 ) -> Callable[[], tuple[float, np.ndarray]]:
-    """As `measure`, and with the gradient, in an array that each call writes over."""
-    method = Method(rules.keep, state=layouts.zeros(machine.layout.size, machine.layout.dtype))
+    """As `measure`, and with the gradient, in an array that each call writes over.
+
+    `like` lends its dropout, and has the input multipliers' gradient taken if it learns them.
+    """
+    gradient = layouts.zeros(machine.layout.size, machine.dtype)
+    method = (like or Method())._replace(rule=rules.keep, state=gradient, l2=0.0)
     step = _one_step(machine, objective, examples, method, most_threads)
-    return lambda: (step(), method.state)
+    return lambda: (step(), gradient)
+
+
+def applier(
+    machine: Machine, objective: Objective, method: Method, clock: Any
+) -> Callable[[float, np.ndarray, np.ndarray, float], Report]:
+    """A function that makes a full-batch step from a loss and a gradient found elsewhere."""
+    nothing = Examples(Rows(np.zeros((1, 0), machine.dtype), 1, machine.plain), NOTHING)
+    trainer = Trainer(machine, objective, nothing, method, clock, 1)
+    own = trainer.job.learner._replace(pooled=0 * trainer.job.learner.pooled, direct=False)
+
+    def apply(loss: float, gradient: np.ndarray, rates: np.ndarray, threshold: float) -> Report:
+        trainer.job = trainer.job._replace(propagate=0, learner=own._replace(gradients=gradient))
+        squares = sum(
+            np.square(panels).sum() for panels, _ in machine.layout.views(machine.net.numbers)
+        )
+        trainer.job.sums[:2] = loss, squares
+        return trainer.run(rates, threshold)
+
+    return apply
 
 
 def _one_step(

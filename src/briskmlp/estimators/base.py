@@ -11,7 +11,8 @@ from ..core import lbfgs
 from ..core.checks import number, whole
 from ..core.examples import as_weights
 from ..models.building import table_model
-from ..models.fitting import Fitting, make_folds
+from ..models.fitting import Fitting
+from ..models.folds import make_folds
 from ..models.model import Data, Model
 from ..models.outputs import Classes
 from ..models.table_inputs import DOUBLE
@@ -45,8 +46,8 @@ class BaseMLP(Weights, Parameters):
                 recipe, validation=0.0, keep_best=bool(self._given("early_stopping", True))
             )
         if again:
-            assert self.model_.recipe is not None
             model = self.model_
+            assert model.recipe is not None
             model.recipe = recipe = replace(
                 recipe, networks=len(model.networks), seed=model.recipe.seed
             )
@@ -100,7 +101,7 @@ class BaseMLP(Weights, Parameters):
         self._fitted().save(path)
 
     def set_params(self, **params: Any) -> Self:
-        vars(self).pop("_online", None)
+        self.__dict__.pop("_online", None)
         super().set_params(**params)
         return self
 
@@ -148,7 +149,7 @@ class BaseMLP(Weights, Parameters):
                 member.run.result = lbfgs.minimize(
                     member.network,
                     member.examples,
-                    member.plan.l2,
+                    member.run.plan.l2,
                     fitting.cores,
                     gtol=tolerance,
                     **limits,
@@ -169,7 +170,7 @@ class BaseMLP(Weights, Parameters):
 
     def _adopt(self, model: Model, X: Any, again: bool) -> None:
         self.model_, history = model, model.history
-        vars(self).pop("_online", None)
+        self.__dict__.pop("_online", None)
         self.validation_loss_curve_ = history.validation_loss or None
         self.validation_scores_ = history.validation_score or None
         self.best_validation_score_ = max(history.validation_score, default=None)
@@ -177,7 +178,7 @@ class BaseMLP(Weights, Parameters):
             return
         self.loss_curve_, self.t_ = [], 0
         self.n_features_in_ = model.inputs.width
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if schema := getattr(model.inputs, "schema", None):
             self.n_features_in_ = len(schema.columns)
             if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
-from ..core.examples import readable
+from ..core.examples import as_numbers, readable
 from ..models.table_inputs import DOUBLE
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def learn_raw(X: Any) -> tuple[Any, "Schema | None"]:
 def as_matrix(X: Any) -> Any:
     """A dense or sparse matrix of numbers. The engine finds any infinity as it reads."""
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = as_numbers("X", X)
     if not (
         type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
     ):

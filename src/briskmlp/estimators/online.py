@@ -1,11 +1,12 @@
-"""`partial_fit`: its steps are so short that setting them up afresh would be nearly all the cost."""
+"""`partial_fit`: its steps are so short that setting each up would be nearly all the cost."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ..core.training import Result
-from ..models.fitting import Fitting, Fold
+from ..models.fitting import Fitting
+from ..models.folds import Fold
 from ..models.model import Data, Model
 from ..models.recipe import Recipe
 
@@ -36,7 +37,7 @@ class Online:
             self.fitting.data.raw[...], self.fitting.data.targets[...] = data.raw, data.targets
         total = 0.0
         for member in self.fitting.members:
-            member.run.result = Result()
+            member.run.result, member.run.safe = Result(), None
             total += member.run.advance().error
         return total / len(model.networks)
 

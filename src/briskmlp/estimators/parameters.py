@@ -65,7 +65,7 @@ class Parameters(BaseEstimator):
         encoding: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def _given(self, name: str, default: Any = None) -> Any:
         """A parameter's value, or `default` if it is left to us."""
@@ -83,7 +83,8 @@ class Parameters(BaseEstimator):
         stops_early = given("early_stopping")
         if stops_early not in (None, True, False):
             raise ValueError(f"early_stopping must be True, False or 'auto', not {stops_early!r}")
-        share = number("validation_fraction", given("validation_fraction", 0.1), below=1)
+        usual = min(max(0.1, 30 / rows), 0.2)  # a handful of rows would choose at random
+        share = number("validation_fraction", given("validation_fraction", usual), below=1)
         jobs = given("n_jobs", -1)
         recipe = Recipe(
             hidden=given("hidden_layer_sizes", (100,) if plain else None),

@@ -18,7 +18,7 @@ class Rule(NamedTuple):
 def train_until_settled(fitting: Fitting, rule: Rule) -> None:
     """Watch the held-out loss if the best epoch is to be kept, and otherwise the training loss."""
     epochs, history = fitting.recipe.epochs or 1, fitting.model.history
-    optimizer: Any = fitting.members[0].plan.optimizer
+    optimizer: Any = fitting.members[0].run.plan.optimizer
     best, stalled, done = math.inf, 0, 0
     while done < epochs and fitting.progress < 1:
         # Epochs that cannot end the run go to the engine together.
@@ -36,12 +36,17 @@ def train_until_settled(fitting: Fitting, rule: Rule) -> None:
             print(f"Iteration {done}, loss = {history.loss[-1]:.8f}")
         if rule.rate == "invscaling":
             seen = done * fitting.members[0].examples.length
-            fitting.set_learning_rate(optimizer.learning_rate / (seen + 1) ** rule.power)
+            _set_rate(fitting, optimizer.learning_rate / (seen + 1) ** rule.power)
         if stalled > rule.patience:
             if rule.rate != "adaptive" or optimizer.learning_rate <= 1e-6:
                 break
             optimizer, stalled = replace(optimizer, learning_rate=optimizer.learning_rate / 5), 0
-            fitting.set_learning_rate(optimizer.learning_rate)
+            _set_rate(fitting, optimizer.learning_rate)
+
+
+def _set_rate(fitting: Fitting, rate: float) -> None:
+    for member in fitting.members:
+        member.set_learning_rate(rate)
 
 
 def loss_curve(fitting: Fitting, first: int = 0) -> list[float]:

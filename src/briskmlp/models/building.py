@@ -1,5 +1,7 @@
 """New, untrained models, fitted to their data's scale and shape."""
 
+import zlib
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from ..core.network import Network
 from . import defaults
 from .encodings import learn_features
-from .fitting import Fold, make_folds
+from .folds import Fold, make_folds
 from .image_inputs import ImageInputs
 from .model import Data, Model
 from .outputs import Classes, Numbers
@@ -17,6 +19,8 @@ from .table_inputs import TableInputs
 if TYPE_CHECKING:
     from ..data.datasets import Images
     from .schema import Schema
+
+FIXED = {"hidden", "activation", "output", "loss", "label_smoothing", "networks", "encoding"}
 
 
 def table_model(
@@ -44,7 +48,7 @@ def table_model(
         inputs = TableInputs(width, features, schema)
     outputs = classes or Numbers.learn(targets, weights, recipe.output or "")
     model = Model(inputs, _networks(recipe, widths, outputs.width, scales), outputs, recipe)
-    model.baseline = _baseline(targets, classes)
+    model.baseline, model.trained_on = _baseline(targets, classes), _fingerprint(data)
     return model, model.scaled(data), folds
 
 
@@ -61,6 +65,7 @@ def image_model(images: "Images", recipe: Recipe) -> tuple[Model, Data, list[Fol
     networks = _networks(recipe, [inputs.width] * 3, outputs.width, 1 / 255)
     data = Data(inputs.read(images.pixels), codes.astype(np.int32))
     model = Model(inputs, networks, outputs, recipe, baseline=_baseline(data.targets, outputs))
+    model.trained_on = _fingerprint(data)
     return model, data, make_folds(data.targets, recipe)
 
 
@@ -97,3 +102,37 @@ def _networks(recipe: Recipe, widths: list[int], outputs: int, scales: Any) -> l
             network.input_scales[:] = scales
         networks.append(network)
     return networks
+
+
+def continued(model: Model, data: Data, changes: Recipe) -> tuple[Data, list[Fold]]:
+    """Set a trained model up to go on, with the settings that `changes` gives."""
+    if data.targets.ndim == 1 and data.targets.min() < 0:
+        raise ValueError("the data has classes that the model lacks: train a new model")
+    old, blank = model.recipe or Recipe(), Recipe()
+    new = {k: x for k, x in vars(changes).items() if x not in (getattr(blank, k), getattr(old, k))}
+    fixed = set(new) - {"threads"} if model.learners else set(new) & FIXED
+    if fixed:
+        run = "an interrupted run" if model.learners else "a trained model"
+        raise ValueError(
+            f"{run} keeps its {', '.join(sorted(fixed))}: leave that out, or start anew"
+        )
+    same_data = model.trained_on == _fingerprint(data)
+    if model.learners and not same_data:
+        raise ValueError("the interrupted run was on other data")
+    if "optimizer" in new:
+        old = replace(old, learning_rate=None, batch_size=None, epochs=None)
+    recipe = replace(old, **new).over(
+        hidden=model.networks[0].sizes[1:-1], networks=len(model.networks)
+    )
+    rows, inputs = len(data.targets), model.inputs
+    if isinstance(inputs, ImageInputs):
+        model.recipe = defaults.for_images(recipe, rows, inputs.style != "plain")
+    else:
+        model.recipe = defaults.for_table(recipe, rows)
+    model.trained_on = _fingerprint(data)
+    model.held_out_unseen &= same_data and not {"seed", "validation"} & set(new)
+    return model.scaled(data), make_folds(data.targets, model.recipe)
+
+
+def _fingerprint(data: Data) -> int:
+    return zlib.crc32(np.ascontiguousarray(data.targets).data)

@@ -43,23 +43,24 @@ def for_table(recipe: Recipe, rows: int) -> Recipe:
 
 
 def for_images(recipe: Recipe, rows: int, handwriting: bool) -> Recipe:
-    large = rows > 20_000
     recipe = recipe.over(
-        hidden=(384, 192) if large else (256, 128),
-        activation="relu",
+        hidden=(256, 256) if rows > 20_000 else (256, 128),
+        activation="silu",
         networks=1,
         augment=1.0 if handwriting else 0.0,
         validation=_share(rows, min(0.1, 2000 / rows)),
         keep_best=False,
         weight_decay=0.05,
+        beta2=0.95,
     )
     if recipe.loss in (None, "cross_entropy"):
         recipe = recipe.over(label_smoothing=0.05)
-    if not recipe.augment:
-        recipe = recipe.over(dropout=0.1)
-    batch = _batch(rows, 192 if large else 128)
-    epochs = _epochs(rows, 150 if recipe.augment else 30, 1_200_000, 600 * batch)
-    return _with_optimizer(recipe, batch, epochs, 3e-3)
+    batch = _batch(rows, 256)
+    if recipe.augment:
+        return _with_optimizer(recipe, batch, _epochs(rows, 150, 1_600_000, 2000 * batch), 8e-3)
+    return _with_optimizer(
+        recipe.over(dropout=0.1), batch, _epochs(rows, 30, 1_600_000, 600 * batch), 4e-3
+    )
 
 
 def _with_optimizer(recipe: Recipe, batch: int, epochs: int, adam_rate: float) -> Recipe:

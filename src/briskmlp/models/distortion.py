@@ -18,7 +18,7 @@ from ..engine.tiles import blend_block, copy_block
 
 GRID = 7  # control points along a side: the image spans four cells
 # The most, at strength 1. Lengths are shares of the image's side.
-LIMITS = {"turn": 0.2, "slant": 0.3, "widen": 0.2, "heighten": 0.1, "shift": 0.05, "jitter": 0.12}
+LIMITS = {"turn": 0.15, "slant": 0.3, "widen": 0.2, "heighten": 0.1, "shift": 0.05, "jitter": 0.12}
 THICKER, THINNER = 0.9, 0.5
 F32, I32 = np.float32, np.int32
 
@@ -92,7 +92,7 @@ def _spline_weights(across: Reals, down: Reals, height: int, width: int, lanes: 
 
 @inline
 def _control_points(points: Reals, key: int, settings: Doubles) -> np.float32:
-    """Fill in where each control point comes from, all x and then all y. Return the pen's change."""
+    """Fill in where each control point comes from, all x then all y. Return the pen's change."""
     # Some images are distorted little, so that the network also knows them as they are.
     dose, limits = min(1.0, 1.2 + uniform(key, 0)), settings + 4
     angle, slant = dose * limits[0] * uniform(key, 1), dose * limits[1] * uniform(key, 2)
@@ -145,7 +145,14 @@ def _pack(corners: Ints, framed: Reals, pitch: int, count: int) -> None:
 
 @kernel
 def _sample(
-    xs: Reals, ys: Reals, taps: Ints, corners: Ints, area: int, height: int, width: int, pen: float
+    xs: Reals,
+    ys: Reals,
+    taps: Ints,
+    corners: Ints,
+    area: int,
+    height: int,
+    width: int,
+    pen: np.float32,
 ) -> None:
     """Replace each x by the ink found at (x, y)."""
     for i in range(area):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..core import documents, saving
+from ..core.checks import whole
 from ..core.documents import Document
 from ..core.network import Network
 from .image_inputs import ImageInputs
@@ -45,6 +46,8 @@ class Model:
     target: str | None = None
     file_columns: list[str] | None = None  # the training file's, to read one without a header
     baseline: Any = None  # the commonest class's number, or the targets' means
+    trained_on: int | None = None  # a checksum of the targets
+    held_out_unseen: bool = True  # false once training has gone on with other rows held out
     # While training is unfinished, the networks that it goes on from.
     learners: list[Network] | None = None
 
@@ -135,10 +138,12 @@ class Model:
             "target": self.target,
             "file_columns": self.file_columns,
             "baseline": self.baseline,
+            "trained_on": self.trained_on,
+            "held_out_unseen": self.held_out_unseen,
             "recipe": self.recipe and self.recipe.describe(),
             "history": {name: np.nan_to_num(curve) for name, curve in vars(self.history).items()},
             "networks": list(map(saving.describe, self.networks)),
-            "learners": self.learners and list(map(saving.describe, self.learners)),
+            "learners": [saving.describe(network) for network in self.learners or ()],
         }
         documents.write(path, "model", body)
 
@@ -150,14 +155,24 @@ class Model:
             saved[name] and [saving.rebuild(Network, network, own) for network in saved[name]]
             for name in ("networks", "learners")
         )
-        return cls(
+        target, names, baseline = saved["target"], saved["file_columns"], saved["baseline"]
+        documents.texts("target's name", [] if target is None else [target])
+        model = cls(
             inputs.rebuild(saved["inputs"]),
             networks,
             outputs.rebuild(saved["outputs"]),
-            saved["recipe"] and Recipe(**saved["recipe"]),
-            History(**{name: curve.tolist() for name, curve in saved["history"].items()}),
-            saved["target"],
-            saved["file_columns"],
-            saved["baseline"],
-            learners,
+            None if saved["recipe"] is None else Recipe(**saved["recipe"]),
+            History(**{name: list(map(float, curve)) for name, curve in saved["history"].items()}),
+            target,
+            None if names is None else documents.texts("column names", names),
+            baseline,
+            saved["trained_on"],
+            bool(saved["held_out_unseen"]),
+            learners or None,
         )
+        if isinstance(model.outputs, Classes) and not model.outputs.multilabel:
+            if baseline is not None and whole("baseline", baseline, 0) >= len(model.classes_):
+                raise ValueError(f"its baseline, {baseline}, is not one of its classes")
+        elif baseline is not None:
+            documents.numbers("baselines", baseline, model.outputs.width)
+        return model

@@ -31,9 +31,16 @@ class Evaluation:
         raw, truth, outputs = model.inputs.read(X), np.asarray(y), model.outputs
         if len(truth) != raw.shape[0] or not len(truth):
             raise ValueError(f"X has {raw.shape[0]} rows, and y has {len(truth)}")
-        if isinstance(outputs, Classes) and not outputs.multilabel:
-            return cls(model, raw, outputs.encode(truth.reshape(len(truth))))
-        return cls(model, raw, truth.reshape(len(truth), outputs.width).astype(np.float64))
+        truth = truth.reshape(len(truth), -1)
+        one_class_each = isinstance(outputs, Classes) and not outputs.multilabel
+        if truth.shape[1] != (width := 1 if one_class_each else outputs.width):
+            raise ValueError(f"y must have {width} values for each row, not {truth.shape[1]}")
+        if isinstance(outputs, Classes) and one_class_each:
+            return cls(model, raw, outputs.encode(truth[:, 0]))
+        truth = truth.astype(np.float64)
+        for row, _ in np.argwhere(~np.isfinite(truth))[:1]:
+            raise ValueError(f"y is missing or infinite in row {row}: drop such rows")
+        return cls(model, raw, truth)
 
     @cached_property
     def answers(self) -> np.ndarray:
@@ -54,8 +61,10 @@ class Evaluation:
         """By name. Those of the baseline, which always gives the same answer, start "baseline_"."""
         if not isinstance(self.model.outputs, Classes):
             scores = self._number_scores()
+            if self.model.recipe is None and np.isin(self.truth, (0, 1)).all():
+                scores["accuracy"] = self._accuracy_of_switches()
         elif self.model.outputs.multilabel:
-            scores = {"accuracy": float(((self.answers > 0.5) == self.truth).all(1).mean())}
+            scores = {"accuracy": self._accuracy_of_switches()}
         else:
             scores = self._class_scores()
         return {"rows": len(self.truth), **scores}
@@ -87,6 +96,13 @@ class Evaluation:
         if count == 2 and actual.all():
             scores["roc_auc"] = _area(self.answers[truth == 0, 1], self.answers[truth == 1, 1])
         return {name: float(score) for name, score in scores.items()}
+
+    def _accuracy_of_switches(self) -> float:
+        """For targets that are all 0 or 1: multi-label ones, or classes for a bare network."""
+        one_hot = self.truth.shape[1] > 1 and (self.truth.sum(1) == 1).all()
+        if one_hot and not isinstance(self.model.outputs, Classes):
+            return float((self.answers.argmax(1) == self.truth.argmax(1)).mean())
+        return float(((self.answers > 0.5) == self.truth).all(1).mean())
 
     def _number_scores(self) -> dict[str, Any]:
         errors, means = self.answers - self.truth, self.truth.mean(0)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from ..core.network import Network
@@ -38,10 +37,7 @@ def evaluate(trained: Any, X: Any, y: Any) -> Evaluation:
             "a report needs a Model, a Network or a fitted briskmlp estimator, "
             f"and this {type(trained).__name__} is none of them"
         )
-    evaluation = Evaluation.of(as_model(model), X, y)
-    if len(gaps := np.argwhere(~np.isfinite(evaluation.truth))):
-        raise ValueError(f"y is missing or infinite in row {gaps[0, 0]}: drop such rows")
-    return evaluation
+    return Evaluation.of(as_model(model), X, y)
 
 
 def panels(evaluation: Evaluation) -> dict[str, Panel]:

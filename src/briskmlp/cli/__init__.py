@@ -1,0 +1,16 @@
+"""The command line: it parses, calls and shows. Each command imports what it needs when it runs."""
+
+import sys
+import warnings
+
+
+def main() -> None:
+    from .commands import app
+
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    try:
+        app(prog_name="briskmlp")
+    except (ValueError, OSError, MemoryError, ImportError) as error:
+        message = " ".join(str(error).split("\n")) or "out of memory"
+        print(f"error: {message}", file=sys.stderr)
+        sys.exit(1)

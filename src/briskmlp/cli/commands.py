@@ -1,0 +1,165 @@
+"""The commands, their flags and their help."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from .. import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+DATA = (
+    "A table (CSV, TSV, text, Excel, Parquet), FANN data, a folder of IDX files, a folder with a "
+    "subfolder of pictures for each class, or a name: digits, mnist, fashion-mnist, kmnist, "
+    "emnist-letters and so on. Several are joined."
+)
+
+
+def table(text: str, *names: str) -> Any:
+    return Option(*names, help=text, rich_help_panel="Tables")
+
+
+def setting(text: str, *names: str) -> Any:
+    return Option(
+        *names, help=text, rich_help_panel="Settings (each is chosen for you if left out)"
+    )
+
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="Ours, a FANN .net or a Gson file.")]
+Data = Annotated[list[str], Argument(metavar="DATA...", help=DATA)]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a page of plots.")]
+Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
+Target = Annotated[str | None, table("The column to predict: a name, or a position from 1.")]
+Header = Annotated[bool | None, table("Overrule the guess at a header.", "--header/--no-header")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"briskmlp {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show it.")] = False,
+) -> None:
+    """Small neural networks for tables and handwriting, trained in seconds on a CPU."""
+
+
+@app.command()
+def train(
+    context: typer.Context,
+    data: Data,
+    output_file: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="MODEL", help="By default a new file, named after DATA."),
+    ] = None,
+    test: Annotated[str | None, Option(metavar="DATA", help="Score the model on this too.")] = None,
+    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings. Flags win.")] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Finish an interrupted run, or train the model further.")
+    ] = False,
+    report: Report = None,
+    as_json: Json = False,
+    target: Target = None,
+    task: Annotated[
+        str | None, table("classification or regression, to overrule the guess.")
+    ] = None,
+    drop: Annotated[list[str] | None, table("Columns to leave out, such as id,name.")] = None,
+    header: Header = None,
+    hidden: Annotated[str | None, setting("Layer sizes, as 500,80, for one plain network.")] = None,
+    activation: Annotated[str | None, setting("relu, silu, leaky_relu, tanh or sigmoid.")] = None,
+    loss: Annotated[
+        str | None, setting("cross_entropy, squared, absolute, huber, poisson.")
+    ] = None,
+    optimizer: Annotated[str | None, setting("adam, sgd or rprop.")] = None,
+    learning_rate: Annotated[float | None, setting("Its highest value.")] = None,
+    epochs: Annotated[int | None, setting("Passes over the data.")] = None,
+    batch_size: Annotated[int | None, setting("Rows in a step.")] = None,
+    dropout: Annotated[float | None, setting("From 0 to below 1.")] = None,
+    networks: Annotated[int | None, setting("How many to average.")] = None,
+    augment: Annotated[
+        float | None, setting("How much to distort images: 0 is off, 1 usual.")
+    ] = None,
+    validation: Annotated[float | None, setting("The share of rows to hold out.")] = None,
+    seed: Annotated[int | None, setting("Makes the run repeatable.")] = None,
+    threads: Annotated[int | None, setting("The most to use.")] = None,
+) -> None:
+    """Train a model, score it on held-out data, and save it."""
+    from . import settings, training
+
+    recipe, choices = settings.combine(context.params, config)
+    training.train(data, recipe, choices, output_file, test, resume, report, as_json)
+
+
+@app.command()
+def evaluate(
+    model: ModelFile,
+    data: Data,
+    report: Report = None,
+    as_json: Json = False,
+    target: Target = None,
+    header: Header = None,
+) -> None:
+    """Score a model on data with known answers. For a data set, that is its test images."""
+    from ..models.recipe import Choices
+    from . import evaluation
+
+    evaluation.evaluate(model, data, Choices(target, header=header), report, as_json)
+
+
+@app.command()
+def predict(
+    model: ModelFile,
+    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Tables, or pictures.")],
+    output_file: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE.csv", help="By default, print it.")
+    ] = None,
+    carry: Annotated[list[str] | None, table("Columns to copy to the output.", "--id")] = None,
+    header: Header = None,
+    coverage: Annotated[float, Option(help="Of the interval round a predicted number.")] = 0.9,
+) -> None:
+    """Write a CSV row for each row or picture: the prediction, and probabilities or an interval."""
+    from . import prediction
+
+    prediction.predict(model, inputs, output_file, carry or [], header, coverage)
+
+
+@app.command()
+def draw(
+    model: Annotated[Path | None, Argument(help="By default, one trained on `digits`.")] = None,
+    port: Annotated[int, Option(help="0 is any free port.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+    drawings: Annotated[Path, Option(help="The folder for corrected drawings.")] = Path("drawings"),
+) -> None:
+    """Draw a character in the browser, and see it recognised."""
+    from . import drawing
+
+    drawing.draw(model, port, browser, drawings)
+
+
+@app.command()
+def export(
+    model: ModelFile,
+    file: Annotated[Path, Argument(help="Ending in .onnx, .h (C99), .json or .safetensors.")],
+    prefix: Annotated[str | None, Option(help="Of the names in a C header.")] = None,
+) -> None:
+    """Write a model in another format."""
+    from ..formats import exporting, loading
+
+    print(exporting.export(loading.load(model), file, prefix=prefix))
+
+
+@app.command()
+def info(model: ModelFile, as_json: Json = False) -> None:
+    """Show what a model takes, what it gives, and how it was trained."""
+    from . import description
+
+    description.info(model, as_json)

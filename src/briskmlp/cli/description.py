@@ -1,0 +1,69 @@
+"""`briskmlp info`."""
+
+from pathlib import Path
+from typing import Any
+
+from ..core.network import Network
+from ..formats.loading import load_model
+from ..models.image_inputs import ImageInputs
+from ..models.model import Model
+from ..models.outputs import Classes
+from . import show
+
+
+def info(path: Path, as_json: bool) -> None:
+    model = load_model(path)
+    facts = _facts(model)
+    if as_json:
+        show.as_json(facts)
+        return
+    rows = [("Inputs", facts["inputs"]), ("Predicts", facts["predicts"])]
+    rows += [("Network", line) for line in facts["networks"]]
+    rows += [("Parameters", f"{facts['parameters']:,}"), ("Training", facts["training"])]
+    print(f"{path}\n{show.grid(rows)}")
+    if schema := getattr(model.inputs, "schema", None):
+        print(f"Columns\n{show.columns(schema)}")
+    if facts["settings"]:
+        print(f"Settings\n{show.grid(list(facts['settings'].items()))}")
+
+
+def _facts(model: Model) -> dict[str, Any]:
+    inputs, outputs = model.inputs, model.outputs
+    if isinstance(inputs, ImageInputs):
+        takes = f"pictures, as {inputs.shape[1]} x {inputs.shape[0]} in the {inputs.style} style"
+    else:
+        takes = f"{inputs.width} {'named columns' if inputs.schema else 'numbers'}"
+    if isinstance(outputs, Classes):
+        labels = ", ".join(show.plain(label, 20) for label in outputs.classes[:64])
+        count = len(outputs.classes)
+        how_many = "any" if outputs.multilabel else "one"
+        gives = f"{how_many} of {count} classes: {labels}{', ...' * (count > 64)}"
+    else:
+        gives = "a number" if outputs.width == 1 else f"{outputs.width} numbers"
+    settings = model.recipe.describe() if model.recipe else {}
+    return {
+        "inputs": takes,
+        "predicts": f"{show.plain(model.target)}, {gives}" if model.target else gives,
+        "networks": list(map(_network, model.networks)),
+        "parameters": sum(network.parameters.flat.size for network in model.networks),
+        "training": _training(model),
+        "settings": {name: value for name, value in settings.items() if value is not None},
+    }
+
+
+def _network(network: Network) -> str:
+    hidden = "/".join(dict.fromkeys(function.name for function in network.hidden)) or "no"
+    return (
+        f"{'-'.join(map(str, network.sizes))}, {hidden} hidden layers, {network.output.name} "
+        f"output, {network.loss_function.name} loss, {network.dtype}"
+    )
+
+
+def _training(model: Model) -> str:
+    epochs = int((model.learners or model.networks)[0].state.clock["epoch"])
+    words = f"{epochs:,} epochs" if epochs else "none by briskmlp"
+    return (
+        f"interrupted after {epochs:,} epochs: `train --resume` finishes it"
+        if model.learners
+        else words
+    )

@@ -1,0 +1,27 @@
+"""`briskmlp draw`."""
+
+from pathlib import Path
+
+from .. import __version__
+from ..data.downloads import cache_folder
+from ..formats.loading import load_image_model
+from ..models.fitting import Fitting
+from ..models.recipe import Choices, Recipe
+from ..web import serve
+from . import show
+from .progress import run_with_progress
+from .sources import new_model
+
+
+def draw(path: Path | None, port: int, open_browser: bool, drawings: Path) -> None:
+    if path is None:
+        path = cache_folder() / f"digits-{__version__}.safetensors"
+        if not path.exists():
+            show.note(f"Training a digit recogniser, once. It is kept as {path}")
+            fitting = Fitting(*new_model(["digits"], Recipe(seed=0, validation=0), Choices()))
+            run_with_progress(fitting, None)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            fitting.finish().save(path)
+    model = load_image_model(path)
+    show.note("The page is at this address. Ctrl-C stops it.")
+    serve(model, drawings.resolve(), port=port, open_browser=open_browser)

@@ -1,0 +1,104 @@
+"""`briskmlp predict`. Tables stream through a batch at a time."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..atomic import replacing
+from ..data.csv_output import write_csv
+from ..data.datasets import NAMES, is_idx_folder
+from ..data.fann import is_fann, read_fann
+from ..data.folders import PICTURE_SUFFIXES
+from ..data.names import find_column, unique_names
+from ..formats.loading import load_image_model, load_model
+from ..models.image_inputs import ImageInputs
+from ..models.model import Model
+from ..models.outputs import Classes
+from ..models.table_files import batches_for, read_raw
+from . import show
+from .files import check_writable
+from .sources import is_images
+
+Batch = tuple[list[pl.Series], Any]  # columns to carry through, and raw rows
+
+
+def predict(
+    path: Path,
+    sources: list[str],
+    output: Path | None,
+    carry: list[str],
+    header: bool | None,
+    coverage: float,
+) -> None:
+    check_writable(output, [path, *sources])
+    pictures = all(is_images([s]) or Path(s).suffix.lower() in PICTURE_SUFFIXES for s in sources)
+    model = load_image_model(path) if pictures else load_model(path)
+    first = True
+    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+        for source in sources:
+            for carried, raw in _read(model, source, carry, header):
+                answers = _answers(model, raw, coverage)
+                if isinstance(model.inputs, ImageInputs) and not raw.any(1).all():
+                    show.note(f"warning: {source} has a blank picture, which gets no prediction")
+                    answers = answers.select(pl.when(pl.Series(raw.any(1))).then(pl.all()))
+                # Our columns keep their names if the user's have the same.
+                names = unique_names([*answers.columns, *(series.name for series in carried)])
+                renamed = map(pl.Series.alias, carried, names[answers.width :])
+                write_csv(pl.DataFrame([*renamed, *answers]), file, header=first)
+                first = False
+
+
+def _read(model: Model, source: str, carry: list[str], header: bool | None) -> Iterator[Batch]:
+    inputs, path = model.inputs, Path(source)
+    if isinstance(inputs, ImageInputs):
+        if (source in NAMES and not path.is_file()) or is_idx_folder(source):
+            from ..models.image_sets import load_images
+
+            images = load_images([source], "test", inputs.style, inputs.shape)
+            yield [pl.Series("file", [source] * len(images.pixels))], inputs.read(images.pixels)
+            return
+        found = (
+            file for file in sorted(path.rglob("[!.]*")) if file.suffix.lower() in PICTURE_SUFFIXES
+        )
+        files = list(found) if path.is_dir() else [path]
+        if not files:
+            raise ValueError(f"{source} holds no pictures")
+        yield [pl.Series("file", list(map(str, files)))], inputs.read(files)
+    elif not inputs.schema and not carry and is_fann(path):
+        yield [], inputs.read(read_fann(path)[0])
+    else:
+        first_row = 1
+        for batch in batches_for(model, path, header):
+            names = [find_column(batch.columns, wanted) for wanted in carry]
+            try:
+                raw = read_raw(inputs, batch if inputs.schema else batch.drop(names), first_row)
+            except ValueError as error:
+                raise ValueError(f"{path}: {error}") from None
+            yield [batch[name] for name in names], raw
+            first_row += batch.height
+
+
+def _answers(model: Model, raw: Any, coverage: float) -> pl.DataFrame:
+    outputs, decoder = model.compute(raw), model.outputs
+    answers = decoder.decode(outputs)
+    columns = _named("prediction", answers)
+    if isinstance(decoder, Classes):
+        chances = decoder.probabilities(outputs).round(6).T
+        columns |= {
+            f"probability_{label}": x for label, x in zip(decoder.classes, chances, strict=True)
+        }
+    elif decoder.errors is not None:
+        bounds = decoder.interval(answers, coverage)
+        columns |= _named("lower", bounds[..., 0]) | _named("upper", bounds[..., 1])
+    return pl.DataFrame(columns)
+
+
+def _named(name: str, values: np.ndarray) -> dict[str, Any]:
+    if values.ndim == 2:
+        return {f"{name}_{i}": column for i, column in enumerate(values.T, 1)}
+    return {name: values if values.dtype.kind in "biuf" else values.astype(str)}

@@ -1,0 +1,99 @@
+"""What DATA stands for, and reading it for a new model or a trained one."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..data.datasets import NAMES, has_test_split
+from ..data.fann import is_fann, read_fann
+from ..models import building
+from ..models.folds import Fold
+from ..models.image_inputs import ImageInputs
+from ..models.model import Data, Model
+from ..models.outputs import Classes
+from ..models.recipe import Choices, Recipe
+from . import show
+
+
+def is_images(sources: list[str]) -> bool:
+    for source in sources:
+        if source not in NAMES and not Path(source).exists():
+            raise ValueError(f"{source} is no file or folder, nor one of {', '.join(NAMES)}")
+    kinds = {not Path(source).is_file() for source in sources}
+    if len(kinds) > 1:
+        raise ValueError("tables and images cannot be joined")
+    return kinds.pop()
+
+
+def new_model(
+    sources: list[str], recipe: Recipe, choices: Choices
+) -> tuple[Model, Data, list[Fold]]:
+    if is_images(sources):
+        from ..models.image_sets import load_images
+
+        if choices != Choices():
+            raise ValueError("--target, --task, --drop and --header are for tables, not images")
+        images = load_images(sources, "train")
+        model, data, folds = building.image_model(images, recipe)
+        count, height, width = images.pixels.shape
+        show.note(f"{count:,} images of {width} x {height}, in {len(model.classes_)} classes")
+        return model, data, folds
+    if fann := _read_fann(sources, choices):
+        from ..models.targets import fann_classes, fann_targets
+
+        X, Y = fann
+        classes = fann_classes(Y, choices.task)
+        kind = f"{classes.width} classes" if classes else f"{Y.shape[1]} outputs, as numbers"
+        show.note(f"{len(X):,} rows of FANN data: {X.shape[1]} inputs, {kind}")
+        return building.table_model(Data(X, fann_targets(Y, classes)), classes, recipe)
+    from ..models.table_files import read_new_table
+
+    table = read_new_table(list(map(Path, sources)), choices)
+    data, classes, _ = table.labelled
+    if classes and len(classes.classes) < 2:
+        raise ValueError(f"the target {table.target.name!r} is the same in every row")
+    show.table(table, choices)
+    model, data, folds = building.table_model(data, classes, recipe, table.schema)
+    model.target, model.file_columns = table.target.name, table.file_columns
+    return model, data, folds
+
+
+def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
+    """Raw rows and true answers. A class that the model does not know is -1."""
+    inputs, classes = model.inputs, model.outputs if isinstance(model.outputs, Classes) else None
+    if is_images(sources) != isinstance(inputs, ImageInputs):
+        takes = "pictures" if isinstance(inputs, ImageInputs) else "a table"
+        raise ValueError(f"the model takes {takes}, which {sources[0]} is not")
+    if isinstance(inputs, ImageInputs):
+        from ..models.image_sets import load_images
+
+        if split == "test" and sources == ["digits"] and not has_test_split("digits"):
+            show.note("digits has no test images, so this is the score on its training images")
+            split = "train"
+        images = load_images(sources, split, inputs.style, inputs.shape)
+        places = {str(label): i for i, label in enumerate(model.classes_)}
+        names, codes = np.unique(images.labels, return_inverse=True)
+        truth = np.array([places.get(str(name), -1) for name in names], np.int32)[codes]
+        return Data(inputs.read(images.pixels), truth)
+    if fann := _read_fann(sources, choices):
+        from ..models.targets import fann_targets
+
+        if classes is None and fann[1].shape[1] != model.outputs.width:
+            raise ValueError(
+                f"the data has {fann[1].shape[1]} outputs, and the model {model.outputs.width}"
+            )
+        return Data(inputs.read(fann[0]), fann_targets(fann[1], classes))
+    from ..models.table_files import read_labelled
+
+    data, _, unlabelled = read_labelled(model, list(map(Path, sources)), choices)
+    show.unlabelled(unlabelled)
+    return data
+
+
+def _read_fann(sources: list[str], choices: Choices) -> tuple[np.ndarray, np.ndarray] | None:
+    if choices.target or choices.drop or not all(map(is_fann, sources)):
+        return None
+    files = [read_fann(source) for source in sources]
+    if len({(X.shape[1], Y.shape[1]) for X, Y in files}) > 1:
+        raise ValueError("the FANN files differ in their numbers of inputs or outputs")
+    return np.concatenate([X for X, _ in files]), np.concatenate([Y for _, Y in files])

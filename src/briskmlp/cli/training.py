@@ -1,0 +1,70 @@
+"""`briskmlp train`."""
+
+import time
+from pathlib import Path
+
+from ..formats.loading import load_image_model, load_model
+from ..models.building import continued
+from ..models.fitting import Fitting
+from ..models.image_inputs import ImageInputs
+from ..models.recipe import Choices, Recipe
+from ..models.scores import Evaluation
+from . import show
+from .evaluation import write_report
+from .files import check_writable, choose_files
+from .progress import run_with_progress
+from .sources import is_images, new_model, read_for
+
+MOST_SCORED = 100_000  # rows, where none were held out
+
+
+def train(
+    sources: list[str],
+    recipe: Recipe,
+    choices: Choices,
+    output: Path | None,
+    test: str | None,
+    resume: bool,
+    report: Path | None,
+    as_json: bool,
+) -> None:
+    files, tests = choose_files(sources[0], output, resume), [test] if test else []
+    for path in (files.output, report):
+        check_writable(path, sources + tests)
+    if files.start:
+        model = (load_image_model if is_images(sources) else load_model)(files.start)
+        show.note(f"{'Finishing' if model.learners else 'Going on from'} {files.start}")
+        data, folds = continued(model, read_for(model, sources, "train", choices), recipe)
+    else:
+        model, data, folds = new_model(sources, recipe, choices)
+    # The test data is read now, so that a fault in it costs no training.
+    tested = read_for(model, tests, "test", choices) if test else None
+    finishing = files.start if model.learners else None
+    began, fitting = time.perf_counter(), Fitting(model, data, folds)
+    run_with_progress(fitting, files.checkpoint)
+    seconds = time.perf_counter() - began
+    fitting.finish().save(files.output)
+    for checkpoint in (files.checkpoint, finishing):
+        if checkpoint and checkpoint != files.output:
+            checkpoint.unlink(missing_ok=True)
+
+    unit = "images" if isinstance(model.inputs, ImageInputs) else "rows"
+    results: dict[str, tuple[Evaluation, str]] = {}
+    if held_out := fitting.evaluation():
+        caveat = "" if model.held_out_unseen else ", which earlier training may have seen"
+        results["validation"] = held_out, f"{len(held_out.truth):,} held-out {unit}{caveat}"
+    elif not tested:
+        seen = fitting.evaluation_on(data.raw[:MOST_SCORED], data.targets[:MOST_SCORED])
+        results["training"] = seen, f"{len(seen.truth):,} training {unit} (none were held out)"
+    if tested:
+        results["test"] = Evaluation(model, *tested[:2]), f"{len(tested.targets):,} test {unit}"
+    if as_json:
+        scores = {name: evaluation.scores() for name, (evaluation, _) in results.items()}
+        facts = {"model": str(files.output), "seconds": seconds, "loss": fitting.loss}
+        show.as_json(list(scores.values())[-1] | facts | {"epochs": fitting.epochs} | scores)
+    else:
+        for evaluation, scored_on in results.values():
+            show.scores(evaluation, scored_on)
+        print(f"Trained in {seconds:.1f} s. Saved {files.output}")
+    evaluation, scored_on = list(results.values())[-1]
+    write_report(evaluation, report, files.output.name, scored_on)

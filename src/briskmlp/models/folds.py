@@ -1,0 +1,38 @@
+"""Which rows each network trains on, and which it is judged on."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .recipe import Recipe
+
+
+class Fold(NamedTuple):
+    train: np.ndarray | None  # None: every row
+    held_out: np.ndarray | None
+
+
+def make_folds(targets: np.ndarray, recipe: Recipe) -> list[Fold]:
+    """Each network holds out other rows: spread over the classes, but never a class's last."""
+    count, share = recipe.networks or 1, recipe.validation
+    if not share or len(targets) < 2:
+        return [Fold(None, None)] * count
+    random, size = np.random.default_rng(recipe.seed), math.ceil(share * len(targets) - 1e-9)
+    wanted = min(len(targets), size * count)
+    candidates = random.choice(len(targets), wanted, replace=False)
+    if targets.ndim == 1:
+        candidates = candidates[np.argsort(targets[candidates], kind="stable")]
+    turns = max(1, round(wanted / size))
+    folds = []
+    for i in range(count):
+        keep = np.ones(len(targets), bool)
+        keep[candidates[i % turns :: turns]] = False
+        if targets.ndim == 1:
+            left = np.bincount(targets[keep], minlength=targets.max() + 1)
+            keep |= (left == 0)[targets]
+        rows = np.arange(len(targets), dtype=np.int32)
+        folds.append(
+            Fold(None, None) if keep.all() or not keep.any() else Fold(rows[keep], rows[~keep])
+        )
+    return folds

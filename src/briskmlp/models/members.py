@@ -1,0 +1,110 @@
+"""One network of a model while it trains, and spreading many over cores or a cluster."""
+
+import copy
+import sys
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.network import Network
+from ..core.training import Plan, Run
+from ..engine import threads, trainer, workspace
+from ..engine.pace import STINT_COST
+from ..engine.trainer import Examples
+
+
+@dataclass
+class Member:
+    network: Network
+    examples: Examples
+    held_out: Examples | None
+    run: Run
+    _counted: tuple[float, int] = (0.0, 0)  # the summed loss and the rows, at the last check
+
+    @property
+    def total(self) -> int:
+        """Steps in its whole run."""
+        return self.run.plan.total_steps(self.examples.length)
+
+    def set_learning_rate(self, rate: float) -> None:
+        optimizer: Any = self.run.plan.optimizer
+        self.run.plan = replace(self.run.plan, optimizer=replace(optimizer, learning_rate=rate))
+
+    def recent_loss(self) -> float:
+        """The mean training loss since this was last asked for."""
+        result, clock, rows = self.run.result, self.network.state.clock, self.examples.length
+        loss, seen = self._counted
+        self._counted = (
+            sum(result.history) * rows + float(clock["total"]),
+            result.epochs * rows + int(clock["position"]),
+        )
+        fresh = self._counted[1] - seen
+        return (self._counted[0] - loss) / fresh if 0 < fresh < rows else result.error
+
+    def judge(self, are_classes: bool, cores: int) -> tuple[float, float, float]:
+        """On held-out rows: the loss, the error to choose by, and the accuracy or R squared.
+
+        Classes are chosen by the Brier score, which one confident mistake cannot swamp.
+        """
+        assert self.held_out is not None
+        network, (rows, targets, weights, _) = self.network, self.held_out
+        loss = trainer.measure(network.machine, network.objective, self.held_out, cores)()
+        outputs = network.machine.predict(rows, cores).astype(np.float64)
+        if targets.ndim == 1:
+            right = outputs.argmax(1) == targets
+            outputs[np.arange(len(targets)), targets] -= 1
+            return loss, float(np.average((outputs**2).sum(1), 0, weights)), right.mean()
+        squares = np.average((outputs - targets) ** 2, 0, weights)
+        if are_classes:
+            return loss, squares.sum(), ((outputs > 0.5) == targets).all(1).mean()
+        return loss, loss, 1 - np.mean(squares / np.maximum(targets.var(0), 1e-12))
+
+
+def advance(work: list[tuple[Member, int]], cores: int) -> None:
+    """Take each member some or all of its steps further."""
+    if len(work) > 1 and _on_a_cluster():
+        _advance_elsewhere(work)
+    else:
+        threads.share(lambda i: _advance_a_little(*work[i]), range(len(work)), cores)
+
+
+def _advance_a_little(member: Member, steps: int) -> bool:
+    """So little that Ctrl-C need not wait long for a helper thread."""
+    plan, examples = member.run.plan, member.examples
+    batch = min(plan.batch_size or examples.length, examples.length)
+    cost = workspace.step_cost(member.network.state.layout, batch, examples.rows.reading.cost)
+    member.run.advance(min(steps, max(1, 3 * STINT_COST * (plan.threads or 1) // cost)))
+    return True
+
+
+def _on_a_cluster() -> bool:
+    """Whether joblib has been pointed at Dask, by parallel_config(backend="dask")."""
+    if "distributed" not in sys.modules:
+        return False
+    from joblib.parallel import get_active_backend
+
+    return "Dask" in type(get_active_backend()[0]).__name__
+
+
+def _advance_elsewhere(work: list[tuple[Member, int]]) -> None:
+    from joblib import Parallel, delayed
+
+    def task(member: Member, steps: int) -> Any:
+        # As an argument of its own, the data is sent to each worker once and not once a task.
+        rows = member.examples.rows
+        rest = member.examples._replace(rows=rows._replace(data=np.empty(0)))
+        return delayed(_remote_leg)(member.network, rows.data, rest, member.run.plan, steps)
+
+    trained = Parallel(n_jobs=-1)(task(*pair) for pair in work)
+    for (member, _), network in zip(work, trained, strict=True):
+        state = member.network.state
+        state.restore(network.state.snapshot()._replace(slots_array=state.slots))
+        vars(member.run.result).update(vars(network.result))
+
+
+def _remote_leg(network: Network, data: Any, rest: Examples, plan: Plan, steps: int) -> Network:
+    network = copy.deepcopy(network)  # a task that is run again must start from the same place
+    examples = rest._replace(rows=rest.rows._replace(data=data))
+    network.start(examples, plan, None, resume=True).advance(steps)
+    return network

@@ -1,0 +1,178 @@
+"""Table files of any size to raw rows and targets. What does not fit in memory goes to disk."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ..data.columns import Column, infer_column, infer_columns, read_numbers
+from ..data.tables import find_column, match_columns, read_batches
+from . import targets
+from .model import Data, Model
+from .outputs import MOST_CLASSES, Classes
+from .recipe import Choices
+from .schema import Schema
+from .table_inputs import TableInputs
+
+SAMPLE_CELLS = 2_000_000  # columns are learned from so many, drawn from the whole file
+MOST_TEXT, MOST_RAW = 400 << 20, 200 << 20  # bytes of cells, and of raw rows, kept in memory
+
+
+class Labelled(NamedTuple):
+    data: Data
+    classes: Classes | None
+    unlabelled: int  # rows that were left out for having no target
+
+
+class NewTable(NamedTuple):
+    labelled: Labelled
+    schema: Schema
+    target: Column
+    file_columns: list[str]
+
+
+def read_new_table(paths: Sequence[Path], choices: Choices) -> NewTable:
+    """Learn the columns from a first pass. A second pass is needed only for a large file."""
+
+    def batches() -> Iterator[pl.DataFrame]:
+        names = None
+        for path in paths:
+            for batch in read_batches(path, names=names, header=choices.header):
+                yield pl.DataFrame(match_columns(batch, names)) if names else batch
+            names = names or batch.columns
+
+    sample, kept = _survey(batches())
+    names = sample.columns
+    name = find_column(names, choices.target or "-1")
+    lists = ([text] if text in names else text.split(",") for text in choices.drop)
+    dropped = {find_column(names, wanted) for some in lists for wanted in some}
+    if name in dropped:
+        raise ValueError(f"{name!r} is the target, and cannot be dropped")
+    if len(names) - len(dropped) < 2:
+        raise ValueError(f"{paths[0]} has no column to learn from beside the target, {name!r}")
+    columns = infer_columns(sample.drop(dropped), target=name)
+    target = columns.pop([column.name for column in columns].index(name))
+    schema = Schema.learn(sample, columns)
+    classes = targets.is_classes(sample[name], target, choices.task)
+
+    def read(batch: pl.DataFrame, first_row: int) -> np.ndarray:
+        return schema.read(batch, first_row=first_row, strict=False)
+
+    return NewTable(_collect(kept or batches(), read, target, classes, None), schema, target, names)
+
+
+def read_labelled(model: Model, paths: Sequence[Path], choices: Choices) -> Labelled:
+    """Files with a target column, read with the types that `model` learned."""
+    frames = (batch for path in paths for batch in batches_for(model, path, choices.header))
+    first, inputs = next(frames), model.inputs
+    assert isinstance(inputs, TableInputs)
+    known = inputs.schema.columns if inputs.schema else []
+    spare = [name for name in first.columns if name not in {column.name for column in known}]
+    if not (choices.target or model.target or len(spare) == 1 or not known):
+        raise ValueError("say which column holds the true answers, with --target")
+    name = find_column(first.columns, choices.target or model.target or spare[-1])
+    classes = model.outputs if isinstance(model.outputs, Classes) else None
+    if (classes is None and model.outputs.width > 1) or (classes and classes.multilabel):
+        raise ValueError(
+            f"a table has one target, and the model {model.outputs.width}: use FANN data"
+        )
+    comma = any(column.decimal_comma for column in known)
+    target = infer_column(first[name], target=True, decimal_comma=comma)
+    if classes is None:
+        targets.is_classes(first[name], target, "regression")
+
+    def read(batch: pl.DataFrame, first_row: int) -> np.ndarray:
+        return read_raw(inputs, batch.drop(find_column(batch.columns, name)), first_row)
+
+    return _collect(chain([first], frames), read, target, classes is not None, classes)
+
+
+def batches_for(model: Model, path: Path, header: bool | None) -> Iterator[pl.DataFrame]:
+    schema = getattr(model.inputs, "schema", None)
+    names = model.file_columns or (schema and [column.name for column in schema.columns])
+    return read_batches(path, names=names, target=model.target, header=header)
+
+
+def read_raw(inputs: TableInputs, batch: pl.DataFrame, first_row: int) -> np.ndarray:
+    """By name, or by position for a model that was fitted on an array."""
+    if inputs.schema:
+        return inputs.schema.read(batch, first_row=first_row)
+    if batch.width != inputs.width:
+        raise ValueError(f"the model takes {inputs.width} numbers, but a row has {batch.width}")
+    numbers = Schema([Column(name, "number") for name in batch.columns], {})
+    return numbers.read(batch, first_row=first_row)
+
+
+def _survey(batches: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, list[pl.DataFrame] | None]:
+    """An even sample of the rows, and all batches if they are small enough to keep."""
+    random, share, size = np.random.default_rng(0), 1.0, 0
+    sample: list[pl.DataFrame] = []
+    kept: list[pl.DataFrame] = []
+
+    def thinned(frame: pl.DataFrame, share: float) -> pl.DataFrame:
+        some = frame.filter(random.random(frame.height) < share)
+        return pl.DataFrame.deserialize(some.serialize())  # a filter alone keeps all text alive
+
+    for batch in batches:
+        size += int(batch.estimated_size()) + 10 * batch.height * batch.width
+        kept = [*kept, batch] if size <= MOST_TEXT else []
+        sample.append(batch if share == 1 else thinned(batch, share))
+        if sum(frame.height for frame in sample) > max(SAMPLE_CELLS // batch.width, 20_000):
+            sample, share = [thinned(frame, 0.5) for frame in sample], share / 2
+    return pl.concat(sample, how="vertical_relaxed"), kept or None
+
+
+def _collect(
+    batches: Iterable[pl.DataFrame],
+    read: Callable[[pl.DataFrame, int], np.ndarray],
+    target: Column,
+    are_classes: bool,
+    classes: Classes | None,
+) -> Labelled:
+    store, parts, seen = _Store(), [], 0
+    counts: Counter[str] = Counter()  # its order numbers the spellings
+    for batch in batches:
+        raw, (series,) = read(batch, seen + 1), match_columns(batch, [target.name])
+        if are_classes:
+            labels = targets.read_labels(series, target).alias("label")
+            present, labels = labels.is_not_null().to_numpy(), labels.drop_nulls()
+            counts.update(dict(labels.value_counts().iter_rows()))
+            if len(counts) > 2 * MOST_CLASSES:
+                raise ValueError(f"the target has more classes than the limit, {MOST_CLASSES:,}")
+            parts.append(labels.cast(pl.Enum(list(counts))).to_physical().to_numpy())
+        else:
+            values = read_numbers(series, target, strict=False)
+            present = ~np.isnan(values)
+            parts.append(values[present, None])
+        store.append(raw if present.all() else raw[present])
+        seen += batch.height
+    truth = np.concatenate(parts)
+    if not len(truth):
+        raise ValueError(f"the target {target.name!r} is empty in every row")
+    if are_classes:
+        classes = classes or targets.learn_classes(counts, series.dtype)
+        truth = targets.class_numbers(list(counts), classes)[truth]
+    return Labelled(Data(store.array(len(truth)), truth), classes, seen - len(truth))
+
+
+class _Store:
+    """Rows that are appended: in memory at first, and in a temporary file once they are many."""
+
+    def __init__(self) -> None:
+        self.file = tempfile.SpooledTemporaryFile(MOST_RAW)  # noqa: SIM115 (`array` closes it)
+
+    def append(self, rows: np.ndarray) -> None:
+        self.file.write(rows.data)
+
+    def array(self, rows: int) -> np.ndarray:
+        with self.file as file:
+            if file.tell() > MOST_RAW:
+                file.flush()
+                return np.memmap(file, np.float64, "r").reshape(rows, -1)
+            file.seek(0)
+            return np.frombuffer(file.read()).reshape(rows, -1)

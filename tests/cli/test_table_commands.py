@@ -1,0 +1,190 @@
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import metrics
+
+import briskmlp as bm
+from briskmlp.models import table_files
+
+QUICK = ("--networks", 2, "--seed", 0)
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def write(name, lines):
+    Path(name).write_text("\n".join(lines) + "\n")
+    return name
+
+
+def test_regression_from_file_to_intervals(run, houses):
+    trained = run("train", "houses.csv", "--target", "Price", *QUICK)
+    for words in ("ID      left out: identifier", "zip     category", "built   date", "regression"):
+        assert words in trained.err
+    assert "held-out rows" in trained.out
+    assert "baseline" in trained.out
+    predicted = rows(run("predict", "houses.safetensors", "houses.csv", "--id", "id").out)
+    assert [row["ID"] for row in predicted] == [f"{i:05}" for i in range(400)]
+    truth = np.array([float(line.split(",")[4]) for line in houses[1:]])
+    lower, answers, upper = np.array(
+        [[row[k] for row in predicted] for k in ("lower", "prediction", "upper")], float
+    )
+    assert ((lower < truth) & (truth < upper)).mean() > 0.87
+    scores = run("evaluate", "houses.safetensors", "houses.csv", "--json").json
+    assert scores["rows"] == 400
+    assert scores["r2"] == pytest.approx(metrics.r2_score(truth, answers)) and scores["r2"] > 0.98
+    assert scores["mae"] == pytest.approx(metrics.mean_absolute_error(truth, answers))
+    # One row, with no target, in another order and spelling, predicts the same.
+    _, code, area, built, _, garden = houses[2].split(",")
+    write(
+        "one.csv",
+        ["Garden;built;area;zip", f"{garden.upper()};{built};{area.replace('.', ',')};{code}"],
+    )
+    assert (
+        float(rows(run("predict", "houses.safetensors", "one.csv").out)[0]["prediction"])
+        == answers[1]
+    )
+    assert (
+        bm.load("houses.safetensors").predict(pl.read_csv("houses.csv", infer_schema=False))[1]
+        == answers[1]
+    )
+
+
+def test_classes_scores_and_text_that_stays_text(run, houses):
+    lines = [line.replace("yes", "=YES()" if i % 9 else "=yes()") for i, line in enumerate(houses)]
+    lines[5] = lines[5].rsplit(",", 1)[0] + ","
+    trained = run("train", write("houses.csv", lines), *QUICK)
+    assert "garden (the last column" in trained.err
+    assert "classification, 2 classes" in trained.err
+    assert "Left out 1 row with no target" in trained.err
+    predicted = rows(run("predict", "houses.safetensors", "houses.csv").out)
+    assert {row["prediction"] for row in predicted} == {"'=YES()", "no"}
+    del predicted[4], lines[5]
+    truth, chances = (
+        [line.endswith("no") for line in lines[1:]],
+        [float(row["probability_no"]) for row in predicted],
+    )
+    scores, said = (
+        run("evaluate", "houses.safetensors", "houses.csv", "--json").json,
+        np.greater(chances, 0.5),
+    )
+    assert scores["confusion"] == metrics.confusion_matrix(truth, said).tolist()
+    assert scores["macro_f1"] == pytest.approx(metrics.f1_score(truth, said, average="macro"))
+    assert scores["balanced_accuracy"] == pytest.approx(
+        metrics.balanced_accuracy_score(truth, said)
+    )
+    assert scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, chances), 1e-3)
+    assert scores["log_loss"] == pytest.approx(metrics.log_loss(truth, chances), 1e-3)
+
+
+def test_the_held_out_score_is_not_flattered_by_noise(run):
+    random = np.random.default_rng(0)
+    table = np.column_stack([random.normal(size=(600, 30)), np.arange(600) % 2])
+    np.savetxt("noise.txt", table, "%g")
+    assert run("train", "noise.txt", "--json", "--seed", 0).json["accuracy"] < 0.56
+
+
+def test_a_leak_is_pointed_out_and_can_be_dropped(run, houses):
+    write(
+        "leaky.csv",
+        [houses[0] + ",tax", *(f"{x},{int(x.split(',')[4]) // 50}" for x in houses[1:])],
+    )
+    common = "train", "leaky.csv", "--target", 5, "--epochs", 1
+    assert "tax alone nearly gives the target away" in run(*common).err
+    assert "gives the target away" not in run(*common, "--drop", "tax,zip").err
+
+
+def test_a_file_too_large_for_memory_gives_the_same_model(run, houses, monkeypatch):
+    common = "train", "houses.csv", "--target", "price", "--json", *QUICK
+    expected = run(*common).json["rmse"]
+    monkeypatch.setattr(table_files, "MOST_TEXT", 0)
+    monkeypatch.setattr(table_files, "MOST_RAW", 100)
+    assert run(*common).json["rmse"] == expected
+
+
+def test_fann_data(run):
+    write("xor.data", ["4 2 1", "-1 -1", "-1", "-1 1", "1", "1 -1", "1", "1 1", "-1"])
+    assert (
+        "training rows"
+        in run("train", "xor.data", "--optimizer", "rprop", "--hidden", 8, "--seed", 0).out
+    )
+    assert run("evaluate", "xor.safetensors", "xor.data", "--json").json["accuracy"] == 1
+    assert [
+        row["prediction"] for row in rows(run("predict", "xor.safetensors", "xor.data").out)
+    ] == ["-1", "1", "1", "-1"]
+    assert "2-8-2" in run("info", "xor.safetensors").out
+
+
+def test_models_saved_from_python(run, iris):
+    X, y = iris
+    np.savetxt("iris.csv", np.column_stack([X, y]), "%g", ",")
+    np.savetxt("inputs.csv", X, "%g", ",")
+    model = bm.MLPClassifier((8,), random_state=0).fit(X, y)
+    model.save("model.json")
+    assert run("evaluate", "model.json", "iris.csv", "--json").json["accuracy"] == model.score(X, y)
+    assert [
+        int(row["prediction"]) for row in rows(run("predict", "model.json", "inputs.csv").out)
+    ] == model.predict(X).tolist()
+
+
+def test_flags_win_over_the_file(run, houses):
+    write("run.toml", ['target = "price"', "hidden = [7]", "epochs = 9", "batch-size = 50"])
+    run("train", "houses.csv", "--config", "run.toml", "--epochs", 2)
+    settings = run("info", "houses.safetensors", "--json").json["settings"]
+    assert (settings["hidden"], settings["epochs"], settings["batch_size"]) == ([7], 2, 50)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("train houses.csv --target prize", "did you mean 'price'"),
+        ("train nowhere.csv", "nowhere.csv is no file or folder"),
+        ("train houses.csv --config typo.toml", "unknown key 'epoch' (did you mean 'epochs'?)"),
+        ("train houses.csv --config houses.csv", "not valid TOML"),
+        ("train houses.csv --hidden 5,x", "whole number"),
+        ("train houses.csv --optimizer rprop --batch-size 8", "Rprop needs full batches"),
+        ("train houses.csv --task regression", "regression needs numbers"),
+        ("train houses.csv --target id", "different text in most rows"),
+        ("train houses.csv -o houses.csv", "would be written over"),
+        ("train houses.csv -o no/model.json", "folder is missing"),
+        ("train houses.csv --resume", "nothing to resume"),
+        ("train ragged.csv", "line 4"),
+        ("info houses.csv", "cannot load houses.csv"),
+        ("predict table.json ragged.csv", "ragged.csv"),
+        ("draw table.json", "takes a table"),
+        ("evaluate table.json digits", "takes a table"),
+    ],
+)
+def test_bad_input_gets_one_line(run, houses, words, message):
+    write("typo.toml", ["epoch = 3"])
+    write("ragged.csv", [*houses[:3], "1,2", *houses[3:]])
+    bm.MLPRegressor((2,), max_iter=1).fit([[1], [2]], [1, 2]).save("table.json")
+    ran = run(*words.split())
+    assert ran.code == 1
+    assert ran.err.splitlines()[-1].startswith("error: ")
+    assert message in ran.err.splitlines()[-1]
+
+
+def test_every_public_table_trains_as_it_is(run, shared):
+    from benchmarks.public_tables import TABLES
+
+    for name, table in TABLES.items():
+        scores = run(
+            "train",
+            shared / "tables" / name,
+            "--target",
+            table.target,
+            "--epochs",
+            8,
+            "--json",
+            *QUICK,
+        ).json
+        if "rmse" in scores:
+            assert scores["rmse"] < scores["baseline_rmse"], name
+        else:
+            assert scores["accuracy"] >= scores["baseline_accuracy"], name

@@ -1,0 +1,200 @@
+"""What the defaults achieve, and what we add to scikit-learn's MLPs."""
+
+import datetime
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn import datasets
+from sklearn.model_selection import cross_val_score, train_test_split
+
+import briskmlp as bm
+
+
+def people(rows=600):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(rows),
+            "town": random.choice(["Oslo", "Lima", None], rows),
+            "member": random.random(rows) < 0.5,
+            "joined": pd.Timestamp("2020-01-01")
+            + pd.to_timedelta(random.integers(0, 900, rows), "D"),
+            "income": np.where(random.random(rows) < 0.1, np.nan, random.lognormal(20, 1, rows)),
+        }
+    )
+    signals = frame.town == "Oslo", frame.member, frame.joined.dt.weekday > 4, frame.income.isna()
+    return frame, 1e6 * (1 + np.sum(signals, 0))
+
+
+def test_xor():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    assert (
+        sum(bm.MLPClassifier(random_state=seed).fit(X, y).score(X, y) == 1 for seed in range(20))
+        >= 19
+    )
+
+
+def test_raw_wine():
+    assert (
+        cross_val_score(
+            bm.MLPClassifier(random_state=0), *datasets.load_wine(return_X_y=True)
+        ).mean()
+        >= 0.95
+    )
+
+
+@pytest.mark.parametrize("hidden", ["auto", (100,)])
+def test_iris_with_early_stopping_on_every_seed(hidden):
+    X, y = datasets.load_iris(return_X_y=True)
+    for seed in range(20):
+        model = bm.MLPClassifier(hidden, early_stopping=True, random_state=seed).fit(X, y)
+        assert model.score(X, y) >= 0.9
+
+
+@pytest.mark.parametrize("hidden", ["auto", (30,)])
+def test_scale_makes_no_difference(hidden):
+    X, y = datasets.load_diabetes(return_X_y=True)
+    scores = [
+        bm.MLPRegressor(hidden, random_state=0).fit(X[:300], y[:300]).score(X[300:], y[300:])
+        for X, y in ((X, y), (X * np.r_[1, 1, 1e6, 1e-6, [1] * 6], y), (X + 1e6, y * 1e6))
+    ]
+    assert np.ptp(scores) < 0.02
+
+
+def test_frames_as_they_come(tmp_path):
+    frame, y = people()
+    model = bm.MLPRegressor(random_state=0).fit(frame[:500], y[:500])
+    assert model.score(frame[500:], y[500:]) > 0.9
+    expected = model.predict(frame)
+    model.save(tmp_path / "model.safetensors")
+    shuffled = frame[frame.columns[::-1]].drop(columns="id").assign(extra=1)
+    np.testing.assert_array_equal(
+        bm.load(tmp_path / "model.safetensors").predict(shuffled), expected
+    )
+    np.testing.assert_array_equal(model.predict(pl.from_pandas(frame)), expected)
+    np.testing.assert_array_equal(
+        [model.predict(frame[i : i + 1])[0] for i in range(9)], expected[:9]
+    )
+    strange = pl.DataFrame(
+        {"town": ["Quito"], "member": [None], "joined": [None], "income": [1e300]}
+    )
+    assert 0 < model.predict(strange)[0] < 6e6
+    with pytest.raises(ValueError, match="missing column: 'town'"):
+        model.predict(frame.drop(columns="town"))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [False, True],
+        [-7, 10**12],
+        [1.0, 2.0],
+        ["no", "yes"],
+        np.array(["a", "b"], object),
+        np.array(["2020", "2021"], "M8[D]"),
+    ],
+)
+@pytest.mark.parametrize("suffix", ["json", "safetensors"])
+def test_labels_keep_their_type(tmp_path, labels, suffix):
+    X, y = np.arange(20).reshape(-1, 1) % 2, np.array(labels)[np.arange(20) % 2]
+    model = bm.MLPClassifier(random_state=0).fit(X, y)
+    model.save(tmp_path / f"model.{suffix}")
+    for predicted in (model.predict(X), bm.load(tmp_path / f"model.{suffix}").predict(X)):
+        assert predicted.dtype == y.dtype
+        assert predicted.tolist() == y.tolist()
+
+
+def test_a_class_with_a_single_row_is_never_held_out():
+    X, y = datasets.load_iris(return_X_y=True)
+    X[0], y[0] = 50, 3
+    assert bm.MLPClassifier(random_state=0).fit(X, y).predict(X[:1]) == 3
+
+
+def test_many_distinct_texts_take_little_memory():
+    codes = np.arange(300_000) % 100_000
+    frame = pl.DataFrame({"text": [f"word {code}" for code in codes], "x": codes % 7})
+    tracemalloc.start()
+    model = bm.MLPClassifier((8,), max_iter=1).fit(frame, codes % 7 > 3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6
+    assert model.coefs_[0].shape[0] <= 1001
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"hidden_layer_sizes": (32,), "early_stopping": True, "validation_fraction": 0.3}],
+)
+def test_intervals_cover_what_they_claim_and_follow_the_noise(settings):
+    X, signal = datasets.make_friedman1(12_000, random_state=0)
+    y = signal * np.random.default_rng(0).normal(1, 0.1, len(X))
+    lower, upper = (
+        bm.MLPRegressor(random_state=0, **settings)
+        .fit(X[:4000], y[:4000])
+        .predict_interval(X[4000:])
+        .T
+    )
+    assert 0.87 <= np.mean((lower <= y[4000:]) & (y[4000:] <= upper)) <= 0.93
+    assert (upper - lower)[signal[4000:] > 20].mean() > 1.3 * (upper - lower)[
+        signal[4000:] < 8
+    ].mean()
+
+
+def test_class_weight_trades_for_the_rare_class():
+    X, X_test, y, y_test = train_test_split(
+        *datasets.make_classification(3000, weights=[0.95], class_sep=0.5, random_state=0),
+        random_state=0,
+    )
+    recalls = [
+        bm.MLPClassifier(class_weight=weights, n_networks=2, random_state=0)
+        .fit(X, y)
+        .predict(X_test)[y_test == 1]
+        .mean()
+        for weights in (None, "balanced")
+    ]
+    assert recalls[1] > recalls[0] + 0.1
+
+
+def test_own_validation_set_chooses_the_weights():
+    X, X_val, y, y_val = train_test_split(*datasets.load_diabetes(return_X_y=True), random_state=0)
+    model = bm.MLPRegressor((200,), learning_rate_init=0.01, random_state=0).fit(
+        X, y, validation=(X_val, y_val)
+    )
+    assert len(model.validation_loss_curve_) == model.n_iter_ < 200
+    error = ((model.predict(X_val) - y_val) ** 2).mean() / y.var()
+    assert error == pytest.approx(min(model.validation_loss_curve_), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("loss", "centre"), [("squared_error", 10.9), ("poisson", 10.9), ("absolute_error", 1)]
+)
+def test_the_loss_decides_between_mean_and_median(loss, centre):
+    y = np.where(np.arange(200) % 10, 1, 100)
+    model = bm.MLPRegressor(
+        (4,),
+        loss=loss,
+        batch_size=200,
+        max_iter=2000,
+        learning_rate="cosine",
+        learning_rate_init=0.01,
+        tol=0,
+        n_iter_no_change=np.inf,
+    )
+    assert model.fit(np.ones((200, 1)), y).predict([[1]])[0] == pytest.approx(centre, 0.02)
+
+
+def test_bad_input():
+    X, y = datasets.load_iris(return_X_y=True)
+    X[70, 2] = np.inf
+    for model in (bm.MLPClassifier(), bm.MLPClassifier((3,))):
+        with pytest.raises(ValueError, match="infinity in row 70, column 2"):
+            model.fit(X, y)
+    with pytest.raises(ValueError, match="None or infinity in row 1"):
+        bm.MLPClassifier().fit([[1], [2]], ["a", None])
+    with pytest.raises(ValueError, match="must be real numbers"):
+        bm.MLPRegressor().fit([[1], [2]], ["a", "b"])
+    with pytest.raises(ValueError, match="nothing to learn"):
+        bm.MLPRegressor().fit(pl.DataFrame({"day": [datetime.date(2020, 1, 1)] * 2}), [1, 2])
