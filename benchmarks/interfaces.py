@@ -83,7 +83,7 @@ def prediction(mnist, rounds):
                 }
                 ours, theirs = race(pools, entries, rounds).values()
                 assert abs(ours.check - theirs.check) < 1e-5
-                label = f"Predict {'-'.join(map(str, sizes))}, {rows:,} {'row' if rows == 1 else 'rows'}"
+                label = f"Predict {'-'.join(map(str, sizes))}, {rows:,} row{'s' * (rows > 1)}"
                 ratios[label] = theirs.seconds / ours.seconds
                 lines.append(
                     [

@@ -1,4 +1,4 @@
-"""Default settings beside peers' on public tables: python -m benchmarks.tables FOLDER [MODEL ...]"""
+"""Defaults beside peers' on public tables: python -m benchmarks.tables FOLDER [MODEL ...]"""
 
 import argparse
 import statistics

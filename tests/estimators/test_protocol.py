@@ -59,6 +59,7 @@ def test_training_follows_scikit_learn_from_the_same_weights(solver, rate):
     }
     settings |= {
         "batch_size": 150,
+        "random_state": 0,
         "max_iter": 8,
         "warm_start": True,
         "momentum": 0,

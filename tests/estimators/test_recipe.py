@@ -198,3 +198,11 @@ def test_bad_input():
         bm.MLPRegressor().fit([[1], [2]], ["a", "b"])
     with pytest.raises(ValueError, match="nothing to learn"):
         bm.MLPRegressor().fit(pl.DataFrame({"day": [datetime.date(2020, 1, 1)] * 2}), [1, 2])
+
+
+def test_the_ensembles_members_differ():
+    networks = (
+        bm.MLPClassifier(max_iter=1).fit(*datasets.load_wine(return_X_y=True)).model_.networks
+    )
+    assert {network.hidden[0].name for network in networks} == {"relu", "silu"}
+    assert len({network.sizes[0] for network in networks}) == 3

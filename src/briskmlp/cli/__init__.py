@@ -1,10 +1,15 @@
 """The command line: it parses, calls and shows. Each command imports what it needs when it runs."""
 
+import atexit
+import gc
 import sys
 import warnings
 
 
 def main() -> None:
+    # Imports make a million lasting objects. Collecting among them, then and at exit, takes 0.2 s.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from .commands import app
 
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)

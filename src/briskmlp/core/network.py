@@ -57,9 +57,7 @@ class Network:
         label_smoothing: float = 0.0,
     ) -> None:
         if np.ndim(sizes) != 1 or len(sizes) < 2:
-            raise ValueError(
-                f"sizes must list the inputs, any hidden layers and the outputs: {sizes}"
-            )
+            raise ValueError(f"sizes must list the inputs, hidden layers and outputs, not {sizes}")
         self.sizes = tuple(whole("a layer's size", size) for size in sizes)
         each: Any = (
             activation if isinstance(activation, list | tuple) else [activation] * len(sizes[2:])
@@ -257,7 +255,7 @@ class Network:
 
     def copy(self) -> "Network":
         """Another network with these weights, and no optimiser state."""
-        other = object.__new__(Network)
+        other = object.__new__(type(self))
         vars(other).update(vars(self), state=State.blank(self.state.layout), result=None)
         vars(other).pop("machine", None)
         other.state.numbers[:] = self.state.numbers

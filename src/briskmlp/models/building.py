@@ -91,7 +91,7 @@ def _networks(recipe: Recipe, widths: list[int], outputs: int, scales: Any) -> l
         fineness, activation = defaults.MEMBERS[i % len(defaults.MEMBERS)]
         network = Network(
             [widths[fineness], *(recipe.hidden or ()), outputs],
-            recipe.activation or activation,
+            recipe.activation or (activation if recipe.encoding == "rich" else "relu"),
             recipe.output or "",
             recipe.loss or "",
             seed=(recipe.seed or 0) + i * 2**32,

@@ -20,7 +20,7 @@ def is_plain(recipe: Recipe) -> bool:
 
 def for_table(recipe: Recipe, rows: int) -> Recipe:
     if is_plain(recipe):
-        recipe = recipe.over(hidden=(100,), activation="relu", networks=1, encoding="scaled")
+        recipe = recipe.over(hidden=(100,), networks=1, encoding="scaled")
         recipe = recipe.over(keep_best=False, validation=_share(rows, 0.15))
         return _with_optimizer(recipe, _batch(rows, 200), _epochs(rows, 100, 5_000_000, 0), 3e-3)
     large = rows > 6000

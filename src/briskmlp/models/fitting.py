@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -124,9 +125,8 @@ class Fitting:
         model = self.model
         model.learners = None
         if isinstance(model.outputs, Numbers) and (held_out := self.evaluation()):
-            model.outputs = model.outputs.calibrated(
-                held_out.answers, held_out.truth - held_out.answers
-            )
+            errors = (held_out.truth - held_out.answers) * _averaging_gain(held_out)
+            model.outputs = model.outputs.calibrated(held_out.answers, errors)
         return model
 
     def evaluation(self) -> Evaluation | None:
@@ -149,3 +149,19 @@ class Fitting:
         if isinstance(outputs := self.model.outputs, Numbers):
             targets = targets * outputs.scale + outputs.offset
         return Evaluation(self.model, raw, targets, folds)
+
+
+def _averaging_gain(held_out: Evaluation) -> np.ndarray | float:
+    """The ensemble's errors over its members', which are the ones that held-out rows show.
+
+    Its squared error is theirs less their spread round it (Krogh and Vedelsby 1995).
+    """
+    model = held_out.model
+    if held_out.folds is None or len(model.networks) == 1:
+        return 1.0
+    some = held_out.raw[:: len(held_out.truth) // 4000 + 1]
+    answers = [
+        model.outputs.decode(replace(model, networks=[n]).compute(some)) for n in model.networks
+    ]
+    squares = ((held_out.truth - held_out.answers) ** 2).mean(0)
+    return np.sqrt(np.clip(1 - np.var(answers, 0).mean(0) / (squares + 1e-300), 0.6, 1))

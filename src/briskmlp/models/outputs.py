@@ -75,6 +75,7 @@ class Classes:
         if not (isinstance(labels, list) and labels and re.fullmatch(LABEL_TYPES, saved["type"])):
             raise ValueError("its classes are not a list of labels of a known type")
         multilabel = choose("kind of output", saved["kind"], {"classes": False, "labels": True})
+        labels = [label.encode() for label in labels] if saved["type"] == "S" else labels
         return cls(np.array(labels, saved["type"]), multilabel)
 
 
