@@ -188,3 +188,13 @@ def test_every_public_table_trains_as_it_is(run, shared):
             assert scores["rmse"] < scores["baseline_rmse"], name
         else:
             assert scores["accuracy"] >= scores["baseline_accuracy"], name
+
+
+def test_npy_files(run, iris):
+    np.save("iris.npy", np.column_stack(iris).astype(np.float32))
+    np.save("inputs.npy", iris[0])
+    assert run("train", "iris.npy", "--json", *QUICK).json["accuracy"] > 0.9
+    said = [
+        int(row["prediction"]) for row in rows(run("predict", "iris.safetensors", "inputs.npy").out)
+    ]
+    assert np.mean(said == iris[1]) > 0.9

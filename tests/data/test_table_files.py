@@ -198,7 +198,7 @@ def test_spreadsheet_title_left_of_the_table(tmp_path):
 
 
 def test_parquet_comes_in_batches_with_its_types(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "PARQUET_BATCH_CELLS", 20)
+    monkeypatch.setattr(tables, "BATCH_CELLS", 20)
     frame = pl.DataFrame({"n": range(25), "text": "a"})
     frame.with_columns(__index_level_0__=1).write_parquet(tmp_path / "t[1].parquet")
     batches = list(read_batches(tmp_path / "t[1].parquet"))

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn import datasets, neural_network
@@ -152,3 +153,12 @@ def test_sparse_multilabel():
     model = bm.MLPClassifier(random_state=0).fit(X[:500], scipy.sparse.csr_array(Y[:500]))
     assert (model.predict(X[500:]) == Y[500:]).mean() > 0.8
     np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(X.toarray()))
+
+
+def test_a_column_that_is_constant_in_the_first_batch_is_still_learned():
+    model = bm.MLPRegressor(learning_rate_init=0.01, random_state=0)
+    model.partial_fit(pd.DataFrame({"x": [0.0, 0.0], "other": [1.0, 2.0]}), [0, 1])
+    later = pd.DataFrame({"x": [0.0, 1.0], "other": [1.0, 1.0]})
+    for _ in range(200):
+        model.partial_fit(later, [0, 1])
+    np.testing.assert_allclose(model.predict(later), [0, 1], atol=0.05)

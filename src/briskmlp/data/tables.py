@@ -1,4 +1,4 @@
-"""Table files as polars frames: delimited text, spreadsheets and Parquet."""
+"""Table files as polars frames: delimited text, spreadsheets, Parquet and NumPy's .npy."""
 
 import gzip
 import logging
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from briskmlp.data.delimited import delimited_batches
+from briskmlp.data.frames import as_frame
 from briskmlp.data.layout import SAMPLE_ROWS, Hints, Row, find_layout
 from briskmlp.data.names import find_column, match_columns
 from briskmlp.data.numbers import number_readings
@@ -20,7 +21,7 @@ __all__ = ["find_column", "match_columns", "read_batches", "read_table"]
 SPREADSHEETS = {".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"}
 PARQUET = {".parquet", ".pq"}
 MAX_SPREADSHEET_BYTES = 250 << 20
-PARQUET_BATCH_CELLS = 4_000_000
+BATCH_CELLS = 4_000_000
 TOTAL = r"(?i)^\s*((grand )?totals?|sum)\b"
 
 
@@ -43,6 +44,8 @@ def read_batches(
     try:
         if suffix in PARQUET:
             batches = _parquet_batches(path)
+        elif suffix == ".npy":
+            batches = _npy_batches(path)
         else:
             read = _sheet_batches if suffix in SPREADSHEETS else delimited_batches
             batches = (_without_totals(_without_empty_rows(frame)) for frame in read(path, hints))
@@ -77,9 +80,18 @@ def _parquet_batches(path: Path) -> Iterator[pl.DataFrame]:
     path.open("rb").close()  # for the system's own words on a missing file or a folder
     table = pl.scan_parquet(path.absolute(), glob=False)
     table = table.select(pl.exclude(r"^__index_level_\d+__$"))  # pandas' row labels
-    step = max(1, PARQUET_BATCH_CELLS // max(1, len(table.collect_schema())))
+    step = max(1, BATCH_CELLS // max(1, len(table.collect_schema())))
     for offset in range(0, table.select(pl.len()).collect().item(), step):
         yield table.slice(offset, step).collect()
+
+
+def _npy_batches(path: Path) -> Iterator[pl.DataFrame]:
+    array = np.lib.format.open_memmap(path, "r")
+    if array.ndim != 2 or array.dtype.kind not in "biuf":
+        raise ValueError(f"expected rows of numbers, not {array.dtype} of shape {array.shape}")
+    step = max(1, BATCH_CELLS // max(1, array.shape[1]))
+    for offset in range(0, len(array), step):
+        yield as_frame(np.asfortranarray(array[offset : offset + step]))
 
 
 def _sheet_batches(path: Path, hints: Hints) -> Iterator[pl.DataFrame]:

@@ -34,7 +34,7 @@ class BaseMLP(Weights, Parameters):
         held out from X.
         """
         again = self._given("warm_start") and hasattr(self, "model_")
-        raw, schema = (self._read(X), None) if again else learn_raw(X)
+        raw, schema = (self._read(X), None) if again else learn_raw(X, self._is_plain())
         y = as_targets(y, raw.shape[0])
         classes = self._known_classes() if again else self._learn_classes(y, None)
         data, total_weight = self._data(raw, y, classes, sample_weight)
@@ -69,7 +69,7 @@ class BaseMLP(Weights, Parameters):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one pass over these rows. The first call fixes the encoding and the scale."""
         first = not hasattr(self, "model_")
-        raw, schema = learn_raw(X) if first else (self._read(X), None)
+        raw, schema = learn_raw(X, keep_constants=True) if first else (self._read(X), None)
         y = as_targets(y, raw.shape[0])
         known = (
             self._learn_classes(y, classes, partial=True) if first else self._known_classes(classes)

@@ -23,17 +23,26 @@ def is_table(X: Any) -> bool:
     )
 
 
-def learn_raw(X: Any) -> tuple[Any, "Schema | None"]:
-    """Training inputs as raw rows, with the schema that reads later ones if they are a table."""
+def learn_raw(X: Any, keep_constants: bool) -> tuple[Any, "Schema | None"]:
+    """Training inputs as raw rows, with the schema that reads later ones if they are a table.
+
+    A plain network keeps constant columns: its weights line up with the user's columns, and later
+    batches of `partial_fit` may vary.
+    """
     if not is_table(X):
         return as_matrix(X), None
+    from ..data.columns import infer_column, infer_columns
     from ..data.frames import as_frame
     from ..models.schema import Schema
 
     frame = as_frame(X)
     if not (frame.height and frame.width):
         raise ValueError(f"X is empty: it has {frame.height} rows and {frame.width} columns")
-    schema = Schema.learn(frame)
+    columns = infer_columns(frame)
+    for i, (column, series) in enumerate(zip(columns, frame, strict=True)):
+        if keep_constants and column.kind == "constant":
+            columns[i] = infer_column(series, target=True)
+    schema = Schema.learn(frame, columns)
     return schema.read(frame), schema
 
 

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from ..core.checks import choose, number, whole
 from ..core.functions import Activation, Loss
+from ..core.schedules import SCHEDULES
 from ..models import defaults
 from ..models.recipe import Recipe
 
@@ -24,8 +25,8 @@ SPELLINGS = {
     "squared_error": "squared",
     "absolute_error": "absolute",
 }
-RATES = {"constant": "constant", "invscaling": "constant", "adaptive": "constant"}
-RATES |= {"cosine": "cosine", "one_cycle": "one_cycle"}
+# "invscaling" and "adaptive" belong to SGD alone, and `stopping.py` applies them.
+RATES = {"invscaling": None, "adaptive": None, "auto": None} | {name: name for name in SCHEDULES}
 
 
 class Parameters(BaseEstimator):
@@ -93,9 +94,7 @@ class Parameters(BaseEstimator):
             networks=given("n_networks"),
             encoding=given("encoding"),
             optimizer=choose("solver", solver, SOLVERS),
-            schedule=choose(
-                "learning_rate", given("learning_rate", "constant" if plain else "one_cycle"), RATES
-            ),
+            schedule=choose("learning_rate", self.learning_rate, RATES),
             learning_rate=given("learning_rate_init", 1e-3 if plain else None),
             momentum=given("momentum"),
             nesterov=given("nesterovs_momentum"),
@@ -114,6 +113,8 @@ class Parameters(BaseEstimator):
             ),
             threads=None if isinstance(jobs, int) and jobs < 0 else whole("n_jobs", jobs),
         )
+        if plain:
+            recipe = recipe.over(schedule="constant")
         if solver == "lbfgs" and recipe.dropout:
             raise ValueError("L-BFGS needs the same loss at every look, so it cannot use dropout")
         if solver == "lbfgs" or not (not plain if stops_early is None else stops_early):

@@ -9,7 +9,7 @@ import polars as pl
 
 from ..core.documents import Document, texts
 from ..data.cells import MISSING
-from ..data.columns import Column, infer_columns, read_categories, read_numbers
+from ..data.columns import Column, read_categories, read_numbers
 from ..data.frames import as_frame, is_frame
 from ..data.names import match_columns
 
@@ -28,8 +28,7 @@ class Schema:
     _codes: dict[tuple[str, Any], float] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def learn(cls, frame: pl.DataFrame, columns: list[Column] | None = None) -> Self:
-        columns = columns or infer_columns(frame)
+    def learn(cls, frame: pl.DataFrame, columns: list[Column]) -> Self:
         names = [column.name for column in columns if column.kind == "category"]
         counts = {}
         for name in names:

@@ -1,0 +1,229 @@
+"""Large data, crowded cores and clusters: python -m benchmarks.scale [NAME ...]
+
+`files` writes about 20 GB to the temporary folder. Linux only, as memory is read from /proc.
+"""
+
+import multiprocessing
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import briskmlp as bm
+from briskmlp.models.distortion import distorted
+from briskmlp.models.recipe import Choices
+from briskmlp.models.table_files import read_new_table
+
+from .workloads import STANDARD, Workload
+
+
+def seconds(function, *arguments, rounds=3, **settings):
+    best = float("inf")
+    for _ in range(rounds):
+        began = time.perf_counter()
+        function(*arguments, **settings)
+        best = min(best, time.perf_counter() - began)
+    return best
+
+
+def process(folder, *words):
+    """Run Python. Returns its output, its seconds and its peak of private memory, as text."""
+    began, peak = time.perf_counter(), 0
+    child = subprocess.Popen(
+        [sys.executable, *words],
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    )
+    while child.poll() is None:
+        found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
+        peak = max(peak, int(found[1]) if found else 0)
+        time.sleep(0.01)
+    assert child.returncode == 0
+    return f"{time.perf_counter() - began:.1f} s, {peak / 1e3:.0f} MB {child.stdout.read().strip()[:60]}"
+
+
+def noise(rows, columns):
+    return Workload((columns, 3), "relu", "adam", 1, rows, 1).data(None)
+
+
+def files():
+    """4 GB of rows, through each way in."""
+    with tempfile.TemporaryDirectory() as folder:
+        X, y = noise(1_000_000, 100)
+        path = Path(folder)
+        for name, width in (("X", 100), ("table", 101)):
+            big = np.lib.format.open_memmap(
+                path / f"{name}.npy", "w+", np.float32, (10_000_000, width)
+            )
+            big.reshape(10, -1, width)[:] = np.column_stack([X, y])[:, :width]
+        np.save(path / "y.npy", np.tile(y, 10))
+        with (path / "table.csv").open("wb") as file:
+            for i in range(6):
+                pl.DataFrame(X).with_columns(y=y).write_csv(
+                    file, include_header=not i, float_precision=4
+                )
+        load = (
+            "import briskmlp as bm, numpy as np; X, y = np.load('X.npy', 'r'), np.load('y.npy'); "
+        )
+        network = "bm.Network([100, 64, 3], 'relu', 'softmax', 'cross_entropy').train(X, y, bm.Adam(), 1, 256)"
+        print("Network.train:", process(folder, "-c", load + network))
+        print(
+            "MLPClassifier:",
+            process(folder, "-c", load + "bm.MLPClassifier((64,), max_iter=1).fit(X, y)"),
+        )
+        for name in ("table.npy", "table.csv"):
+            train = f"-m briskmlp train {name} --hidden 64 --epochs 1 -o m.safetensors --json"
+            print(
+                f"train {name}, {(path / name).stat().st_size / 1e9:.1f} GB:",
+                process(folder, *train.split()),
+            )
+        print(
+            "predict:",
+            process(
+                folder, "-m", "briskmlp", "predict", "m.safetensors", "table.csv", "-o", "p.csv"
+            ),
+        )
+
+
+def mapped():
+    """A mapped file against memory, and a file sorted by label against a shuffled one."""
+    workload = Workload((100, 64, 3), "relu", "adam", 256, 3_000_000, 1)
+    X, y = workload.data(None)
+    order = np.argsort(y)
+    with tempfile.TemporaryDirectory() as folder:
+        cases = {"in memory": (X, y)}
+        for name, rows in (("mapped", slice(None)), ("mapped, sorted by label", order)):
+            np.save(path := Path(folder, f"{len(cases)}.npy"), X[rows])
+            cases[name] = np.load(path, "r"), y[rows]
+        for name, data in cases.items():
+            net = workload.network()
+            took = seconds(net.train, *data, bm.Adam(schedule="cosine"), 1, 256)
+            print(
+                f"{name}: {took:.2f} s an epoch, accuracy {(net.run(X).argmax(1) == y).mean():.2%}"
+            )
+
+
+def rows():
+    """The default recipe on a CSV of 20 numbers, as the rows grow."""
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (100_000, 1_000_000):
+            X, y = noise(count, 20)
+            pl.DataFrame(X).with_columns(y=y).write_csv(
+                path := Path(folder, "rows.csv"), float_precision=5
+            )
+            print(
+                f"{count:,} rows: read in {seconds(read_new_table, [path], Choices(), rounds=2):.1f} s;",
+                end=" ",
+            )
+            print("whole command", process(folder, "-m", "briskmlp", "train", "rows.csv", "--json"))
+
+
+def _crowd_member(workload, barrier, results):
+    X, y = workload.data(None)
+    workload.network().train(X, y, bm.Adam(), 1, workload.batch)
+    barrier.wait()
+    results.put(
+        seconds(
+            workload.network().train,
+            X,
+            y,
+            bm.Adam(),
+            10 * workload.epochs,
+            workload.batch,
+            rounds=1,
+        )
+    )
+
+
+def crowd():
+    """Four processes, each allowed every core."""
+    context = multiprocessing.get_context("spawn")
+    for workload in (STANDARD[2], STANDARD[3], STANDARD[5]):
+        times = []
+        for count in (1, 4):
+            barrier, results = context.Barrier(count), context.Queue()
+            for _ in range(count):
+                context.Process(target=_crowd_member, args=(workload, barrier, results)).start()
+            times.append(max(results.get() for _ in range(count)))
+        X, y = workload.data(None)
+        single = seconds(
+            workload.network().train,
+            X,
+            y,
+            bm.Adam(),
+            10 * workload.epochs,
+            workload.batch,
+            threads=1,
+            rounds=1,
+        )
+        print(
+            f"{workload}: {times[1] / times[0]:.1f}x solo, {times[1] / single:.1f}x solo on one thread"
+        )
+
+
+def epochs():
+    """Late epochs of Adam against early ones, distortion's cost, and a user's own activation."""
+    digits = bm.load_dataset("digits")
+    pixels = digits.pixels.reshape(5000, -1)
+
+    def network(activation):
+        net = bm.Network([784, 256, 128, 10], activation, "softmax", "cross_entropy", seed=0)
+        net.input_scales[:] = 1 / 255
+        return net
+
+    net = network("relu")
+    times = [
+        seconds(net.train, pixels, digits.labels, bm.Adam(), 10, 256, rounds=1) for _ in range(30)
+    ]
+    print(f"Last epochs over first: {min(times[-4:]) / min(times[:4]):.2f}")
+    own = bm.Activation(
+        lambda z: z / (1 + np.exp(-z)), lambda z: (1 + z / (1 + np.exp(z))) / (1 + np.exp(-z))
+    )
+    cases = ("silu", pixels), ("silu", distorted(pixels, (28, 28), 1)), (own, pixels)
+    plain, warped, lifted = np.min(
+        [
+            [
+                seconds(network(f).train, X, digits.labels, bm.Adam(), 10, 256, rounds=1)
+                for f, X in cases
+            ]
+            for _ in range(7)
+        ],
+        0,
+    )
+    print(
+        f"Distortion adds {warped / plain - 1:.0%}; a user's own SiLU adds {lifted / plain - 1:.0%}"
+    )
+
+
+def cluster():
+    """Rprop on one and two single-thread workers."""
+    import dask.array as da
+    from distributed import Client
+
+    for workers in (1, 2):
+        with Client(
+            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ):
+            for count in (1000, 1_000_000):
+                workload = Workload((50, 256, 256, 3), "sigmoid", "rprop", None, count, 1)
+                X = (
+                    da.random.default_rng(0)
+                    .random((count, 50), np.float32, chunks=(count // 4, 50))
+                    .persist()
+                )
+                y, net = (X[:, 0] > 0.5).astype(int).persist(), workload.network()
+                took = seconds(net.train, X, y, epochs=3, rounds=2) / 3
+                print(f"{workers} worker(s), {count:,} rows: {took * 1e3:.0f} ms a step")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("epochs", "crowd", "mapped", "rows", "cluster", "files"):
+        print(f"\n{name}: {globals()[name].__doc__}")
+        globals()[name]()
