@@ -46,7 +46,8 @@ def process(folder, *words):
         peak = max(peak, int(found[1]) if found else 0)
         time.sleep(0.01)
     assert child.returncode == 0
-    return f"{time.perf_counter() - began:.1f} s, {peak / 1e3:.0f} MB {child.stdout.read().strip()[:60]}"
+    said = child.stdout.read().strip()[:60]
+    return f"{time.perf_counter() - began:.1f} s, {peak / 1e3:.0f} MB {said}"
 
 
 def noise(rows, columns):
@@ -72,7 +73,7 @@ def files():
         load = (
             "import briskmlp as bm, numpy as np; X, y = np.load('X.npy', 'r'), np.load('y.npy'); "
         )
-        network = "bm.Network([100, 64, 3], 'relu', 'softmax', 'cross_entropy').train(X, y, bm.Adam(), 1, 256)"
+        network = "bm.Network([100, 64, 3], 'relu').train(X, y, bm.Adam(), 1, 256)"
         print("Network.train:", process(folder, "-c", load + network))
         print(
             "MLPClassifier:",
@@ -119,7 +120,7 @@ def rows():
                 path := Path(folder, "rows.csv"), float_precision=5
             )
             print(
-                f"{count:,} rows: read in {seconds(read_new_table, [path], Choices(), rounds=2):.1f} s;",
+                f"{count:,} rows: read in {seconds(read_new_table, [path], Choices()):.1f} s;",
                 end=" ",
             )
             print("whole command", process(folder, "-m", "briskmlp", "train", "rows.csv", "--json"))
@@ -163,9 +164,7 @@ def crowd():
             threads=1,
             rounds=1,
         )
-        print(
-            f"{workload}: {times[1] / times[0]:.1f}x solo, {times[1] / single:.1f}x solo on one thread"
-        )
+        print(f"{workload}: {times[1] / times[0]:.1f}x solo, {times[1] / single:.1f}x one thread")
 
 
 def epochs():

@@ -77,3 +77,10 @@ def test_every_epoch_has_new_distortions():
     rows = distortion.distorted(digits.pixels[:50].reshape(50, -1), (28, 28), 1)
     history = bm.Network([784, 10], seed=0).train(rows, digits.labels[:50], bm.SGD(0), 5).history
     assert len(set(history)) == 5
+
+
+def test_extra_rows_are_read_like_the_others():
+    pixels = np.random.default_rng(0).integers(0, 256, (7, 9 * 11), np.uint8)
+    joined = inputs_from(distortion.distorted(pixels, (9, 11), 1))
+    apart = inputs_from(distortion.distorted(pixels[:4], (9, 11), 1, pixels[4:]))
+    np.testing.assert_array_equal(apart, joined)

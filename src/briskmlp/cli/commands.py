@@ -16,9 +16,9 @@ app = typer.Typer(
 )
 
 DATA = (
-    "A table (CSV, TSV, text, Excel, Parquet, .npy), FANN data, a folder of IDX files, a folder with a "
-    "subfolder of pictures for each class, or a name: digits, mnist, fashion-mnist, kmnist, "
-    "emnist-letters and so on. Several are joined."
+    "A table (CSV, TSV, text, Excel, Parquet, .npy), FANN data, a folder of IDX files, a folder "
+    "with a subfolder of pictures for each class, or a name: digits, mnist, fashion-mnist, "
+    "kmnist, emnist-letters and so on. Several are joined."
 )
 
 

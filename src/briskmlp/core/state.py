@@ -85,9 +85,14 @@ class State:
         if not np.abs(parameters.flat).max() <= np.finfo(self.layout.dtype).max:
             raise ValueError("the parameters hold NaN or infinity")
 
-    def snapshot(self) -> "Snapshot":
-        copies = self.numbers.copy(), self.slots.copy(), self.clock.item()
-        return Snapshot(self.optimizer, self.slots, *copies)
+    def snapshot(self, spent: "Snapshot | None" = None) -> "Snapshot":
+        """A copy. One that is `spent` lends its memory, which is far quicker than fresh pages."""
+        if spent is None:
+            numbers, slots = self.numbers.copy(), self.slots.copy()
+        else:
+            numbers, slots = spent.numbers, spent.slots
+            numbers[:], slots[:] = self.numbers, self.slots
+        return Snapshot(self.optimizer, self.slots, numbers, slots, self.clock.item())
 
     def restore(self, snapshot: "Snapshot") -> None:
         """Go back, in place: compiled jobs point at these arrays."""

@@ -117,6 +117,7 @@ class Run:
     callback: Callable[[Result], Any] | None = None
     log_every: int | None = None
     safe: "_Mark | None" = None  # the start of the last stint that went well
+    spent: Snapshot | None = None
 
     def advance(self, steps: int | None = None) -> Result:
         """Train for `steps` more steps, or to the end."""
@@ -136,7 +137,7 @@ class Run:
             except BaseException:  # Ctrl-C above all: leave a state from which the run can resume
                 mark.go_back()
                 raise
-            self.safe = mark
+            self.safe, self.spent = mark, self.safe and self.safe.snapshot
             if report.history:
                 self._show()
         if result.reason is None and (diverged or result.steps >= total):
@@ -211,7 +212,7 @@ class _Mark:
 
     def __init__(self, run: Run) -> None:
         self.run, self.fields, self.epochs = run, vars(run.result).copy(), run.result.epochs
-        self.snapshot: Snapshot = run.state.snapshot()
+        self.snapshot, run.spent = run.state.snapshot(run.spent), None
 
     def go_back(self) -> None:
         result = self.run.result

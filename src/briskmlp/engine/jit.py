@@ -14,6 +14,7 @@ import numpy as np
 from numba import types
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
 from . import target
 from .pointers import Pointer
@@ -25,14 +26,21 @@ OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "_n
 INNER: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
+class _Kernel(CPUDispatcher):
+    """Numba would compile a function anew for each constant that it is called with."""
+
+    def get_call_template(self, args: Any, keywords: Any) -> Any:
+        return super().get_call_template(tuple(map(types.unliteral, args)), keywords)
+
+
 def kernel(function: Function) -> Function:
     """A function that only other kernels call."""
-    return cast(Function, numba.njit(**INNER, forceinline=False)(function))
+    return cast(Function, _Kernel(function, {}, {**INNER, "nopython": True, "forceinline": False}))
 
 
 def inline(function: Function) -> Function:
     """A small kernel that is always inlined, so that loops around it vectorise."""
-    return cast(Function, numba.njit(**INNER, forceinline=True)(function))
+    return cast(Function, _Kernel(function, {}, {**INNER, "nopython": True, "forceinline": True}))
 
 
 @cache

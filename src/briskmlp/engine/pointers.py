@@ -11,7 +11,15 @@ from typing import Annotated, Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import NativeValue, intrinsic, models, overload, register_model, unbox
+from numba.extending import (
+    NativeValue,
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+    unbox,
+)
 
 # Annotations of kernels, from which `jit.py` derives their signatures.
 Reals: TypeAlias = Annotated[Any, "real"]  # to the network's own float type
@@ -56,15 +64,18 @@ def llvm_call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
-@intrinsic
-def _advance(_: Any, pointer: Any, count: Any) -> Any:
-    return operation(pointer, pointer, types.int64)(lambda b, p, i: b.gep(p, [i]))
+@type_callable(operator.add)
+def _type_add(_: Any) -> Any:
+    return lambda p, count: (
+        p if isinstance(p, Pointer) and isinstance(count, types.Integer) else None
+    )
 
 
-@overload(operator.add, jit_options={"forceinline": True})
-def _add(pointer, count):  # type: ignore[no-untyped-def]
-    if isinstance(pointer, Pointer):
-        return lambda pointer, count: _advance(pointer, count)
+@lower_builtin(operator.add, Pointer, types.Integer)
+def _add(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.gep(
+        values[0], [context.cast(builder, values[1], signature.args[1], types.int64)]
+    )
 
 
 @intrinsic
@@ -82,7 +93,8 @@ def _caster(dtype: Any) -> Any:
     return intrinsic(lambda _, pointer: (Pointer(dtype)(pointer), emit))
 
 
-as_doubles, as_floats, as_ints = map(_caster, (types.float64, types.float32, types.int32))
+as_doubles, as_floats = _caster(types.float64), _caster(types.float32)
+as_ints, as_bytes = _caster(types.int32), _caster(types.uint8)
 
 
 @intrinsic

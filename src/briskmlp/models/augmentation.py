@@ -15,13 +15,11 @@ def augmented(
 ) -> Examples:
     """With every image distorted afresh in each epoch and, for digits, with continental forms."""
     pixels, labels, rows = examples.rows.data, examples.targets, examples.subset
+    drawn = None
     is_digits = inputs == ImageInputs("mnist", (SIDE, SIDE)) and classes.tolist() == list(range(10))
     if is_digits and (count := round(DRAWN_SHARE * examples.length)):
         drawn, digits = draw_digits(min(count, MOST_DRAWN), seed=0)
         rows = np.arange(len(labels)) if rows is None else rows
         rows = np.concatenate([rows, len(labels) + np.arange(count) % len(drawn)]).astype(np.int32)
-        pixels, labels = (
-            np.vstack([pixels, drawn]),
-            np.concatenate([labels, digits], dtype=np.int32),
-        )
-    return Examples(distorted(pixels, inputs.shape, strength), labels, None, rows)
+        labels = np.concatenate([labels, digits], dtype=np.int32)
+    return Examples(distorted(pixels, inputs.shape, strength, drawn), labels, None, rows)

@@ -57,7 +57,7 @@ def for_images(recipe: Recipe, rows: int, handwriting: bool) -> Recipe:
         recipe = recipe.over(label_smoothing=0.05)
     batch = _batch(rows, 256)
     if recipe.augment:
-        return _with_optimizer(recipe, batch, _epochs(rows, 150, 1_600_000, 2000 * batch), 8e-3)
+        return _with_optimizer(recipe, batch, _epochs(rows, 140, 1_450_000, 2000 * batch), 8e-3)
     return _with_optimizer(
         recipe.over(dropout=0.1), batch, _epochs(rows, 30, 1_600_000, 600 * batch), 4e-3
     )

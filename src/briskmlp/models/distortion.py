@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine.jit import inline, kernel
 from ..engine.noise import mix, uniform
-from ..engine.pointers import Doubles, Ints, Reals, Source, as_floats, as_ints, prefetch
+from ..engine.pointers import Doubles, Ints, Reals, Source, as_bytes, as_floats, as_ints, prefetch
 from ..engine.readers import Reading, Rows
 from ..engine.structures import Request
 from ..engine.tiles import blend_block, copy_block
@@ -23,26 +23,30 @@ THICKER, THINNER = 0.9, 0.5
 F32, I32 = np.float32, np.int32
 
 
-def distorted(pixels: np.ndarray, shape: tuple[int, int], strength: float) -> Rows:
-    """Rows of bytes, each read as a new distortion of itself."""
+def distorted(
+    pixels: np.ndarray, shape: tuple[int, int], strength: float, extra: np.ndarray | None = None
+) -> Rows:
+    """Rows of bytes, each read as a new distortion of itself. `extra` rows follow the others, and
+    travel in the settings so that those need not be copied."""
     height, width = shape
     if width < 8:
         raise ValueError(f"images {width} pixels wide are too narrow to augment")
     lanes = -(-width // 8) * 8
-    settings = np.array(
-        [height, width, lanes, min(strength, 1), *(strength * x for x in LIMITS.values())]
-    )
+    limits = [strength * limit for limit in LIMITS.values()]
+    head = np.array([height, width, lanes, min(strength, 1), *limits, len(pixels)], np.float64)
+    tail = b"" if extra is None else extra.tobytes()
+    settings = np.frombuffer(head.tobytes() + tail + bytes(-len(tail) % 8))
     spare = 5 * (height + 4) * (lanes + 4) + 3 * GRID * lanes + 2 * GRID**2
+    reading = Reading(height * width, distort_rows, settings, spare, 80 * height * width)
     return Rows(
-        pixels,
-        len(pixels),
-        Reading(height * width, distort_rows, settings, spare, 80 * height * width),
+        pixels.astype(np.uint8, copy=False), len(pixels) + len(tail) // reading.width, reading
     )
 
 
 def distort_rows(request: Request) -> None:
     settings, data, size = request.feed.settings, request.feed.data, request.feed.columns
     height, width, lanes = int(settings[0]), int(settings[1]), int(settings[2])
+    stored, extra = int(settings[10]), as_bytes(settings + 11)
     area, pitch = height * lanes, width + 3
     across = as_floats(request.spare)  # the spline's weights: for each control column, a line
     down = across + GRID * lanes  # and for each row, four weights and the first control row
@@ -55,18 +59,15 @@ def distort_rows(request: Request) -> None:
     for i in range(cells + pitch + 1):
         framed[i] = 0
     for i in range(request.count):
-        key, later = (
-            mix(request.key, request.picks[i]),
-            request.picks[min(i + 1, request.count - 1)],
-        )
+        pick, later = request.picks[i], request.picks[min(i + 1, request.count - 1)]
+        image = data + pick * size if pick < stored else extra + (pick - stored) * size
+        key = mix(request.key, pick)
         for j in range(0, size, 64):
             prefetch(data + (later * size + j))
         pen = _control_points(points, key, settings)
         _field(xs, points, lines, across, down, height, lanes)
         _field(ys, points + GRID**2, lines, across, down, height, lanes)
-        _copy_rows(
-            framed + (pitch + 1), pitch, data + request.picks[i] * size, width, height, width
-        )
+        _copy_rows(framed + (pitch + 1), pitch, image, width, height, width)
         _pack(corners, framed, pitch, cells)
         _sample(xs, ys, taps, corners, area, height, width, pen)
         _copy_rows(request.out + i * request.stride, width, xs, lanes, height, width)
