@@ -105,3 +105,14 @@ def test_each_source_type_is_read_to_its_last_value_and_no_further(source):
 
 def test_no_rows_give_no_outputs():
     assert bm.Network([3, 4, 2]).run(np.zeros((0, 3))).shape == (0, 2)
+
+
+@DTYPES
+@pytest.mark.parametrize("output", ["softmax", "sigmoid"])
+def test_one_row_gives_the_bits_that_it_does_among_many(dtype, output):
+    X, labels = np.random.default_rng(0).normal(size=(20, 9)), np.arange(20) % 2
+    for classes in (2, 7, 100):
+        net = bm.Network([9, 11, classes], "silu", output, "cross_entropy", dtype, seed=0)
+        np.testing.assert_array_equal([net.run(x) for x in X], net.run(X))
+        singly = sum(net.gradient(X[i : i + 1], labels[i : i + 1]) for i in range(20)) / 20
+        np.testing.assert_allclose(singly.flat, net.gradient(X, labels).flat, atol=1e-6)

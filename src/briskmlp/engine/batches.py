@@ -13,7 +13,7 @@ from .structures import SUMS, Feed, Job, Net, Order, Space
 from .team import Team, cancelled
 from .updates import add_gradients, set_scale_gradient
 
-STRIPES = 512  # stripes of a file whose rows are shuffled together
+STRIPES = 1024  # stripes of a file whose rows are shuffled together
 
 
 def predict(net: Net, space: Space, feed: Feed, first: int, stop: int, out: Reals) -> bool:
@@ -35,7 +35,9 @@ def predict(net: Net, space: Space, feed: Feed, first: int, stop: int, out: Real
 def _pick(order: Order, key: int, first: int, count: int, picks: Longs) -> None:
     """Which rows of data stand at `count` places in this epoch, from `first` on."""
     # Data on disk is read in stripes: they are shuffled, and then the rows of a window of them.
-    window = order.stripe * STRIPES if order.stripe else order.rows
+    # The windows are of one size, since a short last one could hold a single class.
+    windows = (order.rows - 1) // (order.stripe * STRIPES) + 1 if order.stripe else 1
+    window = (order.rows - 1) // windows + 1
     done = 0
     while done < count:
         start = (first + done) // window * window

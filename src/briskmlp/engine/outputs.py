@@ -31,11 +31,14 @@ class Sheets(NamedTuple):
 @inline
 def _transposed_sums(net: Net, chunk: Chunk) -> Sheets:
     last, p = net.layers[net.depth - 1], chunk.spare
-    lanes = round_up(chunk.rows, geometry(p).lanes)
+    sums = rows_at(chunk, last.values, last.stride)
+    lanes = 1 if chunk.rows == 1 else round_up(chunk.rows, geometry(p).lanes)
     n = last.outputs * lanes
-    transpose(
-        Matrix(p, lanes, 1), rows_at(chunk, last.values, last.stride), chunk.rows, last.outputs
-    )
+    if lanes == 1:  # one row is its own transpose
+        for k in range(last.outputs):
+            p[k] = sums.data[k]
+    else:
+        transpose(Matrix(p, lanes, 1), sums, chunk.rows, last.outputs)
     return Sheets(
         last.outputs, lanes, p, p + n, p + 2 * n, p + 3 * n, p + 4 * n, p + (4 * n + lanes)
     )
@@ -44,27 +47,63 @@ def _transposed_sums(net: Net, chunk: Chunk) -> Sheets:
 @kernel
 def _softmax(s: Sheets, with_logarithms: bool) -> None:
     """Fill in `chances`, and on request replace `values` by their logarithms."""
-    top, total = s.weights, s.line
+    line, count = s.line, s.outputs * s.lanes
+    _fold(s, s.values, True)
+    _take_line(s, s.values, s.values, False)
+    for i in range(count):
+        s.chances[i] = exp(s.values[i])
+    _fold(s, s.chances, False)
     for r in range(s.lanes):
-        top[r], total[r] = s.values[r], 0
-    for k in range(1, s.outputs):
-        z = s.values + k * s.lanes
-        for r in range(s.lanes):
-            top[r] = max(top[r], z[r]) + real(top, 0)  # as in `lifting.activate`
-    for k in range(s.outputs):
-        z, p = s.values + k * s.lanes, s.chances + k * s.lanes
-        for r in range(s.lanes):
-            z[r] = shifted = z[r] - top[r]
-            p[r] = e = exp(shifted)
-            total[r] += e
+        line[r] = real(line, 1) / line[r]
+    _scale_by(s, s.chances, line)
     if with_logarithms:
         for r in range(s.lanes):
-            top[r] = log(total[r])
-    for k in range(s.outputs):
-        z, p = s.values + k * s.lanes, s.chances + k * s.lanes
+            line[r] = -log(line[r])
+        _take_line(s, s.values, s.values, False)
+
+
+@kernel
+def _fold(s: Sheets, sheet: Reals, greatest: bool) -> None:
+    """Set `line` to the sum of a sheet's lines, or their greatest values."""
+    if s.lanes == 1:
+        x = sheet[0]
+        for k in range(1, s.outputs):
+            x = max(x, sheet[k]) if greatest else x + sheet[k]
+        s.line[0] = x
+        return
+    for r in range(s.lanes):
+        s.line[r] = sheet[r]
+    for k in range(1, s.outputs):
         for r in range(s.lanes):
-            p[r] /= total[r]
-            z[r] -= top[r]
+            x, y = s.line[r], sheet[k * s.lanes + r]
+            # The added zero is as in `lifting.activate`.
+            s.line[r] = max(x, y) + real(sheet, 0) if greatest else x + y
+
+
+@kernel
+def _scale_by(s: Sheets, sheet: Reals, line: Reals) -> None:
+    if s.lanes == 1:
+        factor = line[0]
+        for k in range(s.outputs):
+            sheet[k] *= factor
+        return
+    for k in range(s.outputs):
+        for r in range(s.lanes):
+            sheet[k * s.lanes + r] *= line[r]
+
+
+@kernel
+def _take_line(s: Sheets, sheet: Reals, factors: Reals, scaled: bool) -> None:
+    """Take `line` from each of a sheet's lines: as it is, or times another sheet."""
+    if s.lanes == 1:
+        x = s.line[0]
+        for k in range(s.outputs):
+            sheet[k] -= factors[k] * x if scaled else x
+        return
+    for k in range(s.outputs):
+        for r in range(s.lanes):
+            i = k * s.lanes + r
+            sheet[i] -= factors[i] * s.line[r] if scaled else s.line[r]
 
 
 @kernel
@@ -98,15 +137,6 @@ def _read_goal(goal: Goal, chunk: Chunk, s: Sheets) -> None:
                 s.targets[k * s.lanes + r] = y * sure + doubt
 
 
-@inline
-def _sum_lines(s: Sheets, sheet: Reals) -> None:
-    for r in range(s.lanes):
-        s.line[r] = 0
-    for k in range(s.outputs):
-        for r in range(s.lanes):
-            s.line[r] += sheet[k * s.lanes + r]
-
-
 @kernel
 def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, share: float) -> float:
     """Return the chunk's summed loss. If learning, set the last layer's deltas to `share`
@@ -118,23 +148,25 @@ def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, share: float) ->
     _read_goal(goal, chunk, s)
     call(net.activations[net.depth - 1], (s.values, s.slopes, count, True))
     call(goal.loss, (s.values, s.targets, count))
-    _sum_lines(s, s.targets)
+    _fold(s, s.targets, False)
     loss = 0.0
     for r in range(chunk.rows):
         loss += s.line[r] * s.weights[r]
     if learning:
         factor = real(s.line, share * goal.factor)
-        for k in range(s.outputs):
-            deltas, slopes = s.values + k * s.lanes, s.slopes + k * s.lanes
-            for r in range(s.lanes):
-                deltas[r] *= slopes[r] * s.weights[r] * factor
+        for r in range(chunk.rows):
+            s.weights[r] *= factor
+        for i in range(count):
+            s.values[i] *= s.slopes[i]
+        _scale_by(s, s.values, s.weights)
         if net.softmax:  # from the log-probabilities back to the sums
-            _sum_lines(s, s.values)
-            for k in range(s.outputs):
-                deltas, chances = s.values + k * s.lanes, s.chances + k * s.lanes
-                for r in range(s.lanes):
-                    deltas[r] -= chances[r] * s.line[r]
+            _fold(s, s.values, False)
+            _take_line(s, s.values, s.chances, True)
         last = net.layers[net.depth - 1]
         deltas = rows_at(chunk, last.deltas, last.stride)
-        transpose(deltas, Matrix(s.values, s.lanes, 1), s.outputs, chunk.rows)
+        if s.lanes == 1:
+            for k in range(s.outputs):
+                deltas.data[k] = s.values[k]
+        else:
+            transpose(deltas, Matrix(s.values, s.lanes, 1), s.outputs, chunk.rows)
     return loss * goal.factor

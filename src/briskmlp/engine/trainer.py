@@ -14,7 +14,7 @@ from .pace import STINT_COST, Pace
 from .readers import Rows, not_finite
 from .structures import BAD_INPUT, CLOCK, OUTCOME, SUMS, Goal, Job, Learner, Order, Stint
 
-STRIPE_BYTES = 256 * 1024  # read from a mapped file in one piece
+STRIPE_BYTES = 128 * 1024  # read from a mapped file in one piece
 STRIPED_FROM = 256 * 1024 * 1024  # smaller files soon lie in memory, whatever the order
 NOTHING = np.zeros(1)  # stands for an array that a job does not use
 

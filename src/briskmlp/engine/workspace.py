@@ -50,7 +50,9 @@ def chunk_rows(layout: Layout) -> int:
 def split(layout: Layout, batch: int, reading: int, threads: int) -> Split:
     """Cut a step into parts. The rows in the data and the length of the run play no part in it."""
     # Each step, threads meet twice and pass the weights from cache to cache.
-    exchange = MEETING_COST + PASSING_COST * layout.size * layout.dtype.itemsize
+    # That weighs most on a network so small that it would otherwise stay in one core's cache.
+    size = layout.size * layout.dtype.itemsize
+    exchange = MEETING_COST + PASSING_COST * (size + 3 * min(size, CHUNK_BYTES))
     shares = step_cost(layout, batch, reading) // exchange
     parts = max(1, min(threads, batch // 4, shares))
     share, most = -(-batch // parts), chunk_rows(layout)

@@ -99,17 +99,16 @@ def _control_points(points: Reals, key: int, settings: Doubles) -> np.float32:
     angle, slant = dose * limits[0] * uniform(key, 1), dose * limits[1] * uniform(key, 2)
     wide, tall = 1 + dose * limits[2] * uniform(key, 3), 1 + dose * limits[3] * uniform(key, 4)
     left, top = dose * limits[4] * uniform(key, 5), dose * limits[4] * uniform(key, 6)
-    cos, sin, jitter = math.cos(angle), math.sin(angle), dose * limits[5]
+    cos, sin, jitter = F32(math.cos(angle)), F32(math.sin(angle)), F32(dose * limits[5])
+    height, width, half = F32(settings[0]), F32(settings[1]), F32(0.5)
     for k in range(GRID**2):
-        v = (k // GRID - 1) / (GRID - 3) - 0.5
-        u = (k % GRID - 1) / (GRID - 3) - 0.5 + slant * v
-        x = (cos * u - sin * v) * wide + left + jitter * uniform(key, 8 + 2 * k)
-        y = (sin * u + cos * v) * tall + top + jitter * uniform(key, 9 + 2 * k)
+        row = np.floor((F32(I32(k)) + half) * F32(1 / GRID))
+        v = (row - F32(1)) * F32(1 / (GRID - 3)) - half
+        u = (F32(I32(k)) - row * F32(GRID) - F32(1)) * F32(1 / (GRID - 3)) - half + F32(slant) * v
+        x = (cos * u - sin * v) * F32(wide) + F32(left) + jitter * uniform(key, 8 + 2 * k)
+        y = (sin * u + cos * v) * F32(tall) + F32(top) + jitter * uniform(key, 9 + 2 * k)
         # In pixels of `corners`, whose border is one pixel wide.
-        points[k], points[GRID**2 + k] = (
-            (x + 0.5) * settings[1] + 0.5,
-            (y + 0.5) * settings[0] + 0.5,
-        )
+        points[k], points[GRID**2 + k] = (x + half) * width + half, (y + half) * height + half
     pen = dose * settings[3] * uniform(key, 7)
     return F32(pen * (THICKER if pen > 0 else THINNER))
 

@@ -10,6 +10,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from ..engine.jit import inline
 from ..engine.pointers import as_doubles, prefetch, real
 from ..engine.readers import Reading
 from ..engine.structures import Request
@@ -72,6 +73,12 @@ class Features:
         return Reading(width, encode_rows, settings, 2 * width, 30 * width, takes_nan=True)
 
 
+@inline
+def _scaled(x: float, offset: float, scale: float, fill: float) -> float:
+    t = min(max((x - offset) * scale, -LIMIT), LIMIT) + 0 * x  # infinity must show
+    return fill if math.isnan(x) else t
+
+
 def encode_rows(request: Request) -> None:
     settings, width = request.feed.settings, int(request.feed.settings[SHAPES])
     straight, source = int(settings[0]), settings + (1 + SHAPES)
@@ -82,18 +89,19 @@ def encode_rows(request: Request) -> None:
     for i in range(request.count):
         row = request.feed.data + request.picks[i] * request.feed.columns
         out = request.out + i * request.stride
-        prefetch(
-            request.feed.data + request.picks[min(i + 4, request.count - 1)] * request.feed.columns
+        later = (
+            request.feed.data + request.picks[min(i + 8, request.count - 1)] * request.feed.columns
         )
-        for f in range(straight):
-            values[f] = row[f]
-        for f in range(straight, width):
+        for j in range(0, request.feed.columns + 7, 8):
+            prefetch(later + j)
+        if straight == soft == width:  # plain scaling
+            for f in range(width):
+                out[f] = _scaled(row[f], offset[f], scale[f], fill[f])
+            continue
+        for f in range(width):
             values[f] = row[int(source[f])]
         for f in range(width):
-            x = values[f]
-            t = min(max((x - offset[f]) * scale[f], -LIMIT), LIMIT) + 0 * x  # infinity must show
-            values[f] = t = fill[f] if math.isnan(x) else t
-            out[f] = t
+            out[f] = values[f] = _scaled(values[f], offset[f], scale[f], fill[f])
         for f in range(soft, match):
             out[f] /= math.sqrt(one + out[f] * out[f] * real(out, 1 / 9))
         for f in range(match, wave):
