@@ -75,7 +75,7 @@ def train(workloads, mnist, rounds, limit):
 def chart(ratios, path):
     from matplotlib.figure import Figure
 
-    figure = Figure((7.5, 0.9 + 0.32 * len(ratios)), layout="constrained")
+    figure = Figure((8.5, 0.9 + 0.32 * len(ratios)), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(list(ratios), list(ratios.values()), 0.65, color="#c8401a")
     axes.bar_label(bars, fmt="%.1fx", padding=3)
