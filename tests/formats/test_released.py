@@ -1,4 +1,4 @@
-"""Models saved by released versions must open, and predict as they did. Never change those files."""
+"""Models saved by released versions must open and predict as they did. Never change the files."""
 
 import json
 from pathlib import Path
