@@ -153,6 +153,10 @@ def test_flags_win_over_the_file(run, houses):
         ("train houses.csv -o houses.csv", "would be written over"),
         ("train houses.csv -o no/model.json", "folder is missing"),
         ("train houses.csv --resume", "nothing to resume"),
+        ("train houses.csv --epochs 0", "epochs must be a whole number, 1 or more"),
+        ("train houses.csv --config text.toml", "header must be true or false"),
+        ("train houses.csv --report plots.pdf", "this output is HTML"),
+        ("predict table.json houses.csv -o answers.parquet", "this output is CSV"),
         ("train ragged.csv", "line 4"),
         ("info houses.csv", "cannot load houses.csv"),
         ("predict table.json ragged.csv", "ragged.csv"),
@@ -161,6 +165,7 @@ def test_flags_win_over_the_file(run, houses):
     ],
 )
 def test_bad_input_gets_one_line(run, houses, words, message):
+    write("text.toml", ['header = "no"'])
     write("typo.toml", ["epoch = 3"])
     write("ragged.csv", [*houses[:3], "1,2", *houses[3:]])
     bm.MLPRegressor((2,), max_iter=1).fit([[1], [2]], [1, 2]).save("table.json")
@@ -198,3 +203,20 @@ def test_npy_files(run, iris):
         int(row["prediction"]) for row in rows(run("predict", "iris.safetensors", "inputs.npy").out)
     ]
     assert np.mean(said == iris[1]) > 0.9
+
+
+def test_going_on_with_other_data_admits_the_leak_and_keeps_the_intervals(run, houses):
+    common = "--target", "price", "--hidden", 8, "--epochs", 5, "-o", "model.json", "--json"
+    assert run("train", write("some.csv", houses[:-10]), *common).json["held_out_unseen"]
+    errors = bm.load("model.json").outputs.errors
+    assert not run("train", "houses.csv", "--resume", *common).json["held_out_unseen"]
+    np.testing.assert_array_equal(bm.load("model.json").outputs.errors, errors)
+
+
+def test_unknown_test_labels_and_a_missing_target_are_named(run, houses):
+    write("other.csv", [line.replace("yes", "1") for line in houses])
+    assert (
+        "It knows no, yes" in run("train", "houses.csv", "--epochs", 1, "--test", "other.csv").err
+    )
+    write("inputs.csv", [line.rsplit(",", 1)[0] for line in houses])
+    assert "no column of true answers" in run("evaluate", "houses.safetensors", "inputs.csv").err

@@ -14,7 +14,7 @@ from .sources import is_images, read_for
 def evaluate(
     path: Path, sources: list[str], choices: Choices, report: Path | None, as_json: bool
 ) -> None:
-    check_writable(report, [path, *sources])
+    check_writable(report, [path, *sources], (".html", ".htm"))
     model = load_image_model(path) if is_images(sources) else load_model(path)
     data = read_for(model, sources, "test", choices)
     evaluation = Evaluation(model, data.raw, data.targets)
@@ -22,10 +22,6 @@ def evaluate(
         f"{len(data.targets):,} rows of {', '.join(Path(source).name for source in sources)}"
     )
     one_class_each = isinstance(model.outputs, Classes) and not model.outputs.multilabel
-    if one_class_each and (strangers := int((data.targets < 0).sum())):
-        show.note(
-            f"{strangers:,} rows have a class that the model does not know, and count as wrong."
-        )
     if not as_json:
         show.scores(evaluation, scored_on)
         show.confusion(evaluation)

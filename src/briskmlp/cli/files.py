@@ -39,10 +39,16 @@ def choose_files(source: str, output: Path | None, resume: bool) -> Files:
     return Files(free.output, latest.output)
 
 
-def check_writable(path: Path | None, inputs: Sequence[str | Path]) -> None:
+def check_writable(
+    path: Path | None, inputs: Sequence[str | Path], suffixes: Sequence[str] = ()
+) -> None:
     """Refuse now what would otherwise fail, or do harm, after the work."""
     if path is None:
         return
+    if suffixes and path.suffix.lower() not in ("", *suffixes):
+        raise ValueError(
+            f"{path}: this output is {suffixes[0][1:].upper()}, so name it {suffixes[0]}"
+        )
     folder = path.resolve().parent
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         cause = "it is a folder" if path.is_dir() else "its folder is missing or read-only"

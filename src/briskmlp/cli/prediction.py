@@ -35,7 +35,7 @@ def predict(
     header: bool | None,
     coverage: float,
 ) -> None:
-    check_writable(output, [path, *sources])
+    check_writable(output, [path, *sources], (".csv", ".txt"))
     pictures = all(is_images([s]) or Path(s).suffix.lower() in PICTURE_SUFFIXES for s in sources)
     model = load_image_model(path) if pictures else load_model(path)
     first = True

@@ -50,7 +50,9 @@ def _save(fitting: Fitting, checkpoint: Path) -> bool:
 
 
 def _status(fitting: Fitting) -> str:
-    words = f"epoch {fitting.epochs}/{fitting.recipe.epochs}  loss {fitting.loss:.4f}"
+    epochs = fitting.recipe.epochs or 1
+    epoch = min(fitting.epochs + 1, epochs)
+    words = f"{fitting.progress:4.0%}  epoch {epoch}/{epochs}  loss {fitting.loss:.4f}"
     for score in fitting.model.history.validation_score[-1:]:
         is_classes = isinstance(fitting.model.outputs, Classes)
         words += (

@@ -60,6 +60,17 @@ def new_model(
 
 def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
     """Raw rows and true answers. A class that the model does not know is -1."""
+    data = _read_for(model, sources, split, choices)
+    if data.targets.ndim == 1 and (strangers := int((data.targets < 0).sum())):
+        known = ", ".join(show.plain(label, 20) for label in model.classes_[:12])
+        show.note(
+            f"warning: {strangers:,} rows of {sources[0]} have a class that the model does not "
+            f"know, and count as wrong. It knows {known}{', ...' * (len(model.classes_) > 12)}"
+        )
+    return data
+
+
+def _read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
     inputs, classes = model.inputs, model.outputs if isinstance(model.outputs, Classes) else None
     if is_images(sources) != isinstance(inputs, ImageInputs):
         takes = "pictures" if isinstance(inputs, ImageInputs) else "a table"
@@ -78,11 +89,13 @@ def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> 
     if fann := _read_fann(sources, choices):
         from ..models.targets import fann_targets
 
-        if classes is None and fann[1].shape[1] != model.outputs.width:
+        X, Y = fann
+        if X.shape[1] != inputs.width or (classes is None and Y.shape[1] != model.outputs.width):
             raise ValueError(
-                f"the data has {fann[1].shape[1]} outputs, and the model {model.outputs.width}"
+                f"{sources[0]} has {X.shape[1]} inputs and {Y.shape[1]} outputs, and the model "
+                f"{inputs.width} and {model.outputs.width}"
             )
-        return Data(inputs.read(fann[0]), fann_targets(fann[1], classes))
+        return Data(inputs.read(X), fann_targets(Y, classes))
     from ..models.table_files import read_labelled
 
     data, _, unlabelled = read_labelled(model, list(map(Path, sources)), choices)

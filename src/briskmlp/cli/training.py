@@ -29,8 +29,8 @@ def train(
     as_json: bool,
 ) -> None:
     files, tests = choose_files(sources[0], output, resume), [test] if test else []
-    for path in (files.output, report):
-        check_writable(path, sources + tests)
+    check_writable(files.output, sources + tests)
+    check_writable(report, sources + tests, (".html", ".htm"))
     if files.start:
         model = (load_image_model if is_images(sources) else load_model)(files.start)
         show.note(f"{'Finishing' if model.learners else 'Going on from'} {files.start}")
@@ -61,7 +61,12 @@ def train(
     if as_json:
         scores = {name: evaluation.scores() for name, (evaluation, _) in results.items()}
         facts = {"model": str(files.output), "seconds": seconds, "loss": fitting.loss}
-        show.as_json(list(scores.values())[-1] | facts | {"epochs": fitting.epochs} | scores)
+        show.as_json(
+            list(scores.values())[-1]
+            | facts
+            | {"epochs": fitting.epochs, "held_out_unseen": model.held_out_unseen}
+            | scores
+        )
     else:
         for evaluation, scored_on in results.values():
             show.scores(evaluation, scored_on)

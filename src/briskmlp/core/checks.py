@@ -17,7 +17,7 @@ def choose(what: str, name: object, choices: Mapping[str, T]) -> T:
 def whole(what: str, value: object, least: int = 1) -> int:
     if isinstance(value, int | Integral) and not isinstance(value, bool) and int(value) >= least:
         return int(value)
-    raise ValueError(f"{what} must be a whole number, {least} or more, not {value!r}")
+    raise ValueError(f"{what} must be a whole number, {least:d} or more, not {value!r}")
 
 
 def number(what: str, value: object, *, zero: bool = True, below: float = math.inf) -> float:

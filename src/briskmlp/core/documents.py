@@ -23,6 +23,8 @@ Document = dict[str, Any]
 
 
 def write(path: str | os.PathLike[str], kind: str, body: Document) -> None:
+    if Path(path).suffix.lower() in (".onnx", ".h"):
+        raise ValueError(f"save writes safetensors or JSON: make {path} with briskmlp.export")
     document = {"format": FORMAT, "version": VERSION, "kind": kind, **body}
     if Path(path).suffix.lower() == ".json":
         tree = _map_arrays(document, lambda _, a: {"dtype": a.dtype.name, "values": a.tolist()})

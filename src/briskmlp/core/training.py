@@ -137,7 +137,7 @@ class Run:
             except BaseException:  # Ctrl-C above all: leave a state from which the run can resume
                 mark.go_back()
                 raise
-            self.safe, self.spent = mark, self.safe and self.safe.snapshot
+            self.safe, self.spent = mark, self.safe.snapshot if self.safe else None
             if report.history:
                 self._show()
         if result.reason is None and (diverged or result.steps >= total):

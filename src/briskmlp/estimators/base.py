@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from ..core import lbfgs
 from ..core.checks import number, whole
 from ..core.examples import as_weights
-from ..models.building import table_model
+from ..models.building import fingerprint, table_model
 from ..models.fitting import Fitting
 from ..models.folds import make_folds
 from ..models.model import Data, Model
@@ -51,6 +51,7 @@ class BaseMLP(Weights, Parameters):
             model.recipe = recipe = replace(
                 recipe, networks=len(model.networks), seed=model.recipe.seed
             )
+            model.held_out_unseen &= model.trained_on == fingerprint(data)
             data, folds = model.scaled(data), make_folds(data.targets, recipe)
         else:
             model, data, folds = table_model(data, classes, recipe, schema)

@@ -59,7 +59,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         weights = self._given("class_weight")
         if classes.multilabel:
             if y.shape[1:] != (classes.width,) or not np.isin(y, (0, 1)).all():
-                raise ValueError(f"multi-label y must have {classes.width} columns of 0 and 1")
+                raise ValueError(
+                    f"a y of {classes.width} columns must be multi-label, holding only 0 and 1"
+                )
             if weights is not None:
                 raise ValueError("class_weight needs one class for each row: use sample_weight")
             return y.astype(np.float32), None

@@ -48,7 +48,7 @@ def table_model(
         inputs = TableInputs(width, features, schema)
     outputs = classes or Numbers.learn(targets, weights, recipe.output or "")
     model = Model(inputs, _networks(recipe, widths, outputs.width, scales), outputs, recipe)
-    model.baseline, model.trained_on = _baseline(targets, classes), _fingerprint(data)
+    model.baseline, model.trained_on = _baseline(targets, classes), fingerprint(data)
     return model, model.scaled(data), folds
 
 
@@ -65,7 +65,7 @@ def image_model(images: "Images", recipe: Recipe) -> tuple[Model, Data, list[Fol
     networks = _networks(recipe, [inputs.width] * 3, outputs.width, 1 / 255)
     data = Data(inputs.read(images.pixels), codes.astype(np.int32))
     model = Model(inputs, networks, outputs, recipe, baseline=_baseline(data.targets, outputs))
-    model.trained_on = _fingerprint(data)
+    model.trained_on = fingerprint(data)
     return model, data, make_folds(data.targets, recipe)
 
 
@@ -116,7 +116,7 @@ def continued(model: Model, data: Data, changes: Recipe) -> tuple[Data, list[Fol
         raise ValueError(
             f"{run} keeps its {', '.join(sorted(fixed))}: leave that out, or start anew"
         )
-    same_data = model.trained_on == _fingerprint(data)
+    same_data = model.trained_on == fingerprint(data)
     if model.learners and not same_data:
         raise ValueError("the interrupted run was on other data")
     if "optimizer" in new:
@@ -129,10 +129,11 @@ def continued(model: Model, data: Data, changes: Recipe) -> tuple[Data, list[Fol
         model.recipe = defaults.for_images(recipe, rows, inputs.style != "plain")
     else:
         model.recipe = defaults.for_table(recipe, rows)
-    model.trained_on = _fingerprint(data)
+    model.trained_on = fingerprint(data)
     model.held_out_unseen &= same_data and not {"seed", "validation"} & set(new)
     return model.scaled(data), make_folds(data.targets, model.recipe)
 
 
-def _fingerprint(data: Data) -> int:
+def fingerprint(data: Data) -> int:
+    """Tells one training set from another, and so whether the same rows are held out."""
     return zlib.crc32(np.ascontiguousarray(data.targets).data)

@@ -124,7 +124,9 @@ class Fitting:
     def finish(self) -> Model:
         model = self.model
         model.learners = None
-        if isinstance(model.outputs, Numbers) and (held_out := self.evaluation()):
+        # Errors on rows that an earlier run trained on are too small: the old intervals then stay.
+        unseen = model.held_out_unseen or self.validation
+        if isinstance(model.outputs, Numbers) and unseen and (held_out := self.evaluation()):
             errors = (held_out.truth - held_out.answers) * _averaging_gain(held_out)
             model.outputs = model.outputs.calibrated(held_out.answers, errors)
         return model

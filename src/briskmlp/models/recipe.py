@@ -118,3 +118,7 @@ class Choices:
     task: str | None = None
     drop: tuple[str, ...] = ()
     header: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.header not in (None, True, False):
+            raise ValueError(f"header must be true or false, not {self.header!r}")

@@ -75,6 +75,8 @@ def read_labelled(model: Model, paths: Sequence[Path], choices: Choices) -> Labe
     spare = [name for name in first.columns if name not in {column.name for column in known}]
     if not (choices.target or model.target or len(spare) == 1 or not known):
         raise ValueError("say which column holds the true answers, with --target")
+    if known and not spare:
+        raise ValueError(f"{paths[0]} has the model's inputs, but no column of true answers")
     name = find_column(first.columns, choices.target or model.target or spare[-1])
     classes = model.outputs if isinstance(model.outputs, Classes) else None
     if (classes is None and model.outputs.width > 1) or (classes and classes.multilabel):
