@@ -87,7 +87,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(run, houses, monkeypatch, 
 @pytest.mark.parametrize(
     ("sent", "code"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)]
 )
-def test_a_real_signal_loses_nothing(run, sent, code):
+def test_a_real_signal_loses_nothing(run, ctrl_c, sent, code):
     job = list(map(str, (*DIGITS, 150)))
     eager = "from briskmlp.cli import main, progress; progress.CHECKPOINT_SECONDS = 0; main()"
     process = subprocess.Popen([sys.executable, "-c", eager, *job], stderr=subprocess.DEVNULL)

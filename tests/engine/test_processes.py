@@ -107,7 +107,7 @@ def test_a_forked_child_trains_on_threads_of_its_own():
 @pytest.mark.parametrize(
     ("hidden", "batch"), [(50, 100), (3000, None)], ids=["short", "long steps"]
 )
-def test_ctrl_c_leaves_a_usable_network(hidden, batch):
+def test_ctrl_c_leaves_a_usable_network(ctrl_c, hidden, batch):
     net = bm.Network([100, hidden, hidden // 5, 3], "relu", "softmax", "cross_entropy")
     net.train(X[:9], LABELS[:9], bm.Adam(), 1)
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm, to_rgba
 from matplotlib.figure import Figure
 
 from ..models.scores import Evaluation
@@ -12,7 +12,7 @@ from .wording import counted, decimals, one_line, percent
 
 FEW_CLASSES, MOST_CLASSES = 12, 64  # a matrix that fits a phone; one that is shown whole
 EXCERPT, MOST_COUNTS = 30, 400  # classes shown of a larger one; cells that show their number
-SHADES = LinearSegmentedColormap.from_list("shades", [(ACCENT, 0.03), (ACCENT, 1)])
+SHADES = LinearSegmentedColormap.from_list("shades", [to_rgba(ACCENT, 0.03), ACCENT])
 
 
 def class_panels(evaluation: Evaluation) -> Iterator[tuple[str, Panel]]:
