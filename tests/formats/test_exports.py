@@ -164,6 +164,7 @@ def test_a_model_of_images(tmp_path, output):
 @pytest.mark.parametrize("settings", [QUICK, PLAIN])
 def test_a_saved_model_of_a_table(tmp_path, frame, odd, settings):
     labels = np.array([odd, "x" * 5000, ""])[np.arange(len(frame)) % 3]
+    frame = frame.drop("constant") if settings is PLAIN else frame  # a plain network would take it
     export(bm.MLPClassifier(**settings).fit(frame, labels), tmp_path / "m.json")
     model = bm.load(tmp_path / "m.json")
     shapes = ["Round", "round", "flat", "unseen", None, "NA"] * 15

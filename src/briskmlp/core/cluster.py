@@ -58,7 +58,7 @@ class Chunks:
             weights = as_weights(np.asarray(weights), len(X), np.dtype(np.float64))
         arrays = [X, *(_aligned(x, X) for x in (Y, weights) if x is not None)]
         self.arrays = persist(*arrays)  # the workers keep them for as long as these last
-        blocks = [array.to_delayed().ravel() for array in self.arrays]
+        blocks = [array.to_delayed(optimize_graph=False).ravel() for array in self.arrays]
         self.chunks = [chunk for rows, *chunk in zip(X.chunks[0], *blocks, strict=True) if rows]
         if not self.chunks:
             raise ValueError("X is empty: there are no rows to learn from")

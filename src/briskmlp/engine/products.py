@@ -53,17 +53,21 @@ def corner(matrix: Matrix, row: int, column: int) -> Matrix:
 
 @kernel
 def transpose(out: Matrix, source: Matrix, rows: int, columns: int) -> None:
-    """out[j, i] = source[i, j], with each row of `out` filled up to a whole vector by zeros."""
+    """out[j, i] = source[i, j], with each row of `out` filled up to a whole vector by zeros.
+
+    `source` may be in panels. `out` is plain rows, or a single panel.
+    """
     shape = geometry(out.data)
     for j in range(0, columns, BLOCK):
         within = j % shape.panel
         data = source.data + ((j - within) * source.column_step + within)
         for i in range(0, round_up(rows, shape.lanes), BLOCK):
             block = Matrix(data + i * source.row_step, source.row_step, 1)
+            place = Matrix(out.data + (j * out.row_step + i), out.row_step, 1)
             if i + BLOCK <= rows and j + BLOCK <= columns:  # the same, without the edge's tests
-                transpose_block(corner(out, j, i), block, BLOCK, BLOCK)
+                transpose_block(place, block, BLOCK, BLOCK)
             else:
-                transpose_block(corner(out, j, i), block, rows - i, columns - j)
+                transpose_block(place, block, rows - i, columns - j)
 
 
 def multiply(p: Product, spare: Reals, lists: Ints) -> None:
