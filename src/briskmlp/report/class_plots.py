@@ -12,7 +12,7 @@ from .wording import counted, decimals, one_line, percent
 
 FEW_CLASSES, MOST_CLASSES = 12, 64  # a matrix that fits a phone; one that is shown whole
 EXCERPT, MOST_COUNTS = 30, 400  # classes shown of a larger one; cells that show their number
-SHADES = LinearSegmentedColormap.from_list("shades", [to_rgba(ACCENT, 0.03), ACCENT])
+SHADES = LinearSegmentedColormap.from_list("shades", [to_rgba(ACCENT, 0.03), to_rgba(ACCENT)])
 
 
 def class_panels(evaluation: Evaluation) -> Iterator[tuple[str, Panel]]:
