@@ -102,7 +102,16 @@ def test_a_real_signal_loses_nothing(run, ctrl_c, sent, code):
 
 def test_divergence_is_reported(run, houses):
     ran = run(
-        "train", "houses.csv", "--target", "price", "--optimizer", "sgd", "--learning-rate", 1e4
+        "train",
+        "houses.csv",
+        "--target",
+        "price",
+        "--optimizer",
+        "sgd",
+        "--learning-rate",
+        1e4,
+        "--seed",
+        0,
     )
     assert "warning: training diverged" in ran.err
     assert np.isfinite(parameters("houses.safetensors")[0].flat).all()
@@ -111,7 +120,10 @@ def test_divergence_is_reported(run, houses):
 @pytest.mark.parametrize("config", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
 def test_example_configurations(run, config):
     assert (
-        run("train", "digits", "--config", config, "--epochs", 4, "--json").json["accuracy"] > 0.6
+        run("train", "digits", "--config", config, "--seed", 0, "--epochs", 4, "--json").json[
+            "accuracy"
+        ]
+        > 0.6
     )
 
 

@@ -182,6 +182,7 @@ def test_the_loss_decides_between_mean_and_median(loss, centre):
         learning_rate_init=0.01,
         tol=0,
         n_iter_no_change=np.inf,
+        random_state=0,
     )
     assert model.fit(np.ones((200, 1)), y).predict([[1]])[0] == pytest.approx(centre, 0.02)
 
