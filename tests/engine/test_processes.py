@@ -14,7 +14,7 @@ import pytest
 from numba.core import event
 
 import briskmlp as bm
-from briskmlp.engine import pace, threads
+from briskmlp.engine import pace, threads, trainer
 
 X = np.random.default_rng(0).normal(size=(4000, 100)).astype(np.float32)
 LABELS = X[:, :3].argmax(1)
@@ -68,6 +68,13 @@ def test_the_result_does_not_depend_on_whether_helpers_turn_up(monkeypatch):
     assert trained(threads=3).parameters == together
     monkeypatch.setattr(pace.Pace, "together", lambda self, steps: False)
     assert trained(threads=3).parameters == together
+
+
+def test_a_long_step_is_watched_even_when_no_helpers_are_wanted(monkeypatch):
+    expected = trained().parameters
+    monkeypatch.setattr(pace.Pace, "together", lambda self, steps: False)
+    monkeypatch.setattr(trainer, "STINT_COST", 1)  # every step counts as long
+    assert trained().parameters == expected
 
 
 def test_many_threads_train_and_predict_at_once():

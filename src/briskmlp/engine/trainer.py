@@ -133,7 +133,7 @@ class Trainer:
         work = partial(self._work, job, stint, team.Team(board, threads.give_way()))
         # One step may take too long for Ctrl-C to wait. This thread then only watches.
         watching = self.step_cost > 2 * STINT_COST
-        others = range(not watching, job.parts if self.pace.together(count) else 0)
+        others = range(not watching, job.parts if self.pace.together(count) else 1)
         helpers, began = [], time.perf_counter()
         try:
             for part in others:
