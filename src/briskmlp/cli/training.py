@@ -50,7 +50,7 @@ def train(
 
     unit = "images" if isinstance(model.inputs, ImageInputs) else "rows"
     results: dict[str, tuple[Evaluation, str]] = {}
-    if held_out := fitting.evaluation():
+    if held_out := fitting.evaluation:
         caveat = "" if model.held_out_unseen else ", which earlier training may have seen"
         results["validation"] = held_out, f"{len(held_out.truth):,} held-out {unit}{caveat}"
     elif not tested:

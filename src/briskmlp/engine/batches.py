@@ -63,7 +63,7 @@ def _pick(order: Order, key: int, first: int, count: int, picks: Longs) -> None:
 
 def propagate(job: Job, team: Team, part: int, rows: int, share: int, rate: float) -> None:
     """The first phase, for one part. Leaves its loss, or -inf for bad input, in `job.sums`."""
-    net, space, learning = job.net, job.space, job.update != 0
+    net, space, learning = job.net, job.space, job.learner.rule != 0
     key, loss = mix(job.order.seed, job.clock.epoch), 0.0
     first, stop = part * share, min(rows, (part + 1) * share)
     for start in range(first, stop, space.chunk):

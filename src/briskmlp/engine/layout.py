@@ -2,7 +2,9 @@
 
 A network's numbers are one flat array: a multiplier for each input, then each layer's weights and
 biases. Weights are stored in panels, [panel][input][column], in the order that tiles read them.
-Padding is zero and stays zero. Optimiser state and gradients have the same layout.
+A *narrow* last layer would be mostly padding that way, so its weights are stored [output][input].
+Padding is zero and stays zero, here and in the workspace.
+Optimiser state and gradients have the same layout.
 """
 
 from collections.abc import Sequence
@@ -15,11 +17,13 @@ import numpy as np
 from . import target
 
 LINE = 64  # bytes in a cache line
+NARROW = 12  # outputs at most
 
 
 class Layer(NamedTuple):
     inputs: int
     outputs: int
+    narrow: int
     panel: int  # columns in each of its panels
     padded: int  # outputs, rounded up to whole panels
     weights: int  # offsets in the flat array
@@ -42,10 +46,7 @@ class Layout(NamedTuple):
     def views(self, flat: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each layer's panels, shaped (panels, inputs, columns), and its biases."""
         return [
-            (
-                flat[layer.weights : layer.biases].reshape(-1, layer.inputs, layer.panel),
-                flat[layer.biases : layer.biases + layer.outputs],
-            )
+            (_panels(layer, flat), flat[layer.biases : layer.biases + layer.outputs])
             for layer in self.layers
         ]
 
@@ -68,6 +69,13 @@ class Layout(NamedTuple):
             for panels, biases in views
         ]
         return weights, [biases.copy() for _, biases in views]
+
+
+def _panels(layer: Layer, flat: np.ndarray) -> np.ndarray:
+    weights = flat[layer.weights : layer.biases]
+    if layer.narrow:
+        return weights.reshape(layer.outputs, -1).T[None, : layer.inputs]
+    return weights.reshape(-1, layer.inputs, layer.panel)
 
 
 def round_up(count: int, multiple: int) -> int:
@@ -94,12 +102,13 @@ def lay_out(sizes: tuple[int, ...], dtype: np.dtype) -> Layout:
     layers = []
     offset, source, row_size = round_up(sizes[0], line), 0, stride(sizes[0])
     for inputs, outputs in pairwise(sizes):
+        narrow = outputs <= NARROW and len(layers) == len(sizes) - 2
         panel = min(shape.panel, round_up(outputs, shape.lanes))
         padded = round_up(outputs, panel)
-        place = offset, offset + inputs * padded
+        biases = offset + (outputs * stride(inputs) if narrow else inputs * padded)
         rows = stride(inputs), stride(outputs), source, row_size, row_size + stride(outputs)
-        layers.append(Layer(inputs, outputs, panel, padded, *place, *rows))
-        offset = round_up(offset + (inputs + 1) * padded, line)
+        layers.append(Layer(inputs, outputs, narrow, panel, padded, offset, biases, *rows))
+        offset = round_up(biases + padded, line)
         source, row_size = row_size, row_size + 2 * stride(outputs)
     weight_count = sum(inputs * outputs for inputs, outputs in pairwise(sizes))
     return Layout(tuple(layers), dtype, offset, row_size, weight_count)

@@ -21,7 +21,7 @@ from numba.core.untyped_passes import IRProcessing
 
 from . import jit
 from .elementary import REPLACEMENTS
-from .pointers import Reals, real
+from .pointers import Reals, interleaved, real
 
 value: Any = None  # bound anew in each copy of the two loops below
 derivative: Any = None
@@ -32,11 +32,11 @@ def activate(values: Reals, slopes: Reals, count: int, with_slopes: bool) -> Non
     # Without the added zero, LLVM makes ReLU a masked store, which is 8 times slower on AMD.
     zero = real(values, 0)
     if with_slopes:
-        for i in range(count):
+        for i in range(interleaved(count)):
             z = values[i]
             values[i], slopes[i] = value(z) + zero, derivative(z)
     else:
-        for i in range(count):
+        for i in range(interleaved(count)):
             values[i] = value(values[i]) + zero
 
 

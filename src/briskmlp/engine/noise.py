@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from .jit import inline, kernel
-from .pointers import Longs
+from .pointers import Longs, interleaved
 
 U32, U64 = np.uint32, np.uint64
 
@@ -57,7 +57,7 @@ def permute(key: int, indices: Longs, length: int, count: int) -> None:
     (Black and Rogaway 2002).
     """
     side = int(math.sqrt(count - 1)) + 1
-    for i in range(length):
+    for i in range(interleaved(length)):
         indices[i] = _encipher(key, indices[i], side)
     for i in range(length):
         while indices[i] >= count:

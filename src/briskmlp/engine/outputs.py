@@ -6,13 +6,16 @@ spent on padding, and softmax needs no sums across lanes.
 
 from typing import NamedTuple
 
+from .blocks import load, store
 from .elementary import exp, log
 from .jit import inline, kernel
-from .passes import Chunk, rows_at
+from .layout import Layer
+from .passes import Chunk, rows_at, weigh, weights_of
 from .pointers import Reals, call, real
-from .products import Matrix, round_up, transpose
+from .products import Matrix, corner, round_up, transpose, turn
 from .structures import Goal, Net
-from .tiles import geometry
+from .target import BLOCK
+from .tiles import dots, geometry
 
 
 class Sheets(NamedTuple):
@@ -28,20 +31,37 @@ class Sheets(NamedTuple):
     weights: Reals
 
 
-@inline
+@kernel
 def _transposed_sums(net: Net, chunk: Chunk) -> Sheets:
     last, p = net.layers[net.depth - 1], chunk.spare
-    sums = rows_at(chunk, last.values, last.stride)
     lanes = 1 if chunk.rows == 1 else round_up(chunk.rows, geometry(p).lanes)
-    n = last.outputs * lanes
-    if lanes == 1:  # one row is its own transpose
+    if last.narrow:
+        _narrow_sums(net, last, chunk, lanes)
+    elif lanes == 1:  # one row is its own transpose
+        sums = weigh(net, last, chunk)
         for k in range(last.outputs):
             p[k] = sums.data[k]
     else:
-        transpose(Matrix(p, lanes, 1), sums, chunk.rows, last.outputs)
-    return Sheets(
-        last.outputs, lanes, p, p + n, p + 2 * n, p + 3 * n, p + 4 * n, p + (4 * n + lanes)
-    )
+        transpose(Matrix(p, lanes, 1), weigh(net, last, chunk), chunk.rows, last.outputs)
+    n = last.outputs * lanes
+    line = p + 4 * n
+    return Sheets(last.outputs, lanes, p, p + n, p + 2 * n, p + 3 * n, line, line + lanes)
+
+
+@inline
+def _narrow_sums(net: Net, last: Layer, chunk: Chunk, lanes: int) -> None:
+    inputs, out = rows_at(chunk, last.source, last.input_stride), chunk.spare
+    weights, biases = turn(weights_of(net.numbers, last)), net.numbers + last.biases
+    if lanes == 1:
+        for k in range(0, last.outputs, BLOCK):
+            sums = dots(corner(weights, k, 0), last.outputs - k, inputs.data, last.inputs)
+            store(out + k, sums + load(biases + k))
+        return
+    for r in range(0, chunk.rows, BLOCK):
+        for k in range(last.outputs):
+            line = corner(weights, k, 0).data
+            sums = dots(corner(inputs, r, 0), chunk.rows - r, line, last.inputs)
+            store(out + (k * lanes + r), sums + biases[k])
 
 
 @kernel

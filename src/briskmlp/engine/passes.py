@@ -4,13 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .blocks import load, store
 from .jit import inline, kernel
 from .layout import Layer
 from .noise import bits, mix
-from .pointers import Ints, Longs, Reals, call, real
-from .products import Matrix, Product, corner, transpose
+from .pointers import Ints, Longs, Reals, call, interleaved, real
+from .products import Matrix, Product, clear_padding, corner, transpose, turn
 from .structures import Feed, Net, Request, Space
-from .tiles import MULTIPLY, SET_WITH_BIAS, dot, geometry
+from .target import BLOCK
+from .tiles import MULTIPLY, SET_WITH_BIAS, dots, geometry
+
+FEW = 8  # fewer rows do not repay a transpose of the weights
 
 
 class Chunk(NamedTuple):
@@ -40,6 +44,8 @@ def rows_at(chunk: Chunk, offset: int, stride: int) -> Matrix:
 @inline
 def weights_of(numbers: Reals, layer: Layer) -> Matrix:
     """The layer's matrix, inputs by outputs, within any array laid out like the network's."""
+    if layer.narrow:
+        return Matrix(numbers + layer.weights, 1, layer.input_stride)
     return Matrix(numbers + layer.weights, layer.panel, layer.inputs)
 
 
@@ -63,28 +69,41 @@ def read(net: Net, feed: Feed, chunk: Chunk, key: int) -> bool:
     return bool(bad == 0)
 
 
+@inline
+def multiply(net: Net, chunk: Chunk, product: Product) -> None:
+    call(net.multiply, (product, chunk.spare, chunk.lists))
+
+
+@kernel
+def weigh(net: Net, layer: Layer, chunk: Chunk) -> Matrix:
+    """Compute the sums of a layer that is not narrow."""
+    inputs = rows_at(chunk, layer.source, layer.input_stride)
+    sums = rows_at(chunk, layer.values, layer.stride)
+    weights, biases = weights_of(net.numbers, layer), net.numbers + layer.biases
+    shape = chunk.rows, layer.inputs, layer.outputs
+    multiply(net, chunk, Product(sums, inputs, weights, *shape, SET_WITH_BIAS, biases))
+    return sums
+
+
 @kernel
 def forward(net: Net, chunk: Chunk, learning: bool, dropout: float, key: int) -> None:
-    """Compute each hidden layer's values, with their slopes if learning, and the last sums."""
-    for index in range(net.depth):
+    """Compute each hidden layer's values, with their slopes if learning."""
+    for index in range(net.depth - 1):
         layer = net.layers[index]
-        inputs = rows_at(chunk, layer.source, layer.input_stride)
-        values = rows_at(chunk, layer.values, layer.stride)
-        shape = chunk.rows, layer.inputs, layer.outputs
-        weights, biases = weights_of(net.numbers, layer), net.numbers + layer.biases
-        product = Product(values, inputs, weights, *shape, SET_WITH_BIAS, biases)
-        call(net.multiply, (product, chunk.spare, chunk.lists))
-        if index < net.depth - 1:
-            slopes, count = rows_at(chunk, layer.deltas, layer.stride), chunk.rows * layer.stride
-            call(net.activations[index], (values.data, slopes.data, count, learning))
-            if dropout > 0:
-                _drop(values.data, slopes.data, count, dropout, mix(key, index))
+        values, slopes = weigh(net, layer, chunk), rows_at(chunk, layer.deltas, layer.stride)
+        count = chunk.rows * layer.stride
+        call(net.activations[index], (values.data, slopes.data, count, learning))
+        if dropout > 0:
+            _drop(values.data, slopes.data, count, dropout, mix(key, index))
+        clear_padding(values, chunk.rows, layer.outputs)
+        if learning:
+            clear_padding(slopes, chunk.rows, layer.outputs)
 
 
 @inline
 def _drop(values: Reals, slopes: Reals, count: int, dropout: float, key: int) -> None:
     limit, boost = np.uint32(dropout * 2.0**32), real(values, 1 / (1 - dropout))
-    for i in range(count):
+    for i in range(interleaved(count)):
         factor = boost if bits(key, i) >= limit else real(values, 0)
         values[i] *= factor
         slopes[i] *= factor
@@ -99,21 +118,20 @@ def backward(net: Net, chunk: Chunk) -> None:
         deltas = rows_at(chunk, layer.deltas, layer.stride)
         slopes = rows_at(chunk, below.deltas, below.stride)
         weights = weights_of(net.numbers, layer)
-        if chunk.rows <= 2:  # too few to repay a transpose
-            for r in range(chunk.rows):
-                row, out = corner(deltas, r, 0), corner(slopes, r, 0).data
-                for i in range(layer.inputs):
-                    out[i] *= dot(corner(weights, i, 0), row, layer.outputs)
-                for i in range(layer.inputs, below.stride):
-                    out[i] = 0
-            continue
-        # The weights are transposed a panel at a time, and used while that is in the cache.
-        turned = Matrix(chunk.spare, panel, 1)
-        for first in range(0, layer.inputs, panel):
-            width = min(panel, layer.inputs - first)
-            transpose(turned, corner(weights, first, 0), width, layer.outputs)
-            shape = chunk.rows, layer.outputs, width
-            product = Product(
-                corner(slopes, 0, first), deltas, turned, *shape, MULTIPLY, chunk.spare
-            )
-            call(net.multiply, (product, chunk.spare, chunk.lists))
+        if layer.narrow:
+            shape = chunk.rows, layer.outputs, layer.inputs
+            product = Product(slopes, deltas, turn(weights), *shape, MULTIPLY, chunk.spare)
+            multiply(net, chunk, product)
+        elif chunk.rows < FEW:
+            for i in range(0, layer.inputs, BLOCK):
+                some, count = corner(weights, i, 0), layer.inputs - i
+                for r in range(chunk.rows):
+                    row, out = corner(deltas, r, 0).data, corner(slopes, r, i).data
+                    store(out, load(out) * dots(some, count, row, layer.outputs))
+        else:  # transpose the weights a panel at a time, and use that while it is in the cache
+            turned = Matrix(chunk.spare, panel, 1)
+            for i in range(0, layer.inputs, panel):
+                out, width = corner(slopes, 0, i), min(panel, layer.inputs - i)
+                transpose(turned, corner(weights, i, 0), width, layer.outputs)
+                shape = chunk.rows, layer.outputs, width
+                multiply(net, chunk, Product(out, deltas, turned, *shape, MULTIPLY, chunk.spare))

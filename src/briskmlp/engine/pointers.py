@@ -21,6 +21,8 @@ from numba.extending import (
     unbox,
 )
 
+from .emit import BYTES, I32, I64, hint, llvm_call, operation
+
 # Annotations of kernels, from which `jit.py` derives their signatures.
 Reals: TypeAlias = Annotated[Any, "real"]  # to the network's own float type
 Source: TypeAlias = Annotated[Any, "source"]  # to the type that the user's rows have
@@ -28,7 +30,6 @@ Doubles: TypeAlias = Annotated[Any, types.float64]
 Ints: TypeAlias = Annotated[Any, types.int32]
 Longs: TypeAlias = Annotated[Any, types.int64]
 
-I32, I64, BYTES = ir.IntType(32), ir.IntType(64), ir.IntType(8).as_pointer()
 ON_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
@@ -52,16 +53,6 @@ def _array_data(pointer: Pointer, array: Any, c: Any) -> NativeValue:
     field = c.builder.gep(c.builder.bitcast(array, BYTES), [I64(object.__basicsize__)])
     field = c.builder.bitcast(field, c.context.get_value_type(pointer).as_pointer())
     return NativeValue(c.builder.load(field))
-
-
-def operation(returns: Any, *takes: Any) -> Any:
-    """Make the decorated `emit(builder, *values)` into the typing of an intrinsic."""
-    return lambda emit: (returns(*takes), lambda _c, builder, _s, values: emit(builder, *values))
-
-
-def llvm_call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
-    signature = ir.FunctionType(returns, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
 @type_callable(operator.add)
@@ -106,6 +97,28 @@ def call(_: Any, address: Any, arguments: Any) -> Any:
         values = cgutils.unpack_tuple(builder, arguments)
         signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
         builder.call(builder.inttoptr(address, signature.as_pointer()), values)
+
+    return emit
+
+
+@intrinsic
+def interleaved(_: Any, count: Any) -> Any:
+    """`for i in range(interleaved(n))` has LLVM work on four vectors at a time.
+
+    It would take one, and a long chain of arithmetic such as `exp` then mostly waits for itself.
+    """
+
+    @operation(types.int64, types.int64)
+    def emit(builder: Any, count: Any) -> Any:
+        def branch(target: Any) -> Any:
+            jump = type(builder).branch(builder, target)
+            if target.is_terminated:  # the first jump backwards closes the loop
+                hint(jump, "llvm.loop.interleave.count", I32(4))
+                del builder.branch
+            return jump
+
+        builder.branch = branch
+        return count
 
     return emit
 

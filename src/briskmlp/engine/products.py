@@ -1,13 +1,15 @@
 """Matrix products and transposes, assembled from tiles."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import layout
+from .blocks import first, list_nonzero, load, store, transpose_square, zeros
 from .jit import inline, kernel
 from .pointers import Ints, Reals
-from .target import BLOCK, TALLEST
-from .tiles import ADD, MULTIPLY, dense_tiles, geometry, list_block, sparse_tile, transpose_block
+from .target import BLOCK, SHORT, TALLEST
+from .tiles import ADD, MULTIPLY, dense_tiles, geometry, sparse_tile
 
 SLAB = 128
 SAMPLES = 64  # values of a that are read to guess how sparse it is
@@ -27,7 +29,10 @@ class Matrix(NamedTuple):
 
 
 class Product(NamedTuple):
-    """c = a @ b, where a is `rows` x `depth`. Whole vectors of b are read, and of c written."""
+    """c = a @ b, where a is `rows` x `depth`.
+
+    Whole vectors of b are read, and of c written. If a is plain rows, its padding must be zero.
+    """
 
     c: Matrix
     a: Matrix
@@ -39,9 +44,7 @@ class Product(NamedTuple):
     bias: Reals  # read only by SET_WITH_BIAS
 
 
-@inline
-def round_up(count: int, multiple: int) -> int:
-    return (count + multiple - 1) // multiple * multiple
+round_up = inline(layout.round_up)
 
 
 @inline
@@ -65,9 +68,36 @@ def transpose(out: Matrix, source: Matrix, rows: int, columns: int) -> None:
             block = Matrix(data + i * source.row_step, source.row_step, 1)
             place = Matrix(out.data + (j * out.row_step + i), out.row_step, 1)
             if i + BLOCK <= rows and j + BLOCK <= columns:  # the same, without the edge's tests
-                transpose_block(place, block, BLOCK, BLOCK)
+                transpose_square(place, block, BLOCK, BLOCK)
             else:
-                transpose_block(place, block, rows - i, columns - j)
+                transpose_square(place, block, rows - i, columns - j)
+
+
+@kernel
+def clear_padding(matrix: Matrix, rows: int, columns: int) -> None:
+    for j in range(columns // BLOCK * BLOCK, round_up(columns, geometry(matrix.data).lanes), BLOCK):
+        for i in range(rows):
+            place = matrix.data + (i * matrix.row_step + j)
+            store(place, first(load(place), columns - j))
+
+
+@kernel
+def add_rows(out: Reals, matrix: Matrix, rows: int, columns: int, mode: int) -> None:
+    """SET `out` to the sum of the rows, or ADD that to it."""
+    step = matrix.row_step
+    for j in range(0, columns, BLOCK):
+        top = matrix.data + j
+        total = load(out + j) if mode == ADD else zeros(out)
+        for i in range(0, rows - 7, 8):  # eight rows at a time, so that the additions overlap
+            total += _add_four(top + i * step, step) + _add_four(top + (i + 4) * step, step)
+        for i in range(rows // 8 * 8, rows):
+            total += load(top + i * step)
+        store(out + j, total)
+
+
+@inline
+def _add_four(top: Reals, step: int) -> Any:
+    return (load(top) + load(top + step)) + (load(top + 2 * step) + load(top + 3 * step))
 
 
 def multiply(p: Product, spare: Reals, lists: Ints) -> None:
@@ -78,25 +108,18 @@ def multiply(p: Product, spare: Reals, lists: Ints) -> None:
     lanes, by_rows = geometry(spare).lanes, p.a.column_step == 1
     if by_rows and p.rows <= 2:  # too few sums in a dense tile to keep the CPU busy
         _sparse(p, p.a, lists)
-    elif not by_rows and p.depth >= 16 and 2 * p.columns <= lanes < p.rows:
-        # A narrow c would spend most lanes on padding, so compute its transpose.
-        c = Matrix(spare, round_up(p.rows, lanes), 1)
-        if p.mode == ADD:
-            transpose(c, p.c, p.rows, p.columns)
-        _dense(Product(c, _turn(p.b), _turn(p.a), p.columns, p.depth, p.rows, p.mode, p.bias))
-        transpose(p.c, c, p.columns, p.rows)
     elif not _skipping_zeros_pays(p):
         _dense(p)
     elif by_rows:
         _sparse(p, p.a, lists)
     else:
         a = Matrix(spare, round_up(p.depth, lanes), 1)
-        transpose(a, _turn(p.a), p.depth, p.rows)
+        transpose(a, turn(p.a), p.depth, p.rows)
         _sparse(p, a, lists)
 
 
 @inline
-def _turn(matrix: Matrix) -> Matrix:
+def turn(matrix: Matrix) -> Matrix:
     return Matrix(matrix.data, matrix.column_step, matrix.row_step)
 
 
@@ -120,10 +143,11 @@ def _skipping_zeros_pays(p: Product) -> bool:
 @kernel
 def _dense(p: Product) -> None:
     shape = geometry(p.bias)
-    for j in range(0, p.columns, shape.panel):
-        vectors = round_up(min(shape.panel, p.columns - j), shape.lanes) // shape.lanes
+    width = 2 * shape.panel if p.rows <= SHORT else shape.panel
+    for j in range(0, p.columns, width):
+        vectors = round_up(min(width, p.columns - j), shape.lanes) // shape.lanes
         b = corner(p.b, 0, j)
-        tallest, i = shape.rows if vectors * shape.lanes == shape.panel else TALLEST, 0
+        tallest, i = shape.rows if vectors * shape.lanes >= shape.panel else TALLEST, 0
         while i < p.rows:
             left = p.rows - i
             rows, count = min(left, tallest), max(1, left // tallest)
@@ -147,7 +171,7 @@ def _sparse(p: Product, a: Matrix, lists: Ints) -> None:
             values, found = a.data + i * a.row_step, lists + i * room
             count = 0
             for k in range(top, stop, BLOCK):
-                count += list_block(found + (1 + count), values, k, min(BLOCK, stop - k))
+                count += list_nonzero(found + (1 + count), load(values + k), k)
             found[0] = count
         for j in range(0, p.columns, shape.strip):
             vectors = round_up(min(shape.strip, p.columns - j), shape.lanes) // shape.lanes

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .blocks import load, store
 from .pointers import prefetch
 from .structures import Request
 from .target import BLOCK
-from .tiles import copy_block
 
 SOURCE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.uint8)))
 
@@ -30,7 +30,7 @@ def copy_rows(request: Request) -> None:
         for j in range(0, columns, BLOCK):
             place = min(j, columns - BLOCK)  # the last block overlaps the one before
             prefetch(later + (place + BLOCK - 1))
-            copy_block(out + place, row + place)
+            store(out + place, load(row + place))
         prefetch(later)
 
 

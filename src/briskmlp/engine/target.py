@@ -9,8 +9,9 @@ from numba import config
 
 # name: (bytes in a vector register, how many registers)
 REGISTERS = {"avx512": (64, 32), "avx2": (32, 16), "neon": (16, 32), "generic": (16, 16)}
-BLOCK = 8  # transposes and searches for zeros work on this many values at a time
+BLOCK = 8  # values in a block
 TALLEST = 8  # rows of a tile at most: each takes an address register
+SHORT = 3  # a tile of so few rows needs two panels to keep the CPU busy
 
 
 class Geometry(NamedTuple):

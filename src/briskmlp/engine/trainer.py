@@ -92,10 +92,10 @@ class Trainer:
             method.settings[0] or method.l2 or method.scale_rate
         )
         direct = plain and batch < 8  # and so there is one part
-        pooled = np.array(split.pooled, np.int64) | direct
+        pooled = np.array(split.pooled, np.int64) * (not direct)
         if method.scale_rate:  # their gradient comes from the first layer's whole gradient
             pooled[0] = False
-        private = method.rule is not None and not pooled.all()
+        gradients = layouts.zeros(split.parts * layout.size * (method.rule is not None), dtype)
         self.job = Job(
             net=machine.net._replace(activations=activations),
             space=workspace.allocate(layout, split.parts, split.chunk, rows.reading.spare),
@@ -107,7 +107,7 @@ class Trainer:
                 settings=method.settings,
                 state=method.state,
                 size=layout.size,
-                gradients=layouts.zeros(split.parts * layout.size, dtype) if private else NOTHING,
+                gradients=machine.net.numbers if direct else gradients,
                 pooled=pooled,
                 direct=direct,
                 l2=method.l2,
@@ -118,7 +118,7 @@ class Trainer:
             parts=split.parts,
             sums=layouts.zeros(split.parts * SUMS, np.float64),
             propagate=jit.address(batches.propagate, dtype),
-            update=0 if method.rule is None else jit.address(updates.update, dtype),
+            update=0 if method.rule is None or direct else jit.address(updates.update, dtype),
         )
 
     @property
@@ -184,6 +184,7 @@ def applier(
     nothing = Examples(Rows(np.zeros((1, 0), machine.dtype), 1, machine.plain), NOTHING)
     trainer = Trainer(machine, objective, nothing, method, clock, 1)
     own = trainer.job.learner._replace(pooled=0 * trainer.job.learner.pooled, direct=False)
+    trainer.job = trainer.job._replace(update=jit.address(updates.update, machine.dtype))
 
     def apply(loss: float, gradient: np.ndarray, rates: np.ndarray, threshold: float) -> Report:
         trainer.job = trainer.job._replace(propagate=0, learner=own._replace(gradients=gradient))

@@ -6,14 +6,15 @@ layer's is *pooled*: each part takes a band of its inputs, reads the rows of all
 that band while its gradient is still in the cache.
 """
 
+from .blocks import add_up, load, zeros
 from .jit import inline, kernel
 from .layout import Layer
-from .passes import Chunk, chunk_of, rows_at, weights_of
+from .passes import Chunk, chunk_of, multiply, rows_at, weights_of
 from .pointers import Reals, call, real
-from .products import Matrix, Product, corner, round_up
+from .products import Matrix, Product, add_rows, corner, round_up, turn
 from .structures import Job, Net, Span, Step
 from .target import BLOCK
-from .tiles import ADD, SET, dot
+from .tiles import ADD, SET
 
 BAND = 48  # inputs in a band: whole tiles, whole cache lines and whole blocks on every CPU
 
@@ -23,37 +24,31 @@ def _gradient(
     net: Net, layer: Layer, chunk: Chunk, out: Matrix, band: tuple[int, int], mode: int
 ) -> None:
     """The gradient of the weights from band[1] inputs, starting at band[0]."""
-    inputs = Matrix(rows_at(chunk, layer.source, layer.input_stride).data, 1, layer.input_stride)
+    first, count = band
+    inputs = corner(rows_at(chunk, layer.source, layer.input_stride), 0, first)
     deltas = rows_at(chunk, layer.deltas, layer.stride)
-    shape = band[1], chunk.rows, layer.outputs
-    product = Product(out, corner(inputs, band[0], 0), deltas, *shape, mode, out.data)
-    call(net.multiply, (product, chunk.spare, chunk.lists))
-
-
-@kernel
-def _bias_gradient(net: Net, layer: Layer, chunk: Chunk, out: Reals, mode: int) -> None:
-    ones, deltas = Matrix(chunk.spare, 0, 1), rows_at(chunk, layer.deltas, layer.stride)
-    if chunk.rows == 1:
-        for j in range(layer.outputs):
-            out[j] = deltas.data[j] + (out[j] if mode == ADD else real(out, 0))
-        return
-    for r in range(chunk.rows):
-        chunk.spare[r] = 1
-    product = Product(Matrix(out, 0, 1), ones, deltas, 1, chunk.rows, layer.outputs, mode, out)
-    call(net.multiply, (product, chunk.spare, chunk.lists))
+    if layer.narrow:
+        shape = layer.outputs, chunk.rows, count
+        multiply(net, chunk, Product(turn(out), turn(deltas), inputs, *shape, mode, out.data))
+    else:
+        shape = count, chunk.rows, layer.outputs
+        multiply(net, chunk, Product(out, turn(inputs), deltas, *shape, mode, out.data))
 
 
 @kernel
 def add_gradients(job: Job, chunk: Chunk, part: int, fresh: bool) -> None:
-    """Add the chunk's gradient, for the layers that are not pooled, to the part's own."""
-    total, mode = job.learner.gradients + part * job.learner.size, SET if fresh else ADD
+    """Add the chunk's gradient, but for pooled weights, to the part's own."""
+    total = job.learner.gradients + part * job.learner.size
+    mode = SET if fresh and not job.learner.direct else ADD
     for index in range(job.net.depth):
         layer = job.net.layers[index]
+        deltas = rows_at(chunk, layer.deltas, layer.stride)
+        add_rows(total + layer.biases, deltas, chunk.rows, layer.outputs, mode)
         if not job.learner.pooled[index]:
-            for first in range(0, layer.inputs, BAND):
-                out, band = weights_of(total, layer), (first, min(BAND, layer.inputs - first))
-                _gradient(job.net, layer, chunk, corner(out, first, 0), band, mode)
-            _bias_gradient(job.net, layer, chunk, total + layer.biases, mode)
+            out, band = weights_of(total, layer), layer.inputs if layer.narrow else BAND
+            for i in range(0, layer.inputs, band):
+                count = min(band, layer.inputs - i)
+                _gradient(job.net, layer, chunk, corner(out, i, 0), (i, count), mode)
 
 
 @kernel
@@ -63,7 +58,18 @@ def set_scale_gradient(job: Job, part: int) -> None:
     total = job.learner.gradients + part * job.learner.size
     weights, gradient = weights_of(numbers, layer), weights_of(total, layer)
     for i in range(layer.inputs):
-        product = dot(corner(weights, i, 0), corner(gradient, i, 0), layer.outputs)
+        w, dw = corner(weights, i, 0), corner(gradient, i, 0)
+        product = real(total, 0)
+        if layer.narrow:
+            for j in range(layer.outputs):
+                product += corner(w, 0, j).data[0] * corner(dw, 0, j).data[0]
+        else:
+            terms = zeros(total)
+            for j in range(0, layer.padded, layer.panel):
+                x, y = corner(w, 0, j).data, corner(dw, 0, j).data
+                for k in range(0, layer.panel, BLOCK):
+                    terms += load(x + k) * load(y + k)
+            product = add_up(terms)
         total[i] = product / numbers[i] if numbers[i] != 0 else product
 
 
@@ -75,30 +81,20 @@ def update(job: Job, part: int, rows: int, share: int, rate: float) -> None:
     net, settings = job.net, job.learner.settings
     batch, busy = chunk_of(job.space, part, 0, rows), (rows - 1) // share + 1  # parts with rows
     number, worse = job.clock.step + 1, job.clock.worse != 0
-    step, plain = (
-        Step(settings, number, rate, worse, True),
-        Step(settings, number, rate, worse, False),
-    )
+    step = Step(settings, number, rate, worse, True)
+    plain = Step(settings, number, rate, worse, False)
     for index in range(net.depth):
         layer = net.layers[index]
-        has_biases = job.parts - 1 - index % job.parts == part
-        if job.learner.direct:
-            weights = weights_of(net.numbers, layer)
-            _gradient(net, layer, batch, weights, (0, layer.inputs), ADD)
-            _bias_gradient(net, layer, batch, net.numbers + layer.biases, ADD)
-        elif job.learner.pooled[index]:
+        if job.learner.pooled[index]:
             room = batch.spare + (job.space.spare_size - BAND * layer.padded)
             first, stop = _share(layer.inputs, job.parts, part)
             for start in range(first, stop, BAND):
                 _update_band(job, step, layer, batch, room, (start, min(BAND, stop - start)))
-            if has_biases:
-                _bias_gradient(net, layer, batch, room, SET)
-                _apply(job, plain, layer.biases, room, layer.outputs)
         else:
             first, stop = _share(layer.biases - layer.weights, job.parts, part)
             _apply_sum(job, step, layer.weights + first, stop - first, part, busy)
-            if has_biases:
-                _apply_sum(job, plain, layer.biases, layer.outputs, part, busy)
+        if job.parts - 1 - index % job.parts == part:
+            _apply_sum(job, plain, layer.biases, round_up(layer.outputs, BLOCK), part, busy)
     if job.learner.scale_rate > 0 and part == 0:
         faster = Step(settings, number, rate * job.learner.scale_rate, worse, False)
         _apply_sum(job, faster, 0, net.layers[0].inputs, part, busy)

@@ -62,7 +62,8 @@ def split(layout: Layout, batch: int, reading: int, threads: int) -> Split:
     def pooled(layer: Layer) -> bool:
         rows_moved = batch * (layer.inputs / parts + layer.outputs)
         weights = layer.inputs * layer.outputs
-        return chunks == 1 and weights > (CACHED_WEIGHTS if parts == 1 else rows_moved)
+        wide = weights > (CACHED_WEIGHTS if parts == 1 else rows_moved) and not layer.narrow
+        return wide and chunks == 1
 
     return Split(parts, chunk, tuple(map(pooled, layout.layers)), 1 < parts > shares // 8)
 

@@ -9,12 +9,12 @@ import math
 
 import numpy as np
 
+from ..engine.blocks import load, store
 from ..engine.jit import inline, kernel
 from ..engine.noise import mix, uniform
 from ..engine.pointers import Doubles, Ints, Reals, Source, as_bytes, as_floats, as_ints, prefetch
 from ..engine.readers import Reading, Rows
 from ..engine.structures import Request
-from ..engine.tiles import blend_block, copy_block
 
 GRID = 7  # control points along a side: the image spans four cells
 # The most, at strength 1. Lengths are shares of the image's side.
@@ -120,11 +120,20 @@ def _field(
     """Interpolate the grid to every pixel: along each of its rows, and then between them."""
     for row in range(GRID):
         for x in range(0, lanes, 8):
-            blend_block(lines + (row * lanes + x), points + row * GRID, across + x, lanes, GRID)
+            _blend(lines + (row * lanes + x), points + row * GRID, across + x, lanes, GRID)
     for y in range(height):
         first = lines + int(down[5 * y + 4]) * lanes
         for x in range(0, lanes, 8):
-            blend_block(out + (y * lanes + x), down + 5 * y, first + x, lanes, 4)
+            _blend(out + (y * lanes + x), down + 5 * y, first + x, lanes, 4)
+
+
+@inline
+def _blend(out: Reals, weights: Reals, lines: Reals, step: int, count: int) -> None:
+    """A block of the weighted sum of `count` lines, which lie `step` apart."""
+    total = load(lines) * weights[0]
+    for k in range(1, count):
+        total += load(lines + k * step) * weights[k]
+    store(out, total)
 
 
 @inline
@@ -132,7 +141,7 @@ def _copy_rows(out: Reals, pitch: int, source: Source, step: int, height: int, w
     for y in range(height):
         for x in range(0, width, 8):
             place = min(x, width - 8)
-            copy_block(out + (y * pitch + place), source + (y * step + place))
+            store(out + (y * pitch + place), load(source + (y * step + place)))
 
 
 @kernel

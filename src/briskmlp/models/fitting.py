@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -126,11 +127,12 @@ class Fitting:
         model.learners = None
         # Errors on rows that an earlier run trained on are too small: the old intervals then stay.
         unseen = model.held_out_unseen or self.validation
-        if isinstance(model.outputs, Numbers) and unseen and (held_out := self.evaluation()):
+        if isinstance(model.outputs, Numbers) and unseen and (held_out := self.evaluation):
             errors = (held_out.truth - held_out.answers) * _averaging_gain(held_out)
             model.outputs = model.outputs.calibrated(held_out.answers, errors)
         return model
 
+    @cached_property
     def evaluation(self) -> Evaluation | None:
         """On held-out rows, each answered only by networks that never trained on it."""
         if not self.judged:
