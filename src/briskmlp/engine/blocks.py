@@ -143,12 +143,10 @@ def transpose_square(_: Any, out: Any, source: Any, rows: Any, columns: Any) -> 
             return builder.select(inside, pointer, builder.bitcast(spare, pointer.type))
 
         lines = [v.load(row(source, i, rows)) for i in range(BLOCK)]
-        # Interleave single values, then pairs, then halves: shuffles that every CPU does quickly.
-        for apart, low in ((1, [0, 8, 1, 9, 4, 12, 5, 13]), (2, [0, 1, 8, 9, 4, 5, 12, 13])):
-            for i in (i for i in range(BLOCK) if not i & apart):
-                pair = lines[i], lines[i + apart]
-                lines[i] = v.shuffle(*pair, low)
-                lines[i + apart] = v.shuffle(*pair, [lane + 2 for lane in low])
+        for run in (1, 2):
+            for i in (i for i in range(BLOCK) if not i & run):
+                pair = lines[i], lines[i + run]
+                lines[i], lines[i + run] = (v.shuffle(*pair, order) for order in v.zip_order(run))
         for i, column in enumerate((0, 2, 1, 3)):
             for half in (0, 4):
                 order = [lane + half for lane in (0, 1, 2, 3, 8, 9, 10, 11)]

@@ -36,6 +36,14 @@ class Vectors:
     def shuffle(self, x: Any, y: Any, order: list[int]) -> Any:
         return self.builder.shuffle_vector(x, y, ir.VectorType(I32, len(order))(order))
 
+    def zip_order(self, run: int) -> tuple[list[int], list[int]]:
+        """Two shuffles that every CPU does quickly. Within each four lanes, they take runs of 1 or
+        2 values from two vectors by turns: from the low halves, and from the high ones."""
+        lanes = self.type.count
+        four = (0, lanes, 1, lanes + 1) if run == 1 else (0, 1, lanes, lanes + 1)
+        low = [start + lane for start in range(0, lanes, 4) for lane in four]
+        return low, [lane + 2 for lane in low]
+
     def broadcast(self, scalar: Any) -> Any:
         first = self.builder.insert_element(self.zero, scalar, I32(0))
         return self.shuffle(first, first, [0] * self.type.count)
@@ -48,16 +56,16 @@ class Vectors:
 
     def add_lanes(self, terms: list[Any]) -> Any:
         """A vector whose i-th lane is the sum of the i-th term's lanes, for 1, 2, 4 or 8 terms."""
-        lanes, apart = self.type.count, 1
-        while apart < lanes:
-            # Each lane is added to the one `apart` from it, and two terms' sums share a vector.
+        lanes = self.type.count
+        orders = [self.zip_order(1), self.zip_order(2)]
+        for apart in (4, 8)[: lanes // 8]:
             stay = [lane + lanes * bool(lane & apart) for lane in range(lanes)]
-            swap = [lane ^ apart for lane in stay]
+            orders.append((stay, [lane ^ apart for lane in stay]))
+        for low, high in orders:  # each round halves the sums, and two terms' share a vector
             terms = [
-                self.builder.fadd(self.shuffle(x, y, stay), self.shuffle(x, y, swap))
+                self.builder.fadd(self.shuffle(x, y, low), self.shuffle(x, y, high))
                 for x, y in zip(terms[::2], terms[1::2] or terms, strict=True)
             ]
-            apart *= 2
         return terms[0]
 
 
@@ -91,6 +99,6 @@ def switch(builder: Any, value: Any, most: int, emit: Callable[[int], None]) -> 
 
 
 def opaque(builder: Any, pointer: Any) -> Any:
-    """Hide where a pointer came from, or LLVM derives each row's from the last: a slow chain."""
+    """Hide where an address came from, or LLVM derives each row's from the last: a slow chain."""
     signature = ir.FunctionType(pointer.type, [pointer.type])
     return builder.asm(signature, "", "=r,0", [pointer], side_effect=False)

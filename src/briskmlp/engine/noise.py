@@ -4,11 +4,15 @@ There is no generator to share between threads or to save: the seed and the cloc
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
+from .emit import I32, operation
 from .jit import inline, kernel
-from .pointers import Longs, interleaved
+from .pointers import Longs
 
 U32, U64 = np.uint32, np.uint64
 
@@ -22,13 +26,18 @@ def mix(key: int, counter: int) -> int:
     return np.int64(x ^ x >> U64(31))  # type: ignore[return-value]
 
 
-@inline
-def bits(key: int, counter: int | np.int32) -> np.uint32:
-    """32 random bits, in arithmetic narrow enough to vectorise (MurmurHash3's finaliser)."""
-    x = U32(U32(counter) * U32(0x9E3779B9) + U32(key))
-    x = U32(U32(x ^ x >> U32(16)) * U32(0x85EBCA6B))
-    x = U32(U32(x ^ x >> U32(13)) * U32(0xC2B2AE35))
-    return U32(x ^ x >> U32(16))
+@intrinsic
+def bits(_: Any, key: Any, counter: Any) -> Any:
+    """32 random bits (MurmurHash3's finaliser). Numba would widen this to slow 64-bit products."""
+
+    @operation(types.uint32, types.uint32, types.uint32)
+    def emit(builder: Any, key: Any, counter: Any) -> Any:
+        x = builder.add(builder.mul(counter, I32(0x9E3779B9)), key)
+        for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
+            x = builder.mul(builder.xor(x, builder.lshr(x, I32(shift))), I32(factor))
+        return x
+
+    return emit
 
 
 @inline
@@ -57,7 +66,7 @@ def permute(key: int, indices: Longs, length: int, count: int) -> None:
     (Black and Rogaway 2002).
     """
     side = int(math.sqrt(count - 1)) + 1
-    for i in range(interleaved(length)):
+    for i in range(length):
         indices[i] = _encipher(key, indices[i], side)
     for i in range(length):
         while indices[i] >= count:

@@ -6,7 +6,7 @@ spent on padding, and softmax needs no sums across lanes.
 
 from typing import NamedTuple
 
-from .blocks import load, store
+from .blocks import add_up, first, load, store
 from .elementary import exp, log
 from .jit import inline, kernel
 from .layout import Layer
@@ -157,6 +157,14 @@ def _read_goal(goal: Goal, chunk: Chunk, s: Sheets) -> None:
                 s.targets[k * s.lanes + r] = y * sure + doubt
 
 
+@inline
+def _weighted_sum(values: Reals, weights: Reals, count: int) -> float:
+    total = 0.0
+    for r in range(0, count, BLOCK):
+        total += add_up(first(load(values + r) * load(weights + r), min(BLOCK, count - r)))
+    return total
+
+
 @kernel
 def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, share: float) -> float:
     """Return the chunk's summed loss. If learning, set the last layer's deltas to `share`
@@ -169,9 +177,7 @@ def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, share: float) ->
     call(net.activations[net.depth - 1], (s.values, s.slopes, count, True))
     call(goal.loss, (s.values, s.targets, count))
     _fold(s, s.targets, False)
-    loss = 0.0
-    for r in range(chunk.rows):
-        loss += s.line[r] * s.weights[r]
+    loss = _weighted_sum(s.line, s.weights, chunk.rows)
     if learning:
         factor = real(s.line, share * goal.factor)
         for r in range(chunk.rows):

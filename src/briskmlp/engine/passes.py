@@ -112,7 +112,7 @@ def _drop(values: Reals, slopes: Reals, count: int, dropout: float, key: int) ->
 @kernel
 def backward(net: Net, chunk: Chunk) -> None:
     """From the last layer's deltas, turn each hidden layer's slopes into its deltas."""
-    panel = geometry(net.numbers).panel
+    _, _, panel, strip = geometry(net.numbers)
     for index in range(net.depth - 1, 0, -1):
         layer, below = net.layers[index], net.layers[index - 1]
         deltas = rows_at(chunk, layer.deltas, layer.stride)
@@ -128,10 +128,12 @@ def backward(net: Net, chunk: Chunk) -> None:
                 for r in range(chunk.rows):
                     row, out = corner(deltas, r, 0).data, corner(slopes, r, i).data
                     store(out, load(out) * dots(some, count, row, layer.outputs))
-        else:  # transpose the weights a panel at a time, and use that while it is in the cache
-            turned = Matrix(chunk.spare, panel, 1)
-            for i in range(0, layer.inputs, panel):
-                out, width = corner(slopes, 0, i), min(panel, layer.inputs - i)
-                transpose(turned, corner(weights, i, 0), width, layer.outputs)
+        else:  # transpose the weights a strip at a time, and use that while it is in the cache
+            turned = Matrix(chunk.spare, panel, layer.outputs)
+            for i in range(0, layer.inputs, strip):
+                out, width = corner(slopes, 0, i), min(strip, layer.inputs - i)
+                for j in range(0, width, panel):
+                    some, count = corner(weights, i + j, 0), min(panel, width - j)
+                    transpose(corner(turned, 0, j), some, count, layer.outputs)
                 shape = chunk.rows, layer.outputs, width
                 multiply(net, chunk, Product(out, deltas, turned, *shape, MULTIPLY, chunk.spare))

@@ -11,7 +11,7 @@ from .pointers import Ints, Reals
 from .target import BLOCK, SHORT, TALLEST
 from .tiles import ADD, MULTIPLY, dense_tiles, geometry, sparse_tile
 
-SLAB = 128
+SLAB = 96  # rows of b whose strip stays in the nearest cache
 SAMPLES = 64  # values of a that are read to guess how sparse it is
 
 
@@ -125,19 +125,21 @@ def turn(matrix: Matrix) -> Matrix:
 
 @inline
 def _skipping_zeros_pays(p: Product) -> bool:
-    if (
-        p.mode == MULTIPLY
-        or p.columns < 48
-        or p.depth < 24
-        or p.rows * p.depth * p.columns < 100_000
-    ):
+    if p.columns < 48 or p.depth < 24 or p.rows * p.depth * p.columns < 30_000:
         return False
     found = 0
     for k in range(SAMPLES):  # spread evenly over the rows, and by the golden ratio along them
         place = corner(p.a, k * p.rows // SAMPLES, (k * 40503 & 0xFFFF) * p.depth >> 16)
         found += place.data[0] != 0
     # Measured costs, where the dense product costs 1: the terms, listing them, starting each tile.
-    return 2.0 * found / SAMPLES + 10 / p.columns + 8 / p.depth < 1
+    term = 1.4 if _slab(p) <= SLAB * 3 // 2 else 2.0
+    return term * found / SAMPLES + 8 / p.columns + 4 / p.depth < 1
+
+
+@inline
+def _slab(p: Product) -> int:
+    """How many rows of b a sparse product takes at a time."""
+    return SLAB if p.rows > 16 and p.depth > SLAB * 3 // 2 and p.mode != MULTIPLY else p.depth
 
 
 @kernel
@@ -147,23 +149,21 @@ def _dense(p: Product) -> None:
     for j in range(0, p.columns, width):
         vectors = round_up(min(width, p.columns - j), shape.lanes) // shape.lanes
         b = corner(p.b, 0, j)
-        tallest, i = shape.rows if vectors * shape.lanes >= shape.panel else TALLEST, 0
+        # Tiles of nearly equal height: a sliver would have too few sums to keep the CPU busy.
+        tallest = shape.rows if vectors * shape.lanes >= shape.panel else TALLEST
+        tiles, i = (p.rows - 1) // tallest + 1, 0
+        height = (p.rows - 1) // tiles + 1
+        count = p.rows - tiles * (height - 1)
         while i < p.rows:
-            left = p.rows - i
-            rows, count = min(left, tallest), max(1, left // tallest)
-            if left > tallest and 0 < left % tallest < 4:
-                # Two last tiles of middling height beat a full one and a sliver.
-                rows, count = (rows, count - 1) if count > 1 else (left // 2, 2)
             operands = corner(p.c, i, j), corner(p.a, i, 0), b, p.bias + j, p.depth, p.mode
-            dense_tiles(operands, rows, vectors, count)
-            i += rows * count
+            dense_tiles(operands, height, vectors, count)
+            i, height, count = i + height * count, height - 1, tiles - count
 
 
 @kernel
 def _sparse(p: Product, a: Matrix, lists: Ints) -> None:
     shape = geometry(p.bias)
-    # With many rows, go a slab of b at a time, so that a strip of it stays in the nearest cache.
-    slab = SLAB if p.rows > 16 and p.depth > SLAB * 3 // 2 else p.depth
+    slab = _slab(p)
     room = slab + BLOCK + 1  # for each row: a count, then the indices
     for top in range(0, p.depth, slab):
         stop, mode = min(top + slab, p.depth), ADD if top else p.mode

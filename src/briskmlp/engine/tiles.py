@@ -44,13 +44,12 @@ class _Matrix:
         offsets = (builder.mul(I64(i), self.row_step) for i in range(count))
         return [opaque(builder, builder.gep(first, [offset])) for offset in offsets]
 
-    def vector(self, row: Any, index: Any) -> Any:
-        """Where a row's `index`-th vector lies, in whichever panel."""
+    def offset(self, index: Any) -> Any:
+        """Of a row's `index`-th vector, in whichever panel."""
         builder = self.builder
         column = builder.mul(index, I64(self.shape.lanes))
         within = builder.urem(column, I64(self.shape.panel))
-        panel = builder.mul(builder.sub(column, within), self.column_step)
-        return builder.gep(builder.gep(row, [panel]), [within])
+        return builder.add(builder.mul(builder.sub(column, within), self.column_step), within)
 
 
 def _tile(
@@ -76,7 +75,7 @@ def _tile(
 
     def places() -> list[tuple[Any, Any]]:
         outs = c.rows(top, rows)
-        return [(sums[i, j], c.vector(outs[i], I64(j))) for i, j in sorted(cells)]
+        return [(sums[i, j], builder.gep(outs[i], [c.offset(I64(j))])) for i, j in sorted(cells)]
 
     def mode_is(value: int) -> Any:
         return builder.if_then(builder.icmp_signed("==", mode, I64(value)))
@@ -94,7 +93,7 @@ def _tile(
         along, right = builder.mul(k, a.column_step), b.row(k)
         for (i, j), total in sums.items():  # LLVM merges the repeated loads
             left = v.broadcast(builder.load(builder.gep(lefts[i], [along])))
-            v.accumulate(total, left, v.load(b.vector(right, I64(j))))
+            v.accumulate(total, left, v.load(builder.gep(right, [b.offset(I64(j))])))
     results = places()
     with mode_is(MULTIPLY):
         for total, place in results:
@@ -158,8 +157,9 @@ def dots(_: Any, matrix: Any, rows: Any, vector: Any, length: Any) -> Any:
         vectors = builder.udiv(builder.add(length, I64(shape.lanes - 1)), I64(shape.lanes))
         with loop(builder, vectors) as j:
             right = v.load(builder.gep(vector, [builder.mul(j, I64(shape.lanes))]))
+            along = opaque(builder, m.offset(j))
             for total, start in zip(sums, starts, strict=True):
-                v.accumulate(total, v.load(m.vector(start, j)), right)
+                v.accumulate(total, v.load(builder.gep(start, [along])), right)
         totals = v.add_lanes([builder.load(total) for total in sums])
         return v.shuffle(totals, totals, list(range(BLOCK)))
 

@@ -75,7 +75,7 @@ def allocate(layout: Layout, parts: int, chunk: int, reader_spare: int) -> Space
     passing = max(
         reader_spare,
         (4 * layers[-1].outputs + 2) * round_up(chunk, shape.lanes),  # the output stage's sheets
-        max(layer.outputs for layer in layers) * shape.panel,  # a transposed panel of weights
+        max(layer.outputs for layer in layers) * shape.strip,  # a transposed strip of weights
         BAND * capacity,  # a transposed band of inputs
     )
     updating = BAND * max(layer.padded for layer in layers)  # a band's gradient, at the end
