@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from briskmlp.data.cells import NO_VALUE, clean_text, holds_cells, read_categories
-from briskmlp.data.dates import date_readings
-from briskmlp.data.numbers import number_readings, points_group_thousands, shared_unit
-from briskmlp.data.values import (
+from .cells import NO_VALUE, clean_text, holds_cells, read_categories
+from .dates import date_readings
+from .numbers import number_readings, points_group_thousands, shared_unit
+from .values import (
     Column,
     count_sole_readings,
     native_kind,

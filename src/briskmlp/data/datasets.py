@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from briskmlp.data.catalogue import CATALOGUE, Entry, Style
-from briskmlp.data.downloads import cache_folder, download
-from briskmlp.data.idx import read_idx
+from .catalogue import CATALOGUE, Entry, Style
+from .downloads import cache_folder, download
+from .idx import read_idx
 
 NAMES = ("digits", *CATALOGUE)
 

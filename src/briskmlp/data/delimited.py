@@ -12,15 +12,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from briskmlp.data.layout import MAX_TITLE_ROWS, SAMPLE_ROWS, Hints, Row, count_known, find_layout
-from briskmlp.data.text_blocks import MAX_LINE_BYTES, text_blocks
-
-if TYPE_CHECKING:
-    from _csv import Reader
+from .layout import MAX_TITLE_ROWS, SAMPLE_ROWS, Hints, Row, count_known, find_layout
+from .text_blocks import MAX_LINE_BYTES, text_blocks
 
 SAMPLE_BYTES = 1 << 18
 ONE_COLUMN = "\x1f"  # a separator that no file holds
@@ -31,7 +27,7 @@ def delimited_batches(path: Path, hints: Hints) -> Iterator[pl.DataFrame]:
     """Yield frames of String columns."""
     blocks = text_blocks(path)
     first = next(blocks, b"")
-    top = first[: first.find(b"\n", max(SAMPLE_BYTES, 4 * first.find(b"\n"))) + 1 or None]
+    top = _top_lines(first)
     separator = max(SEPARATORS, key=lambda candidate: _fitness(top, candidate, hints))
     sample = _sample(top, separator)
     start, names = find_layout([row for _, row in sample], hints)
@@ -42,6 +38,13 @@ def delimited_batches(path: Path, hints: Hints) -> Iterator[pl.DataFrame]:
         frame = _read_regular(block, separator, names)
         yield _read_irregular(block, separator, names, line) if frame is None else frame
         line += block.count(b"\n")
+
+
+def _top_lines(block: bytes) -> bytes:
+    """Enough whole lines to judge the layout by, even where each is very long."""
+    wanted = max(SAMPLE_BYTES, 4 * block.find(b"\n"))
+    end = block.find(b"\n", wanted)
+    return block if end < 0 else block[: end + 1]
 
 
 def _fitness(top: bytes, separator: str, hints: Hints) -> tuple[int, float]:
@@ -61,8 +64,8 @@ def _fitness(top: bytes, separator: str, hints: Hints) -> tuple[int, float]:
 
 def _sample(top: bytes, separator: str) -> list[tuple[int, Row]]:
     """The first rows, each with the line that it ends on. Bad quoting is left for later."""
-    reader = _reader(_single_spaced(top, separator), separator, strict=False)
-    return [(reader.line_num, [c.strip() for c in row]) for row in islice(reader, SAMPLE_ROWS)]
+    rows = _rows(_single_spaced(top, separator), separator, strict=False)
+    return [(line, [cell.strip() for cell in row]) for line, row in islice(rows, SAMPLE_ROWS)]
 
 
 def _single_spaced(block: bytes, separator: str) -> bytes:
@@ -71,12 +74,15 @@ def _single_spaced(block: bytes, separator: str) -> bytes:
     return b"\n".join(b" ".join(line.split()) for line in block.split(b"\n"))
 
 
-def _reader(block: bytes, separator: str, *, strict: bool) -> "Reader":
+def _rows(block: bytes, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each row, after the number of the line that it ends on."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
     text = block.decode()
     if separator != " ":
-        text = re.sub(f'" +(?=[{separator}\n]|$)', '"', text)
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+        text = re.sub(f'" +(?=[{separator}\n]|$)', '"', text)  # spaces after a closing quote
+    lines = io.StringIO(text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return ((reader.line_num, row) for row in reader)
 
 
 def _read_regular(block: bytes, separator: str, names: list[str]) -> pl.DataFrame | None:
@@ -102,16 +108,15 @@ def _read_regular(block: bytes, separator: str, names: list[str]) -> pl.DataFram
 
 def _read_irregular(block: bytes, separator: str, names: list[str], above: int) -> pl.DataFrame:
     """The block's rows, or an error that names the first bad line."""
-    reader = _reader(block, separator, strict=True)
     width, rows, line = len(names), [], above + 1
     try:
-        for row in reader:
+        for end, row in _rows(block, separator, strict=True):
             if "".join(row).strip():
                 if len(row) < width or "".join(row[width:]).strip():
                     cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
                     raise ValueError(f"line {line} has {cells}, but the table has {width} columns")
                 rows.append([cell or None for cell in row[:width]])
-            line = above + reader.line_num + 1
+            line = above + end + 1
     except csv.Error:
         raise ValueError(f"line {line} has a quote that does not close at a cell's end") from None
     return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")

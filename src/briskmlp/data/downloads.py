@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from briskmlp.data.catalogue import Publication
+from .catalogue import Publication
 
 _TIMEOUT = 20  # seconds of silence before a mirror is given up
 

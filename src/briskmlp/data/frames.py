@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from briskmlp.data.names import numbered_names, unique_names
+from .names import numbered_names, unique_names
 
 
 def is_frame(X: object) -> bool:
@@ -92,6 +92,8 @@ def _from_objects(values: list[Any]) -> pl.Series:
         return converted(int, pl.Int64)
     if all_are(Real, Decimal) and not all_are(Integral):
         return converted(float, pl.Float64)
-    return converted(
-        lambda v: v.decode(errors="replace") if isinstance(v, bytes) else str(v), pl.String
-    )
+    return converted(_text, pl.String)
+
+
+def _text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

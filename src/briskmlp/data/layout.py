@@ -7,8 +7,8 @@ from itertools import pairwise, zip_longest
 from statistics import median_low, mode
 from typing import NamedTuple
 
-from briskmlp.data.cells import NO_VALUE
-from briskmlp.data.names import name_key, numbered_names, unique_names
+from .cells import NO_VALUE
+from .names import name_key, numbered_names, unique_names
 
 SAMPLE_ROWS = 500
 MAX_TITLE_ROWS = 50
@@ -45,8 +45,9 @@ def find_layout(sample: Sequence[Row], hints: Hints) -> Layout:
     header = None if hints.header is False else _find_header(rows, top, hints)
     if header is None:
         return Layout(places[top], _names_without_header(rows[top:], hints))
-    last = header + (header + 2 < len(rows) and _holds_units(rows[header + 1], _body(rows)))
-    return Layout(places[last] + 1, unique_names(rows[header][: _used_width(rows[header:])]))
+    names = unique_names(rows[header][: _used_width(rows[header:])])
+    has_units = header + 2 < len(rows) and _holds_units(rows[header + 1], _body(rows))
+    return Layout(places[header + 1 if has_units else header] + 1, names)
 
 
 def count_known(row: Row, names: Sequence[str] | None) -> int:
@@ -55,8 +56,10 @@ def count_known(row: Row, names: Sequence[str] | None) -> int:
         return 0
     known = set(map(name_key, row)) & set(map(name_key, names))
     if any(map(_is_word, known)):
-        return len(known) * (2 * len(known) >= min(len(names), _filled(row)))
-    return len(known) * (len(known) >= max(2, len(names) - 1))
+        enough = 2 * len(known) >= min(len(names), _filled(row))
+    else:  # names that are numbers turn up in data by chance
+        enough = len(known) >= max(2, len(names) - 1)
+    return len(known) if enough else 0
 
 
 def _top_row(rows: list[Row]) -> int:

@@ -66,10 +66,11 @@ def _lookup(names: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
 
 
 def _suggestion(names: Sequence[str], wanted: str) -> str:
-    by_key, key = {name_key(name): name for name in names}, name_key(wanted)
-    close = difflib.get_close_matches(key, by_key, n=1) or [
-        k for k in by_key if key[2:] and key in k
-    ]
+    by_key = {name_key(name): name for name in names}
+    key = name_key(wanted)
+    close = difflib.get_close_matches(key, by_key, n=1)
+    if not close and len(key) > 2:
+        close = [longer for longer in by_key if key in longer]
     return f" (did you mean {by_key[close[0]]!r}?)" if close else ""
 
 

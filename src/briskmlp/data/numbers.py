@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from briskmlp.data.cells import NO_VALUE
+from .cells import NO_VALUE
 
 DECORATION = r"\s*(?:(?:us|r|a|c|nz|hk)?\p{Sc}|%|\b(?:usd|eur|gbp|chf)\b)\s*"
 UNIT = r"\d(?: ?([\p{L}°][\p{L}°/]{1,11}[23]?)| (\p{L}))$"

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from briskmlp.data.delimited import delimited_batches
-from briskmlp.data.frames import as_frame
-from briskmlp.data.layout import SAMPLE_ROWS, Hints, Row, find_layout
-from briskmlp.data.names import find_column, match_columns
-from briskmlp.data.numbers import number_readings
+from .delimited import delimited_batches
+from .frames import as_frame
+from .layout import SAMPLE_ROWS, Hints, Row, find_layout
+from .names import find_column, match_columns
+from .numbers import number_readings
 
 __all__ = ["find_column", "match_columns", "read_batches", "read_table"]
 

@@ -6,9 +6,9 @@ from typing import Any, Literal, get_args
 import numpy as np
 import polars as pl
 
-from briskmlp.data.cells import NO_VALUE, clean_text
-from briskmlp.data.dates import date_readings, native_days
-from briskmlp.data.numbers import number_readings, plain_numbers
+from .cells import NO_VALUE, clean_text
+from .dates import date_readings, native_days
+from .numbers import number_readings, plain_numbers
 
 Kind = Literal["number", "category", "date", "identifier", "constant"]
 
@@ -56,9 +56,8 @@ def read_numbers(
         if new.any():
             index = new.arg_true()[0]
             place = _place(column, first_row + unreadable[index], cells[index])
-            raise ValueError(
-                f"{place} is not a {'date' if column.kind == 'date' else 'finite number'}"
-            )
+            expected = "date" if column.kind == "date" else "finite number"
+            raise ValueError(f"{place} is not a {expected}")
     return values
 
 

@@ -62,13 +62,15 @@ def _table(inputs: TableInputs) -> tuple[list[Input], Features | None]:
     schema, features = inputs.schema, inputs.features
     if schema is None:
         return [], features
-    columns, far, gaps = [], set(), np.full(inputs.width, np.nan)
+    columns, far = [], set()
+    gaps = np.full(inputs.width, np.nan)  # each column's code for a missing category
     if features:
         distance = np.abs(features.offset * features.scale) * (features.shape != RAMP)
         far = set(features.source[distance > FAR_FROM_ZERO])
     for j, column in enumerate(schema.used):
         if column.kind == "category":
-            columns.append(Input(column.name, False, codes := schema.vocabulary(column.name)))
+            codes = schema.vocabulary(column.name)
+            columns.append(Input(column.name, False, codes))
             gaps[j] = codes.get("", np.nan)
         else:
             columns.append(Input(column.name, column.kind == "date" or j in far, None))
@@ -80,17 +82,17 @@ def _table(inputs: TableInputs) -> tuple[list[Input], Features | None]:
 
 def _layers(network: Network, dtype: np.dtype) -> list[Layer]:
     """With the input scales folded into the first."""
-    activations, parameters = (*network.hidden, network.output), network.parameters
+    activations = [*network.hidden, network.output]
     for number, activation in enumerate(activations, 1):
         if not activation.built_in:
             raise ValueError(
                 f"layer {number} has a user's own activation ({activation.name!r}), which is "
                 "Python code: only the built-in activations can be exported"
             )
-    matrices = parameters.weights[0] * network.input_scales, *parameters.weights[1:]
+    parameters = network.parameters
+    first, *rest = parameters.weights
+    layers = zip([first * network.input_scales, *rest], parameters.biases, activations, strict=True)
     return [
         Layer(weights.astype(dtype), biases.astype(dtype), activation.name)
-        for weights, biases, activation in zip(
-            matrices, parameters.biases, activations, strict=True
-        )
+        for weights, biases, activation in layers
     ]

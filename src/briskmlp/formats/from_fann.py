@@ -12,13 +12,13 @@ from ..core.parameters import Parameters
 Fields = dict[str, str]
 
 VERSIONS = ("FANN_FLO_2.0", "FANN_FLO_2.1")
-NAMES = (  # of FANN's activations, by code
-    *("LINEAR", "THRESHOLD", "THRESHOLD_SYMMETRIC", "SIGMOID", "SIGMOID_STEPWISE"),
-    *("SIGMOID_SYMMETRIC", "SIGMOID_SYMMETRIC_STEPWISE", "GAUSSIAN", "GAUSSIAN_SYMMETRIC"),
-    *("GAUSSIAN_STEPWISE", "ELLIOT", "ELLIOT_SYMMETRIC", "LINEAR_PIECE", "LINEAR_PIECE_SYMMETRIC"),
-    *("SIN_SYMMETRIC", "COS_SYMMETRIC", "SIN", "COS", "LINEAR_PIECE_RECT"),
-    "LINEAR_PIECE_RECT_LEAKY",
-)
+# FANN's activations, in the order of their codes
+NAMES = """
+    LINEAR THRESHOLD THRESHOLD_SYMMETRIC SIGMOID SIGMOID_STEPWISE SIGMOID_SYMMETRIC
+    SIGMOID_SYMMETRIC_STEPWISE GAUSSIAN GAUSSIAN_SYMMETRIC GAUSSIAN_STEPWISE ELLIOT ELLIOT_SYMMETRIC
+    LINEAR_PIECE LINEAR_PIECE_SYMMETRIC SIN_SYMMETRIC COS_SYMMETRIC SIN COS LINEAR_PIECE_RECT
+    LINEAR_PIECE_RECT_LEAKY
+"""
 # code: our activation, and what multiplies the sum beside the steepness
 ACTIVATIONS = {
     0: ("identity", 1),
@@ -37,12 +37,14 @@ def from_fann(text: str) -> Network:
     fields = _fields(text)
     weights, biases, activations = map(list, zip(*_layers(fields), strict=True))
     scales = np.ones(weights[0].shape[1])
-    if scaled := "scale_included" in fields and _numbers(fields, "scale_included", 1)[0] != 0:
+    scaled = "scale_included" in fields and _numbers(fields, "scale_included", 1)[0] != 0
+    if scaled:
         scales, shift = _scaling(fields, "in", len(scales))
         biases[0] = biases[0] + weights[0] @ shift
         scale, shift = _scaling(fields, "out", len(biases[-1]))
         if activations[-1] == "identity":
-            weights[-1], biases[-1] = weights[-1] / scale[:, None], (biases[-1] - shift) / scale
+            weights[-1] = weights[-1] / scale[:, None]
+            biases[-1] = (biases[-1] - shift) / scale
         elif shift.any() or (scale != 1).any():
             weights.append(np.diag(1 / scale))
             biases.append(-shift / scale)
@@ -50,7 +52,8 @@ def from_fann(text: str) -> Network:
     parameters = Parameters(weights, biases)
     dtype = "float64" if scaled else "float32"  # a mean folded into a bias cancels many digits
     network = Network(parameters.sizes, activations[:-1], activations[-1], dtype=dtype)
-    network.parameters, network.input_scales[:] = parameters, scales
+    network.parameters = parameters
+    network.input_scales[:] = scales
     return network
 
 
@@ -104,7 +107,7 @@ def _layers(fields: Fields) -> Iterator[tuple[np.ndarray, np.ndarray, str]]:
 
 
 def _activation(layer: int, codes: np.ndarray, steepness: np.ndarray) -> tuple[str, int]:
-    names = {code: f"FANN_{name}" for code, name in enumerate(NAMES)}
+    names = {code: f"FANN_{name}" for code, name in enumerate(NAMES.split())}
     used = " and ".join(f"{names.get(x, 'an unknown one')} (code {x:g})" for x in np.unique(codes))
     if np.ptp(codes):
         raise ValueError(f"layer {layer} mixes the activations {used}, and a layer takes only one")
@@ -122,10 +125,10 @@ def _activation(layer: int, codes: np.ndarray, steepness: np.ndarray) -> tuple[s
 
 def _scaling(fields: Fields, side: str, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The network's number is the user's * scale + shift. A constant column is left as it is."""
-    mean, deviation, low, factor = (
-        _numbers(fields, f"scale_{name}_{side}", count)
-        for name in ("mean", "deviation", "new_min", "factor")
-    )
+    mean = _numbers(fields, f"scale_mean_{side}", count)
+    deviation = _numbers(fields, f"scale_deviation_{side}", count)
+    low = _numbers(fields, f"scale_new_min_{side}", count)
+    factor = _numbers(fields, f"scale_factor_{side}", count)
     varies = deviation != 0
     scale = np.divide(factor, deviation, out=np.ones(count), where=varies)
     return scale, np.where(varies, factor + low - mean * scale, 0)

@@ -22,15 +22,15 @@ def from_sklearn(fitted: Any) -> Model:
             f"this {type(fitted).__name__} is not a fitted MLPClassifier or MLPRegressor"
         )
     weights, biases = [matrix.T for matrix in fitted.coefs_], list(fitted.intercepts_)
-    hidden, output = (
-        name.replace("logistic", "sigmoid") for name in (fitted.activation, fitted.out_activation_)
-    )
+    hidden = fitted.activation.replace("logistic", "sigmoid")
+    output = fitted.out_activation_.replace("logistic", "sigmoid")
     dtype, width = weights[0].dtype, len(biases[-1])
     outputs: Classes | Numbers = Numbers(np.zeros(width), np.ones(width))
     if output not in LOSSES:
         outputs = Classes(np.array(fitted.classes_), multilabel=output == "sigmoid" and width > 1)
         if width == 1:  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
-            weights[-1], biases[-1] = weights[-1] * [[-0.5], [0.5]], biases[-1] * [-0.5, 0.5]
+            weights[-1] = weights[-1] * [[-0.5], [0.5]]
+            biases[-1] = biases[-1] * [-0.5, 0.5]
             output = "softmax"
     parameters = Parameters(weights, biases)
     network = Network(parameters.sizes, hidden, output, LOSSES.get(output, "cross_entropy"), dtype)

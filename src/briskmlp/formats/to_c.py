@@ -52,7 +52,8 @@ static inline void bm_softmax_layer(bm_weight *z, long n)
 {
     bm_weight top = z[0], sum = 0;
     for (long i = 0; i < n; i++) top = fmax@(top, z[i]);
-    for (long i = 0; i < n; i++) sum += z[i] = exp@(z[i] - top);
+    for (long i = 0; i < n; i++) z[i] = exp@(z[i] - top);
+    for (long i = 0; i < n; i++) sum += z[i];
     for (long i = 0; i < n; i++) z[i] /= sum;
 }"""
 _CASES = "\n".join(f"    case {n}: return (bm_weight)({formula});" for n, formula in SHAPES.items())
@@ -120,7 +121,8 @@ class Header:
     """Collects the pieces of C, and counts the memory that they take."""
 
     def __init__(self, plan: Blueprint, prefix: str) -> None:
-        self.plan, self.prefix, self.flash, self.ram = plan, prefix, 0, 0
+        self.plan, self.prefix = plan, prefix
+        self.flash = self.ram = 0  # bytes
         self.parts: list[str] = []
 
     def code(self, text: str) -> None:
@@ -165,8 +167,9 @@ class Header:
             f"bm_weight x[{width}], a[{widest}], b[{widest}], total[{plan.outputs.width}] = {{0}};",
             f"for (long i = 0; i < {width}; i++) x[i] = {encode};",
             *(line for n, network in enumerate(plan.networks) for line in self._run(n, network)),
-            *(["(void)b;"] if len(layers) == len(plan.networks) else []),
         ]
+        if len(layers) == len(plan.networks):  # no hidden layer, so compilers find `b` unused
+            body.append("(void)b;")
         returns, fills, decode = self._decode(plan.outputs)
         signature = f"{returns} bm_predict(const bm_real *inputs, bm_real *outputs)"
         self.code(
@@ -188,7 +191,8 @@ class Header:
         for i, (weights, biases, activation) in enumerate(layers):
             name, rows = f"bm_weights_{number}_{i}", np.column_stack([biases, weights])
             self.table("bm_weight", name, list(map(c_text.numbers, rows)), rows.nbytes)
-            (units, inputs), out = weights.shape, "ab"[i % 2]
+            units, inputs = weights.shape
+            out = "b" if i % 2 else "a"
             lines.append(f"bm_layer({name}, {values}, {inputs}, {out}, {units}, bm_{activation});")
             if activation == "softmax":
                 lines.append(f"bm_softmax_layer({out}, {units});")
