@@ -35,7 +35,10 @@ def series(cells, name="x"):
         ("1,234.5|1,234|1'234|12,34,567", [1234.5, 1234, 1234, 1234567]),
         ("1.234|2.345|7", [1.234, 2.345, 7]),
         ("1.234|2.345|32.468|4.000|5.500|950", [1234, 2345, 32468, 4000, 5500, 950]),
-        ("$1,200.50|-$3|€ 4|5 EUR|12.5%", [1200.5, -3, 4, 5, 12.5]),
+        ("$1,200.50|-$3|€ 4|5 EUR", [1200.5, -3, 4, 5]),
+        ("12.5%|0|0|0|(3 %)|%4|7", [12.5, 0, 0, 0, -3, 4, 7]),
+        ("12 m²|7 m²", [12, 7]),
+        ("1.2 million|3 million", [1.2, 3]),
         ("(1.5)|2-|\u22123|\uff14", [-1.5, -2, -3, 4]),
         ("12 kg|7.5kg|3 KG", [12, 7.5, 3]),
         ("true|FALSE|True", [1, 0, 1]),
@@ -86,6 +89,7 @@ def test_dates_read_alike_together_and_alone(cells):
         ("1.5|2500", "1,234", [1234]),
         ("1.5|2500", [None], [NAN]),
         ([True, False], "TRUE", [1]),
+        ("12%|30%", [12.0, 0.5, None], [12, 0.5, NAN]),
         ("31/01/2024|01/02/2024", "2024-02-01", [FEBRUARY_1]),
         ("31/01/2024|01/02/2024", "01/31/2024|02/01/2024", [JANUARY_31, FEBRUARY_1]),
         ("31/01/2024|01/02/2024", [date(2024, 2, 1)], [FEBRUARY_1]),
@@ -105,6 +109,9 @@ def test_another_spelling_at_prediction(training, later, expected):
         ("1|2", "1,23,4", "'1,23,4' is not"),
         ("1|2", [np.inf], "'inf' is not"),
         ("1|2", [date(2024, 1, 1)], "is not a finite number"),
+        ("1|2", "10²", "'10²' is not"),
+        ([0.12, 0.3], "12%", "'12%' has a % sign"),
+        ("12%|30%", [0.0, 0.12], "row 12: '0.12' is not a percentage"),
         ("1 kg|2 kg", "3 lb", "'3 lb' is not"),
         ("2024-01-31|2024-02-01", "2024-02-30", "is not a date"),
         ("2024-01-31|2024-02-01", [45322], "is not a date"),
@@ -129,6 +136,12 @@ def test_neighbours_settle_a_doubtful_comma():
     frame = pl.DataFrame({"a": ["1,234", "5,678"], "b": ["1,5", "2"]})
     assert infer_column(frame["a"]).note == "'1,234' is read as 1234"
     assert infer_columns(frame)[0].note == "'1,234' is read as 1.234"
+
+
+@pytest.mark.parametrize("cells", ["12%|30%|0.15", "1.2 million|3 million|950000"])
+def test_numbers_on_two_scales_are_not_mixed(cells):
+    column = infer_column(series(cells))
+    assert column.strays or column.kind == "category"
 
 
 def test_strays_are_found_beyond_the_sample():

@@ -139,6 +139,8 @@ def test_a_folder_shows_what_it_holds(tmp_path):
     )
     named = fill(tmp_path / "FashionMNIST", pair("train", [7, 8]))
     assert load_dataset(named).labels.tolist() == ["Sneaker", "Bag"]
+    for name, labels in {"my_KMNIST": ["ya", "re"], "benchmark_mnist": [7, 8]}.items():
+        assert load_dataset(fill(tmp_path / name, pair("train", [7, 8]))).labels.tolist() == labels
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from briskmlp.data import tables, text_blocks
-from briskmlp.data.columns import clean_text, infer_columns
+from briskmlp.data.columns import clean_text, infer_column, infer_columns, read_numbers
 from briskmlp.data.tables import find_column, match_columns, read_batches, read_table
 
 CLEAN = "size,town,price\n1.5,Zürich,10\n2.5,Köln,20\n3.5,Köln,35\n4.5,Bern,40\n"
@@ -65,6 +65,12 @@ SAME_TABLE = {
 def test_other_spellings_give_the_same_table(read, content, names):
     frame = read(content, names=names)
     assert (frame.columns, frame.rows()) == (NAMES, ROWS)
+
+
+def test_joined_files_repeat_their_header(read):
+    part = "\ufeff" + CLEAN + CLEAN.partition("\n")[2] * 4
+    frame = read(part * 3)
+    assert (frame.columns, frame.rows()) == (NAMES, ROWS * 15)
 
 
 def test_gzip(read):
@@ -133,6 +139,7 @@ def test_one_row_is_read_by_the_model_names(read, content, expected):
         (b"PAR1" + bytes(20), "t.parquet", "cut short"),
         (b"", "t.parquet", "cut short"),
         (b"PK\x03\x04", "t.xlsx", "cut short"),
+        ("[[1,2],\n[3,4]]", "t.json", "JSON is not read"),
     ],
 )
 def test_bad_files_are_refused_with_the_cause(read, content, name, message):
@@ -159,6 +166,20 @@ def test_blocks_split_no_cell_and_keep_count_of_lines(read, monkeypatch, encodin
     assert read(text.encode(encoding))["text"].to_list() == cells
     with pytest.raises(ValueError, match=f"line {text.count(chr(10)) + 1} has 3"):
         read((text + "1,2,3").encode(encoding))
+
+
+@pytest.mark.parametrize("excess", [0, 1000])
+def test_a_total_sums_every_block(read, monkeypatch, excess):
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 64)
+    for count in range(40, 52):
+        text = "item,n\n" + "".join(f"a,{i}\n" for i in range(count))
+        text += f"Total,{sum(range(count)) + excess}\n" + ",\n" * 50
+        assert read(text).height == count + bool(excess)
+
+
+@pytest.mark.parametrize("text", ["0,1\n5,6\n0,1\n", "a,b\nb,a\na,b\n"])
+def test_data_may_look_like_its_header(read, text):
+    assert read(text, header=True).height == 2
 
 
 def test_an_endless_line_is_refused(read, monkeypatch):
@@ -195,6 +216,35 @@ def test_spreadsheet_title_left_of_the_table(tmp_path):
         for row, cells in enumerate([["x", "y"], [1, 5], [2, 3]], 2):
             sheet.write_row(row, 2, cells)
     assert read_table(tmp_path / "t.xlsx").select("x", "y").rows() == [(1, 5), (2, 3)]
+
+
+def test_hidden_sheets_are_passed_over(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        hidden, shown = book.add_worksheet(), book.add_worksheet()
+        for sheet, names in [(hidden, "ab"), (shown, "xy")]:
+            sheet.write_row(0, 0, names)
+            sheet.write_row(1, 0, [1, 5])
+        shown.activate()
+        hidden.hide()
+    assert read_table(tmp_path / "t.xlsx").columns == ["x", "y"]
+
+
+def test_spreadsheet_numbers_keep_their_digits_beside_text(tmp_path):
+    numbers = [1.5e-12, 2.123456789e-7, 0.1234567890123, 7, -3e22]
+    texts = ["<LOD", "1.10", "007"]
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["n", *range(9)])
+        sheet.write_column(0, 1, ["x", *numbers, *texts, True])
+    cells = read_table(tmp_path / "t.xlsx")["x"].to_list()
+    assert (list(map(float, cells[:5])), cells[5:]) == (numbers, [*texts, "true"])
+
+
+def test_spreadsheet_numbers_keep_their_point_beside_decimal_commas(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["x", 1.234, "2,5", "1.234", "7,25", "0,5"])
+    cells = read_table(tmp_path / "t.xlsx")["x"]
+    assert read_numbers(cells, infer_column(cells)).tolist() == [1.234, 2.5, 1234, 7.25, 0.5]
 
 
 def test_parquet_comes_in_batches_with_its_types(tmp_path, monkeypatch):

@@ -19,6 +19,7 @@ _IDX_NAME = re.compile(
     r"(?!\.)(?P<prefix>.*?)[-_]?(?P<split>train|test|t10k)[-_](?P<kind>images|labels)"
     r"[-_.]idx\d[-_.]ubyte(\.gz)?"
 )
+_FOLDER_NAMES = {"fashion-mnist": r"fashion[-_ ]?mnist", "kmnist": r"(?<![a-z])k[-_ ]?mnist"}
 
 _File = Path | zipfile.Path
 
@@ -101,8 +102,8 @@ def _identify(folder: Path, prefix: str, labels: _File) -> Entry | None:
     for entry in CATALOGUE.values():
         if checksum in entry.publication.sha256.values():
             return entry
-    for name in ("fashion-mnist", "kmnist"):
-        if name.replace("-", "") in re.sub("[-_ ]", "", folder.resolve().name.lower()):
+    for name, pattern in _FOLDER_NAMES.items():
+        if re.search(pattern, folder.resolve().name.lower()):
             return CATALOGUE[name]
     return None
 

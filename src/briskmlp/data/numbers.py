@@ -5,10 +5,11 @@ import re
 import numpy as np
 import polars as pl
 
-from .cells import NO_VALUE
+from .cells import NO_VALUE, clean_text
 
-DECORATION = r"\s*(?:(?:us|r|a|c|nz|hk)?\p{Sc}|%|\b(?:usd|eur|gbp|chf)\b)\s*"
-UNIT = r"\d(?: ?([\p{L}°][\p{L}°/]{1,11}[23]?)| (\p{L}))$"
+DECORATION = r"\s*(?:(?:us|r|a|c|nz|hk)?\p{Sc}|\b(?:usd|eur|gbp|chf)\b)\s*"
+UNIT = r"\d(?: ?([\p{L}°][\p{L}°/]{1,11}[23]?)| (\p{L}[23]?))$"
+MULTIPLES = {"k", "thousand", "lakh", "crore", "mn", "mio", "million", "bn", "billion"}
 
 
 def plain_numbers(text: pl.Series, decimal_comma: bool) -> np.ndarray | None:
@@ -28,10 +29,10 @@ def plain_numbers(text: pl.Series, decimal_comma: bool) -> np.ndarray | None:
 
 def number_readings(text: pl.Series, unit: str = "") -> tuple[np.ndarray, np.ndarray]:
     """Each cell read with a decimal point, and with a decimal comma; NaN where it cannot be."""
+    text = _folded(text)
+    text = text.str.replace(r"\s*%\s*", "") if unit == "%" else text.str.strip_suffix(unit)
     bare = (
-        _folded(text)
-        .str.strip_suffix(unit)
-        .str.replace_all(DECORATION, "")
+        text.str.replace_all(DECORATION, "")
         .str.strip_chars()
         .str.replace("[\N{MINUS SIGN}\N{EN DASH}]", "-")
         .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
@@ -41,10 +42,19 @@ def number_readings(text: pl.Series, unit: str = "") -> tuple[np.ndarray, np.nda
 
 
 def shared_unit(text: pl.Series) -> str:
-    """The unit that follows most cells, as in "12 kg", if no cell has another."""
+    """The unit that follows most cells, as in "12 kg", if no cell has another; or any cell's %."""
+    if has_percent_sign(text).any():
+        return "%"
     groups = _folded(text).str.extract_groups(UNIT).struct.unnest()
     units = groups.select(pl.coalesce(pl.all())).to_series().drop_nulls()
-    return units[0] if units.n_unique() == 1 and 2 * len(units) > len(text) else ""
+    if units.n_unique() != 1 or 2 * len(units) <= len(text):
+        return ""
+    # Beside "1.2 million", a bare 950000 is not in millions.
+    return "" if units[0] in MULTIPLES and len(units) < len(text) else units[0]
+
+
+def has_percent_sign(series: pl.Series) -> np.ndarray:
+    return _folded(clean_text(series)).str.contains("%").fill_null(False).to_numpy()
 
 
 def points_group_thousands(text: pl.Series) -> bool:
@@ -58,6 +68,7 @@ def points_group_thousands(text: pl.Series) -> bool:
 
 
 def _folded(text: pl.Series) -> pl.Series:
+    text = text.str.replace(r"(\d)(\p{No})", "${1}^${2}")  # or NFKC would make 10² into 102
     return text.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
 
 

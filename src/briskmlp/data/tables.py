@@ -1,10 +1,8 @@
 """Table files as polars frames: delimited text, spreadsheets, Parquet and NumPy's .npy."""
 
 import gzip
-import logging
 import zlib
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +10,16 @@ import polars as pl
 
 from .delimited import delimited_batches
 from .frames import as_frame
-from .layout import SAMPLE_ROWS, Hints, Row, find_layout
+from .layout import Hints
 from .names import find_column, match_columns
-from .numbers import number_readings
+from .rows import data_rows
 
 __all__ = ["find_column", "match_columns", "read_batches", "read_table"]
 
 SPREADSHEETS = {".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"}
 PARQUET = {".parquet", ".pq"}
-MAX_SPREADSHEET_BYTES = 250 << 20
+JSON = {".json", ".jsonl", ".ndjson"}
 BATCH_CELLS = 4_000_000
-TOTAL = r"(?i)^\s*((grand )?totals?|sum)\b"
 
 
 def read_batches(
@@ -46,9 +43,15 @@ def read_batches(
             batches = _parquet_batches(path)
         elif suffix == ".npy":
             batches = _npy_batches(path)
+        elif suffix in JSON:
+            raise ValueError("JSON is not read as a table; save it as CSV or Parquet")
+        elif suffix in SPREADSHEETS:
+            from .sheets import read_sheet
+
+            sheet = read_sheet(path, hints)
+            batches = data_rows(lambda: [sheet])
         else:
-            read = _sheet_batches if suffix in SPREADSHEETS else delimited_batches
-            batches = (_without_totals(_without_empty_rows(frame)) for frame in read(path, hints))
+            batches = data_rows(lambda: delimited_batches(path, hints))
         for batch in batches:
             rows += batch.height
             if batch.height:
@@ -94,55 +97,6 @@ def _npy_batches(path: Path) -> Iterator[pl.DataFrame]:
         yield as_frame(np.asfortranarray(array[offset : offset + step]))
 
 
-def _sheet_batches(path: Path, hints: Hints) -> Iterator[pl.DataFrame]:
-    """The first sheet of several columns, or else the longest: a cover note is not the table."""
-    import fastexcel
-
-    if path.stat().st_size > MAX_SPREADSHEET_BYTES:
-        limit = f"{MAX_SPREADSHEET_BYTES >> 20} MB"
-        raise ValueError(f"spreadsheets are limited to {limit}; save it as CSV or Parquet")
-    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
-    try:
-        book = fastexcel.read_excel(path)
-        load = partial(book.load_sheet, header_row=None)
-        chosen = ""
-        sample: list[Row] = []
-        for sheet in book.sheet_names:
-            top = load(sheet, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string").to_polars()
-            rows = [[(cell or "").strip() for cell in row] for row in top.rows()]
-            if top.width > 1 or len(rows) > len(sample):
-                chosen, sample = sheet, rows
-            if top.width > 1:
-                break
-        start, names = find_layout(sample, hints)
-        if start < len(sample):
-            cells = load(chosen, skip_rows=start, schema_sample_rows=None).to_polars()
-            yield pl.DataFrame(dict(zip(names, cells.get_columns(), strict=False)))
-    except fastexcel.FastExcelError as error:
-        raise ValueError(_damaged(error)) from None
-
-
 def _damaged(error: Exception) -> str:
     reason = str(error).partition("\n")[0]
     return f"the file is damaged, cut short or not what its name says ({reason})"
-
-
-def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    empty = pl.repeat(True, frame.height, eager=True)
-    for column in frame:
-        blank = column.str.strip_chars() == "" if column.dtype == pl.String else column.is_null()
-        empty &= blank.fill_null(True)
-        if not empty.any():
-            return frame
-    return frame.filter(~empty)
-
-
-def _without_totals(frame: pl.DataFrame) -> pl.DataFrame:
-    """Drop a last row that says "Total" and holds the sum of a column."""
-    if frame.height < 3 or not pl.Series(map(str, frame.row(-1))).str.contains(TOTAL).any():
-        return frame
-    for column in frame:
-        for values in number_readings(column.cast(pl.String)):
-            if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
-                return frame.head(-1)
-    return frame

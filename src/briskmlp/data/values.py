@@ -8,7 +8,7 @@ import polars as pl
 
 from .cells import NO_VALUE, clean_text
 from .dates import date_readings, native_days
-from .numbers import number_readings, plain_numbers
+from .numbers import has_percent_sign, number_readings, plain_numbers
 
 Kind = Literal["number", "category", "date", "identifier", "constant"]
 
@@ -56,8 +56,7 @@ def read_numbers(
         if new.any():
             index = new.arg_true()[0]
             place = _place(column, first_row + unreadable[index], cells[index])
-            expected = "date" if column.kind == "date" else "finite number"
-            raise ValueError(f"{place} is not a {expected}")
+            raise ValueError(f"{place} {_complaint(column, cells[index])}")
     return values
 
 
@@ -65,6 +64,17 @@ def read_leniently(
     series: pl.Series, column: Column, first_row: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """The values, and the indices of the cells that are neither readable nor missing."""
+    values, unreadable = _read(series, column, first_row)
+    if column.unit == "%":
+        # A spreadsheet holds 12% as 0.12, so fractions alone may be on either scale.
+        bare = np.flatnonzero(~has_percent_sign(series) & (np.abs(values) > 0))
+        if (np.abs(values[bare]) <= 1).all():
+            values[bare] = np.nan
+            unreadable = np.union1d(unreadable, bare)
+    return values, unreadable
+
+
+def _read(series: pl.Series, column: Column, first_row: int) -> tuple[np.ndarray, np.ndarray]:
     values = _read_directly(series, column)
     if values is not None:
         infinite = np.flatnonzero(np.isinf(values))
@@ -117,6 +127,16 @@ def _read_directly(series: pl.Series, column: Column) -> np.ndarray | None:
     if series.dtype.is_temporal():
         series = series.cast(pl.Duration("us")).dt.total_microseconds() / 1e6
     return series.cast(pl.Float64).to_numpy(writable=True)
+
+
+def _complaint(column: Column, cell: str) -> str:
+    if column.kind == "date":
+        return "is not a date"
+    if column.unit == "%" and "%" not in cell:
+        return "is not a percentage: write it with a % sign, as in training"
+    if column.unit != "%" and "%" in cell:
+        return "has a % sign, which training did not: write it as a plain number on that scale"
+    return "is not a finite number"
 
 
 def _place(column: Column, row: int, cell: str) -> str:
