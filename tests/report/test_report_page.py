@@ -1,5 +1,9 @@
 """The report in a real browser."""
 
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import matplotlib
 import numpy as np
 import polars as pl
 import pytest
@@ -63,8 +67,15 @@ def test_47_classes_are_all_named_on_a_phone(phone, tmp_path):
     assert labels.evaluate_all(SMALLEST_TEXT) >= 7
 
 
-def test_the_same_model_gives_the_same_page(tmp_path):
+def test_the_same_model_gives_the_same_page_from_any_thread(tmp_path):
     network, X = bm.Network([2, 1], seed=0), np.random.default_rng(0).random((20, 2))
-    for name in "ab":
+    settings = matplotlib.rcParams["svg.fonttype"], list(warnings.filters)
+
+    def page(name):
         write_report(network, X, X[:, 0], tmp_path / name)
-    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+        return (tmp_path / name).read_bytes()
+
+    expected = page("alone")
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(page, "abcdefgh")) == {expected}
+    assert (matplotlib.rcParams["svg.fonttype"], warnings.filters) == settings

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -20,6 +21,9 @@ WIDTH = 4.6  # inches: at a phone's width, a point is about a pixel
 MOST_BARS = 12
 # For anything that a user named, so that "$5 to $9" is not taken for mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": 9}
+# Matplotlib takes its SVG settings only from the whole process's `rcParams`. Two threads that
+# each changed and restored them, or the warning filters, would undo each other's.
+_GLOBAL_SETTINGS = threading.Lock()
 
 
 class Table(NamedTuple):
@@ -73,7 +77,7 @@ def as_svg(figure: Figure) -> str:
     """Markup for a page, in the page's colours. Text stays text, for the browser to set."""
     file = io.StringIO()
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "briskmlp", "svg.image_inline": True}
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
+    with _GLOBAL_SETTINGS, matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         figure.savefig(file, format="svg", dpi=200, transparent=True, metadata=unsigned)
