@@ -39,11 +39,8 @@ def houses(tmp_path):
     random = np.random.default_rng(0)
     lines = ["ID,zip,area,built,price,garden"]
     for i in range(400):
-        area, code, garden = (
-            random.uniform(30, 200),
-            random.integers(3),
-            random.choice(["yes", "no"]),
-        )
+        area, code = random.uniform(30, 200), random.integers(3)
+        garden = random.choice(["yes", "no"])
         price = 1000 * area + 90_000 * code + 20_000 * (garden == "yes") + random.normal(0, 5000)
         lines.append(
             f"{i:05},0{code}12,{area:.1f},{1 + i % 28}/03/{1990 + i % 30},{price:.0f},{garden}"

@@ -34,9 +34,8 @@ def test_digits_to_pictures(run):
     digits = bm.load_dataset("digits")
     names = [f"{i}.{'jpg' if i % 2 else 'png'}" for i in range(20)]
     for name, pixels in zip(names, digits.pixels, strict=False):
-        ImageOps.invert(Image.fromarray(pixels)).resize((300, 300), Image.Resampling.BICUBIC).save(
-            name
-        )
+        picture = ImageOps.invert(Image.fromarray(pixels))
+        picture.resize((300, 300), Image.Resampling.BICUBIC).save(name)
     Image.new("L", (50, 50), 255).save("blank.png")
     lines = run("predict", "digits.safetensors", *names, "blank.png").out.splitlines()
     assert lines[0].startswith("file,prediction,probability_0")
@@ -44,6 +43,16 @@ def test_digits_to_pictures(run):
     assert (said == digits.labels[:20]).mean() >= 0.85
     assert lines[-1] == "blank.png" + "," * 11
     np.testing.assert_array_equal(bm.load("digits.safetensors").predict(names), said)
+
+
+def test_predict_finds_pictures_at_any_depth_but_not_hidden_ones(run):
+    run(*DIGITS, 1)
+    picture = Image.fromarray(bm.load_dataset("digits").pixels[0])
+    for name in "in/a.png", "in/deep.png/b.png", "in/.c.png", "in/.thumbnails/d.png":
+        Path(name).parent.mkdir(exist_ok=True)
+        picture.save(name)
+    lines = run("predict", "digits.safetensors", "in").out.splitlines()
+    assert [line.split(",")[0] for line in lines[1:]] == ["in/a.png", "in/deep.png/b.png"]
 
 
 def test_no_model_is_written_over_without_being_named(run):
@@ -75,10 +84,8 @@ def test_an_interrupted_run_resumes_to_the_same_model(run, houses, monkeypatch, 
         assert run(*job, "-o", "model.safetensors").code == 130
     assert Path("model.safetensors").read_bytes() == finished
     assert run("evaluate", "model.checkpoint.safetensors", job[1], "--json").json["rows"] >= 400
-    assert (
-        "keeps its epochs"
-        in run(*job[:2], "--epochs", 7, "-o", "model.safetensors", "--resume").err
-    )
+    changed = run(*job[:2], "--epochs", 7, "-o", "model.safetensors", "--resume")
+    assert "keeps its epochs" in changed.err
     assert "Finishing" in run(*job, "-o", "model.safetensors", "--resume").err
     assert parameters("model.safetensors") == expected
     assert not Path("model.checkpoint.safetensors").exists()
@@ -101,42 +108,25 @@ def test_a_real_signal_loses_nothing(run, ctrl_c, sent, code):
 
 
 def test_divergence_is_reported(run, houses):
-    ran = run(
-        "train",
-        "houses.csv",
-        "--target",
-        "price",
-        "--optimizer",
-        "sgd",
-        "--learning-rate",
-        1e4,
-        "--seed",
-        0,
-    )
+    too_fast = "--optimizer", "sgd", "--learning-rate", 1e4
+    ran = run("train", "houses.csv", "--target", "price", "--seed", 0, *too_fast)
     assert "warning: training diverged" in ran.err
     assert np.isfinite(parameters("houses.safetensors")[0].flat).all()
 
 
 @pytest.mark.parametrize("config", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
 def test_example_configurations(run, config):
-    assert (
-        run("train", "digits", "--config", config, "--seed", 0, "--epochs", 4, "--json").json[
-            "accuracy"
-        ]
-        > 0.6
-    )
+    scores = run("train", "digits", "--config", config, "--seed", 0, "--epochs", 4, "--json").json
+    assert scores["accuracy"] > 0.6
 
 
 def test_defaults_on_the_mnist_test_set(run, shared):
-    assert (
-        run("train", "digits", "--seed", 0, "--test", shared / "mnist", "--json").json["accuracy"]
-        >= 0.982
-    )
+    scores = run("train", "digits", "--seed", 0, "--test", shared / "mnist", "--json").json
+    assert scores["accuracy"] >= 0.982
 
 
 def test_emnist_letters(run, shared):
-    scores = run(
-        "train", shared / "emnist", "--seed", 0, "--test", shared / "emnist", "--json"
-    ).json
+    emnist = shared / "emnist"
+    scores = run("train", emnist, "--seed", 0, "--test", emnist, "--json").json
     assert scores["accuracy"] > 0.75
     assert {"A", "a", "7"} < set(bm.load("emnist.safetensors").classes_)

@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from sklearn import metrics
 
 import briskmlp as bm
+from briskmlp.cli import show, training
 from briskmlp.models import table_files
 
 QUICK = ("--networks", 2, "--seed", 0)
@@ -15,6 +17,10 @@ QUICK = ("--networks", 2, "--seed", 0)
 
 def rows(text):
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def column(ran, name):
+    return [row[name] for row in rows(ran.out)]
 
 
 def write(name, lines):
@@ -41,18 +47,11 @@ def test_regression_from_file_to_intervals(run, houses):
     assert scores["mae"] == pytest.approx(metrics.mean_absolute_error(truth, answers))
     # One row, with no target, in another order and spelling, predicts the same.
     _, code, area, built, _, garden = houses[2].split(",")
-    write(
-        "one.csv",
-        ["Garden;built;area;zip", f"{garden.upper()};{built};{area.replace('.', ',')};{code}"],
-    )
-    assert (
-        float(rows(run("predict", "houses.safetensors", "one.csv").out)[0]["prediction"])
-        == answers[1]
-    )
-    assert (
-        bm.load("houses.safetensors").predict(pl.read_csv("houses.csv", infer_schema=False))[1]
-        == answers[1]
-    )
+    row = f"{garden.upper()};{built};{area.replace('.', ',')};{code}"
+    alone = run("predict", "houses.safetensors", write("one.csv", ["Garden;built;area;zip", row]))
+    assert float(column(alone, "prediction")[0]) == answers[1]
+    frame = pl.read_csv("houses.csv", infer_schema=False)
+    assert bm.load("houses.safetensors").predict(frame)[1] == answers[1]
 
 
 def test_classes_scores_and_text_that_stays_text(run, houses):
@@ -65,14 +64,10 @@ def test_classes_scores_and_text_that_stays_text(run, houses):
     predicted = rows(run("predict", "houses.safetensors", "houses.csv").out)
     assert {row["prediction"] for row in predicted} == {"'=YES()", "no"}
     del predicted[4], lines[5]
-    truth, chances = (
-        [line.endswith("no") for line in lines[1:]],
-        [float(row["probability_no"]) for row in predicted],
-    )
-    scores, said = (
-        run("evaluate", "houses.safetensors", "houses.csv", "--json").json,
-        np.greater(chances, 0.5),
-    )
+    truth = [line.endswith("no") for line in lines[1:]]
+    chances = [float(row["probability_no"]) for row in predicted]
+    said = np.greater(chances, 0.5)
+    scores = run("evaluate", "houses.safetensors", "houses.csv", "--json").json
     assert scores["confusion"] == metrics.confusion_matrix(truth, said).tolist()
     assert scores["macro_f1"] == pytest.approx(metrics.f1_score(truth, said, average="macro"))
     assert scores["balanced_accuracy"] == pytest.approx(
@@ -109,14 +104,11 @@ def test_a_file_too_large_for_memory_gives_the_same_model(run, houses, monkeypat
 
 def test_fann_data(run):
     write("xor.data", ["4 2 1", "-1 -1", "-1", "-1 1", "1", "1 -1", "1", "1 1", "-1"])
-    assert (
-        "training rows"
-        in run("train", "xor.data", "--optimizer", "rprop", "--hidden", 8, "--seed", 0).out
-    )
+    trained = run("train", "xor.data", "--optimizer", "rprop", "--hidden", 8, "--seed", 0)
+    assert "4 training rows" in trained.out
     assert run("evaluate", "xor.safetensors", "xor.data", "--json").json["accuracy"] == 1
-    assert [
-        row["prediction"] for row in rows(run("predict", "xor.safetensors", "xor.data").out)
-    ] == ["-1", "1", "1", "-1"]
+    said = column(run("predict", "xor.safetensors", "xor.data"), "prediction")
+    assert said == ["-1", "1", "1", "-1"]
     assert "2-8-2" in run("info", "xor.safetensors").out
 
 
@@ -127,9 +119,8 @@ def test_models_saved_from_python(run, iris):
     model = bm.MLPClassifier((8,), random_state=0).fit(X, y)
     model.save("model.json")
     assert run("evaluate", "model.json", "iris.csv", "--json").json["accuracy"] == model.score(X, y)
-    assert [
-        int(row["prediction"]) for row in rows(run("predict", "model.json", "inputs.csv").out)
-    ] == model.predict(X).tolist()
+    said = column(run("predict", "model.json", "inputs.csv"), "prediction")
+    assert list(map(int, said)) == model.predict(X).tolist()
 
 
 def test_flags_win_over_the_file(run, houses):
@@ -143,6 +134,14 @@ def test_flags_win_over_the_file(run, houses):
     ("words", "message"),
     [
         ("train houses.csv --target prize", "did you mean 'price'"),
+        ("train houses.csv price", "write --target price"),
+        ("train dated.csv", "(it is the last column; --target chooses another)"),
+        ("train houses.csv --test ./houses.csv", "is trained on, and has no test part"),
+        ("train digits --test digits", "is trained on, and has no test part"),
+        ("train houses.csv -o both.html --report both.html", "would be written over"),
+        ("train houses.csv --hidden 5,-3", "not '-3'"),
+        ("train pipe", "save its data in a file first"),
+        ("train houses.csv -o pipe", "it is a device or a pipe"),
         ("train nowhere.csv", "nowhere.csv is no file or folder"),
         ("train houses.csv --config typo.toml", "unknown key 'epoch' (did you mean 'epochs'?)"),
         ("train houses.csv --config houses.csv", "not valid TOML"),
@@ -166,6 +165,8 @@ def test_flags_win_over_the_file(run, houses):
 )
 def test_bad_input_gets_one_line(run, houses, words, message):
     write("text.toml", ['header = "no"'])
+    write("dated.csv", [line.rsplit(",", 2)[0] for line in houses])
+    os.mkfifo("pipe")
     write("typo.toml", ["epoch = 3"])
     write("ragged.csv", [*houses[:3], "1,2", *houses[3:]])
     bm.MLPRegressor((2,), max_iter=1).fit([[1], [2]], [1, 2]).save("table.json")
@@ -179,16 +180,8 @@ def test_every_public_table_trains_as_it_is(run, shared):
     from benchmarks.public_tables import TABLES
 
     for name, table in TABLES.items():
-        scores = run(
-            "train",
-            shared / "tables" / name,
-            "--target",
-            table.target,
-            "--epochs",
-            8,
-            "--json",
-            *QUICK,
-        ).json
+        flags = "--target", table.target, "--epochs", 8, "--json", *QUICK
+        scores = run("train", shared / "tables" / name, *flags).json
         if "rmse" in scores:
             assert scores["rmse"] < scores["baseline_rmse"], name
         else:
@@ -199,10 +192,8 @@ def test_npy_files(run, iris):
     np.save("iris.npy", np.column_stack(iris).astype(np.float32))
     np.save("inputs.npy", iris[0])
     assert run("train", "iris.npy", "--json", *QUICK).json["accuracy"] > 0.9
-    said = [
-        int(row["prediction"]) for row in rows(run("predict", "iris.safetensors", "inputs.npy").out)
-    ]
-    assert np.mean(said == iris[1]) > 0.9
+    said = column(run("predict", "iris.safetensors", "inputs.npy"), "prediction")
+    assert np.mean(np.array(said, int) == iris[1]) > 0.9
 
 
 def test_going_on_with_other_data_admits_the_leak_and_keeps_the_intervals(run, houses):
@@ -215,8 +206,30 @@ def test_going_on_with_other_data_admits_the_leak_and_keeps_the_intervals(run, h
 
 def test_unknown_test_labels_and_a_missing_target_are_named(run, houses):
     write("other.csv", [line.replace("yes", "1") for line in houses])
-    assert (
-        "It knows no, yes" in run("train", "houses.csv", "--epochs", 1, "--test", "other.csv").err
-    )
+    trained = run("train", "houses.csv", "--epochs", 1, "--test", "other.csv")
+    assert "It knows no, yes" in trained.err
     write("inputs.csv", [line.rsplit(",", 1)[0] for line in houses])
     assert "no column of true answers" in run("evaluate", "houses.safetensors", "inputs.csv").err
+    write("renamed.csv", [houses[0].replace("garden", "yard"), *houses[1:]])
+    assert "--target names the column" in run("evaluate", "houses.safetensors", "renamed.csv").err
+    assert run("evaluate", "houses.safetensors", "renamed.csv", "--target", "yard").code == 0
+
+
+def test_predict_copies_a_list_of_columns_and_checks_every_file_first(run, houses):
+    run("train", "houses.csv", "--epochs", 1)
+    predicted = run("predict", "houses.safetensors", "houses.csv", "--id", "id,zip")
+    copied = [[row["ID"], row["zip"]] for row in rows(predicted.out)]
+    assert copied == [line.split(",")[:2] for line in houses[1:]]
+    assert run("predict", "houses.safetensors", "houses.csv", "nowhere.csv")[:2] == (1, "")
+
+
+def test_the_training_score_of_a_sorted_file_is_not_that_of_its_first_rows(run, monkeypatch):
+    monkeypatch.setattr(training, "MOST_SCORED", 200)
+    write("sorted.csv", ["x,y", *(f"{i % 7},{'a' if i < 400 else 'b'}" for i in range(800))])
+    scores = run("train", "sorted.csv", "--validation", 0, "--epochs", 1, "--json", *QUICK).json
+    assert scores["rows"] == 200
+    assert scores["baseline_accuracy"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_wide_letters_keep_columns_aligned():
+    assert show.grid([["都市", 1], ["area", 20]], right=True) == "  都市   1\n  area  20"

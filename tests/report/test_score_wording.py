@@ -28,6 +28,7 @@ def test_only_a_perfect_score_is_100_percent():
     ("name", "shown"),
     [
         ("a\r\n\0b", "a b"),
+        ("a\u202eb", "a b"),
         ("", "(blank)"),
         ("measurement 17", "meas…t 17"),
         ("価格と面積の比率", "価格…比率"),

@@ -26,14 +26,12 @@ def table(text: str, *names: str) -> Any:
     return Option(*names, help=text, rich_help_panel="Tables")
 
 
-def setting(text: str, *names: str) -> Any:
-    return Option(
-        *names, help=text, rich_help_panel="Settings (each is chosen for you if left out)"
-    )
+def setting(text: str) -> Any:
+    return Option(help=text, rich_help_panel="Settings (each is chosen for you if left out)")
 
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="Ours, a FANN .net or a Gson file.")]
-Data = Annotated[list[str], Argument(metavar="DATA...", help=DATA)]
+Data = Annotated[list[str], Argument(metavar="DATA", help=DATA)]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a page of plots.")]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Target = Annotated[str | None, table("The column to predict: a name, or a position from 1.")]
@@ -46,10 +44,11 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+VERSION = Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+
+
 @app.callback()
-def root(
-    version: Annotated[bool, Option("--version", callback=_show_version, help="Show it.")] = False,
-) -> None:
+def root(version: Annotated[bool, VERSION] = False) -> None:
     """Small neural networks for tables and handwriting, trained in seconds on a CPU."""
 
 
@@ -69,25 +68,19 @@ def train(
     report: Report = None,
     as_json: Json = False,
     target: Target = None,
-    task: Annotated[
-        str | None, table("classification or regression, to overrule the guess.")
-    ] = None,
+    task: Annotated[str | None, table("classification or regression, if not as guessed.")] = None,
     drop: Annotated[list[str] | None, table("Columns to leave out, such as id,name.")] = None,
     header: Header = None,
     hidden: Annotated[str | None, setting("Layer sizes, as 500,80, for one plain network.")] = None,
     activation: Annotated[str | None, setting("relu, silu, leaky_relu, tanh or sigmoid.")] = None,
-    loss: Annotated[
-        str | None, setting("cross_entropy, squared, absolute, huber, poisson.")
-    ] = None,
+    loss: Annotated[str | None, setting("cross_entropy, squared, huber and others.")] = None,
     optimizer: Annotated[str | None, setting("adam, sgd or rprop.")] = None,
     learning_rate: Annotated[float | None, setting("Its highest value.")] = None,
     epochs: Annotated[int | None, setting("Passes over the data.")] = None,
     batch_size: Annotated[int | None, setting("Rows in a step.")] = None,
     dropout: Annotated[float | None, setting("From 0 to below 1.")] = None,
     networks: Annotated[int | None, setting("How many to average.")] = None,
-    augment: Annotated[
-        float | None, setting("How much to distort images: 0 is off, 1 usual.")
-    ] = None,
+    augment: Annotated[float | None, setting("Distortion of images: 0 is off, 1 usual.")] = None,
     validation: Annotated[float | None, setting("The share of rows to hold out.")] = None,
     seed: Annotated[int | None, setting("Makes the run repeatable.")] = None,
     threads: Annotated[int | None, setting("The most to use.")] = None,
@@ -95,6 +88,7 @@ def train(
     """Train a model, score it on held-out data, and save it."""
     from . import settings, training
 
+    # The flags for tables and settings reach `combine` by name, through the context.
     recipe, choices = settings.combine(context.params, config)
     training.train(data, recipe, choices, output_file, test, resume, report, as_json)
 
@@ -118,11 +112,11 @@ def evaluate(
 @app.command()
 def predict(
     model: ModelFile,
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Tables, or pictures.")],
+    inputs: Annotated[list[str], Argument(metavar="INPUT", help="Tables, or pictures.")],
     output_file: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE.csv", help="By default, print it.")
     ] = None,
-    carry: Annotated[list[str] | None, table("Columns to copy to the output.", "--id")] = None,
+    carry: Annotated[list[str] | None, table("Columns to copy, such as id,name.", "--id")] = None,
     header: Header = None,
     coverage: Annotated[float, Option(help="Of the interval round a predicted number.")] = 0.9,
 ) -> None:

@@ -8,6 +8,7 @@ from ..formats.loading import load_model
 from ..models.image_inputs import ImageInputs
 from ..models.model import Model
 from ..models.outputs import Classes
+from ..report.wording import counted, one_line
 from . import show
 
 
@@ -34,16 +35,14 @@ def _facts(model: Model) -> dict[str, Any]:
     else:
         takes = f"{inputs.width} {'named columns' if inputs.schema else 'numbers'}"
     if isinstance(outputs, Classes):
-        labels = ", ".join(show.plain(label, 20) for label in outputs.classes[:64])
-        count = len(outputs.classes)
         how_many = "any" if outputs.multilabel else "one"
-        gives = f"{how_many} of {count} classes: {labels}{', ...' * (count > 64)}"
+        gives = f"{how_many} of {len(outputs.classes)} classes: {show.listing(outputs.classes, 64)}"
     else:
         gives = "a number" if outputs.width == 1 else f"{outputs.width} numbers"
     settings = model.recipe.describe() if model.recipe else {}
     return {
         "inputs": takes,
-        "predicts": f"{show.plain(model.target)}, {gives}" if model.target else gives,
+        "predicts": f"{one_line(model.target)}, {gives}" if model.target else gives,
         "networks": list(map(_network, model.networks)),
         "parameters": sum(network.parameters.flat.size for network in model.networks),
         "training": _training(model),
@@ -61,9 +60,6 @@ def _network(network: Network) -> str:
 
 def _training(model: Model) -> str:
     epochs = int((model.learners or model.networks)[0].state.clock["epoch"])
-    words = f"{epochs:,} epochs" if epochs else "none by briskmlp"
-    return (
-        f"interrupted after {epochs:,} epochs: `train --resume` finishes it"
-        if model.learners
-        else words
-    )
+    if model.learners:
+        return f"interrupted after {counted(epochs, 'epoch')}: `train --resume` finishes it"
+    return counted(epochs, "epoch") if epochs else "none by briskmlp"

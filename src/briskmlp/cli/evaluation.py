@@ -3,33 +3,34 @@
 from pathlib import Path
 
 from ..formats.loading import load_image_model, load_model
-from ..models.outputs import Classes
 from ..models.recipe import Choices
 from ..models.scores import Evaluation
+from ..report.wording import counted
 from . import show
-from .files import check_writable
+from .files import HTML, check_writable
 from .sources import is_images, read_for
 
 
 def evaluate(
     path: Path, sources: list[str], choices: Choices, report: Path | None, as_json: bool
 ) -> None:
-    check_writable(report, [path, *sources], (".html", ".htm"))
+    check_writable(report, [path, *sources], HTML)
     model = load_image_model(path) if is_images(sources) else load_model(path)
     data = read_for(model, sources, "test", choices)
     evaluation = Evaluation(model, data.raw, data.targets)
-    scored_on = (
-        f"{len(data.targets):,} rows of {', '.join(Path(source).name for source in sources)}"
-    )
-    one_class_each = isinstance(model.outputs, Classes) and not model.outputs.multilabel
-    if not as_json:
-        show.scores(evaluation, scored_on)
-        show.confusion(evaluation)
-    elif one_class_each:
-        matrix = {"classes": model.classes_.tolist(), "confusion": evaluation.confusion().tolist()}
-        show.as_json(evaluation.scores() | matrix)
+    names = ", ".join(Path(source).name or source for source in sources)
+    scored_on = f"{counted(len(data.targets), 'row')} of {names}"
+    one_class_each = data.targets.ndim == 1
+    if as_json:
+        results = evaluation.scores()
+        if one_class_each:
+            results["classes"] = model.classes_.tolist()
+            results["confusion"] = evaluation.confusion().tolist()
+        show.as_json(results)
     else:
-        show.as_json(evaluation.scores())
+        show.scores(evaluation, scored_on)
+        if one_class_each:
+            show.confusion(evaluation)
     write_report(evaluation, report, path.name, scored_on)
 
 

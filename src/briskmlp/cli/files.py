@@ -1,10 +1,12 @@
-"""Where models and their checkpoints go."""
+"""Where models, checkpoints and other outputs go."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
+
+HTML, CSV = (".html", ".htm"), (".csv", ".txt")
 
 
 class Files(NamedTuple):
@@ -26,7 +28,7 @@ def choose_files(source: str, output: Path | None, resume: bool) -> Files:
         latest = free = Files(output)
     else:
         stem = Path(source).resolve().name.removesuffix(".gz").rsplit(".", 1)[0] or "model"
-        names = (Files(Path(f"{stem}{f'-{n}' if n > 1 else ''}.safetensors")) for n in count(1))
+        names = _numbered(stem)
         latest = free = next(names)
         while free.output.exists() or free.checkpoint.exists():
             latest, free = free, next(names)
@@ -39,19 +41,31 @@ def choose_files(source: str, output: Path | None, resume: bool) -> Files:
     return Files(free.output, latest.output)
 
 
+def _numbered(stem: str) -> Iterator[Files]:
+    yield Files(Path(f"{stem}.safetensors"))
+    for number in count(2):
+        yield Files(Path(f"{stem}-{number}.safetensors"))
+
+
 def check_writable(
-    path: Path | None, inputs: Sequence[str | Path], suffixes: Sequence[str] = ()
+    path: Path | None, in_use: Sequence[str | Path | None], suffixes: Sequence[str] = ()
 ) -> None:
     """Refuse now what would otherwise fail, or do harm, after the work."""
     if path is None:
         return
     if suffixes and path.suffix.lower() not in ("", *suffixes):
-        raise ValueError(
-            f"{path}: this output is {suffixes[0][1:].upper()}, so name it {suffixes[0]}"
-        )
+        kind = suffixes[0][1:].upper()
+        raise ValueError(f"{path}: this output is {kind}, so name it {suffixes[0]}")
+    if path.is_dir():
+        raise ValueError(f"cannot write {path}: it is a folder")
+    if path.exists() and not path.is_file():
+        raise ValueError(f"cannot write {path}: it is a device or a pipe")
     folder = path.resolve().parent
-    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        cause = "it is a folder" if path.is_dir() else "its folder is missing or read-only"
-        raise ValueError(f"cannot write {path}: {cause}")
-    if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
-        raise ValueError(f"{path} is an input, and would be written over")
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ValueError(f"cannot write {path}: its folder is missing or read-only")
+    if any(other and _is_same(path, Path(other)) for other in in_use):
+        raise ValueError(f"{path} has another use in this command, and would be written over")
+
+
+def _is_same(a: Path, b: Path) -> bool:
+    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()

@@ -21,7 +21,7 @@ from ..models.model import Model
 from ..models.outputs import Classes
 from ..models.table_files import batches_for, read_raw
 from . import show
-from .files import check_writable
+from .files import CSV, check_writable
 from .sources import is_images
 
 Batch = tuple[list[pl.Series], Any]  # columns to carry through, and raw rows
@@ -35,17 +35,17 @@ def predict(
     header: bool | None,
     coverage: float,
 ) -> None:
-    check_writable(output, [path, *sources], (".csv", ".txt"))
-    pictures = all(is_images([s]) or Path(s).suffix.lower() in PICTURE_SUFFIXES for s in sources)
-    model = load_image_model(path) if pictures else load_model(path)
+    check_writable(output, [path, *sources], CSV)
+    pictures = [is_images([s]) or Path(s).suffix.lower() in PICTURE_SUFFIXES for s in sources]
+    model = load_image_model(path) if all(pictures) else load_model(path)
     first = True
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         for source in sources:
             for carried, raw in _read(model, source, carry, header):
                 answers = _answers(model, raw, coverage)
-                if isinstance(model.inputs, ImageInputs) and not raw.any(1).all():
+                if isinstance(model.inputs, ImageInputs) and not (inked := raw.any(1)).all():
                     show.note(f"warning: {source} has a blank picture, which gets no prediction")
-                    answers = answers.select(pl.when(pl.Series(raw.any(1))).then(pl.all()))
+                    answers = answers.select(pl.when(pl.Series(inked)).then(pl.all()))
                 # Our columns keep their names if the user's have the same.
                 names = unique_names([*answers.columns, *(series.name for series in carried)])
                 renamed = map(pl.Series.alias, carried, names[answers.width :])
@@ -56,25 +56,15 @@ def predict(
 def _read(model: Model, source: str, carry: list[str], header: bool | None) -> Iterator[Batch]:
     inputs, path = model.inputs, Path(source)
     if isinstance(inputs, ImageInputs):
-        if (source in NAMES and not path.is_file()) or is_idx_folder(source):
-            from ..models.image_sets import load_images
-
-            images = load_images([source], "test", inputs.style, inputs.shape)
-            yield [pl.Series("file", [source] * len(images.pixels))], inputs.read(images.pixels)
-            return
-        found = (
-            file for file in sorted(path.rglob("[!.]*")) if file.suffix.lower() in PICTURE_SUFFIXES
-        )
-        files = list(found) if path.is_dir() else [path]
-        if not files:
-            raise ValueError(f"{source} holds no pictures")
-        yield [pl.Series("file", list(map(str, files)))], inputs.read(files)
+        if carry:
+            raise ValueError("--id is for tables, not pictures")
+        yield _read_pictures(inputs, source)
     elif not inputs.schema and not carry and is_fann(path):
         yield [], inputs.read(read_fann(path)[0])
     else:
         first_row = 1
         for batch in batches_for(model, path, header):
-            names = [find_column(batch.columns, wanted) for wanted in carry]
+            names = _carried_names(batch.columns, carry)
             try:
                 raw = read_raw(inputs, batch if inputs.schema else batch.drop(names), first_row)
             except ValueError as error:
@@ -83,15 +73,41 @@ def _read(model: Model, source: str, carry: list[str], header: bool | None) -> I
             first_row += batch.height
 
 
+def _carried_names(names: list[str], carry: list[str]) -> list[str]:
+    """As with --drop, commas part a list, unless a column has that very name."""
+    lists = ([text] if text in names else text.split(",") for text in carry)
+    return [find_column(names, wanted) for some in lists for wanted in some]
+
+
+def _read_pictures(inputs: ImageInputs, source: str) -> Batch:
+    path = Path(source)
+    if (source in NAMES and not path.is_file()) or is_idx_folder(source):
+        from ..models.image_sets import load_images
+
+        pixels = load_images([source], "test", inputs.style, inputs.shape).pixels
+        return [pl.Series("file", [source] * len(pixels))], inputs.read(pixels)
+    files = sorted(_pictures_in(path)) if path.is_dir() else [path]
+    if not files:
+        raise ValueError(f"{source} holds no pictures")
+    return [pl.Series("file", list(map(str, files)))], inputs.read(files)
+
+
+def _pictures_in(folder: Path) -> Iterator[Path]:
+    """At any depth, but not in hidden folders, where programs keep thumbnails and old copies."""
+    for file in folder.rglob("*"):
+        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if not hidden and file.suffix.lower() in PICTURE_SUFFIXES and file.is_file():
+            yield file
+
+
 def _answers(model: Model, raw: Any, coverage: float) -> pl.DataFrame:
     outputs, decoder = model.compute(raw), model.outputs
     answers = decoder.decode(outputs)
     columns = _named("prediction", answers)
     if isinstance(decoder, Classes):
         chances = decoder.probabilities(outputs).round(6).T
-        columns |= {
-            f"probability_{label}": x for label, x in zip(decoder.classes, chances, strict=True)
-        }
+        for label, column in zip(decoder.classes, chances, strict=True):
+            columns[f"probability_{label}"] = column
     elif decoder.errors is not None:
         bounds = decoder.interval(answers, coverage)
         columns |= _named("lower", bounds[..., 0]) | _named("upper", bounds[..., 1])

@@ -8,19 +8,23 @@ from pathlib import Path
 
 from ..models.fitting import Fitting
 from ..models.outputs import Classes
+from ..report.wording import counted
 from . import show
 
 CHECKPOINT_SECONDS = 5
+RUN_PER_SAVE = 50  # a large model trains for so many times as long as its checkpoint took
 
 
 def run_with_progress(fitting: Fitting, checkpoint: Path | None) -> None:
     """Ctrl-C writes the checkpoint and goes on up."""
     networks, recipe = fitting.model.networks, fitting.recipe
-    sizes = "-".join(map(str, networks[0].sizes[len(networks) > 1 :]))
-    subject = (
-        f"a {sizes} network" if len(networks) == 1 else f"{len(networks)} networks of {sizes} units"
-    )
-    show.note(f"Training {subject} with {recipe.optimizer} for {recipe.epochs:,} epochs")
+    sizes = networks[0].sizes
+    if len(networks) == 1:
+        subject = f"a {'-'.join(map(str, sizes))} network"
+    else:  # their inputs may differ
+        subject = f"{len(networks)} networks of {'-'.join(map(str, sizes[1:]))} units"
+    epochs = counted(recipe.epochs or 1, "epoch")
+    show.note(f"Training {subject} with {recipe.optimizer} for {epochs}")
     due = time.monotonic() + CHECKPOINT_SECONDS
 
     def tick() -> None:
@@ -28,7 +32,8 @@ def run_with_progress(fitting: Fitting, checkpoint: Path | None) -> None:
         update()
         if checkpoint and (began := time.monotonic()) > due:
             _save(fitting, checkpoint)
-            due = time.monotonic() + max(CHECKPOINT_SECONDS, 50 * (time.monotonic() - began))
+            ended = time.monotonic()
+            due = ended + max(CHECKPOINT_SECONDS, RUN_PER_SAVE * (ended - began))
 
     try:
         with _display(fitting) as update:
@@ -53,12 +58,11 @@ def _status(fitting: Fitting) -> str:
     epochs = fitting.recipe.epochs or 1
     epoch = min(fitting.epochs + 1, epochs)
     words = f"{fitting.progress:4.0%}  epoch {epoch}/{epochs}  loss {fitting.loss:.4f}"
-    for score in fitting.model.history.validation_score[-1:]:
-        is_classes = isinstance(fitting.model.outputs, Classes)
-        words += (
-            f"  validation accuracy {score:.2%}" if is_classes else f"  validation R2 {score:.3f}"
-        )
-    return words
+    if not (scores := fitting.model.history.validation_score):
+        return words
+    if isinstance(fitting.model.outputs, Classes):
+        return f"{words}  validation accuracy {scores[-1]:.2%}"
+    return f"{words}  validation R² {scores[-1]:.3f}"
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -11,29 +12,29 @@ from ..models.recipe import Choices, Recipe
 
 RECIPE_KEYS = [field.name for field in dataclasses.fields(Recipe)]
 TABLE_KEYS = [field.name for field in dataclasses.fields(Choices)]
+KEYS = RECIPE_KEYS + TABLE_KEYS
 TASKS = {"classification": "classification", "regression": "regression"}
 
 
 def combine(flags: dict[str, Any], config: Path | None) -> tuple[Recipe, Choices]:
     values = _read(config) if config else {}
-    values |= {
-        key: x for key in RECIPE_KEYS + TABLE_KEYS if (x := flags.get(key)) not in (None, (), [])
-    }
-    if isinstance(hidden := values.get("hidden"), str):
-        words = (
-            hidden.replace("-", ",").replace(",", " ").split() if hidden[:1] != "-" else [hidden]
-        )
-        values["hidden"] = [int(word) if word.isdecimal() else word for word in words]
+    values |= {key: flags[key] for key in KEYS if flags.get(key) not in (None, (), [])}
+    if isinstance(values.get("hidden"), str):
+        values["hidden"] = _sizes(values["hidden"])
     if "target" in values:
         values["target"] = str(values["target"])
     if "task" in values:
         values["task"] = choose("task", values["task"], TASKS)
     drop = values.get("drop", [])
     values["drop"] = tuple(map(str, drop if isinstance(drop, list | tuple) else [drop]))
-    recipe, table = (
-        {k: values[k] for k in keys if k in values} for keys in (RECIPE_KEYS, TABLE_KEYS)
-    )
-    return Recipe(**recipe), Choices(**table)
+    table = {key: values.pop(key) for key in TABLE_KEYS if key in values}
+    return Recipe(**values), Choices(**table)
+
+
+def _sizes(text: str) -> list[int | str]:
+    """From "500,80", "500 80" or "500-80". What is no size stays text, for `Recipe` to refuse."""
+    words = re.split(r"[,\s]+|(?<=\d)-", text)
+    return [int(word) if word.isdecimal() else word for word in words if word]
 
 
 def _read(config: Path) -> dict[str, Any]:
@@ -45,12 +46,8 @@ def _read(config: Path) -> dict[str, Any]:
         raise ValueError(f"{config} is not valid TOML: {error}") from None
     values = {key.lower().replace("-", "_"): value for key, value in found.items()}
     for key in values:
-        if key not in RECIPE_KEYS + TABLE_KEYS:
-            close = difflib.get_close_matches(key, RECIPE_KEYS + TABLE_KEYS, 1)
-            hint = (
-                f"did you mean {close[0]!r}?"
-                if close
-                else f"known: {', '.join(RECIPE_KEYS + TABLE_KEYS)}"
-            )
+        if key not in KEYS:
+            close = difflib.get_close_matches(key, KEYS, 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"known: {', '.join(KEYS)}"
             raise ValueError(f"{config} has the unknown key {key!r} ({hint})")
     return values

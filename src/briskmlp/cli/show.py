@@ -6,41 +6,43 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from rich.cells import cell_len
+
 from ..models.leaks import telltale_columns
-from ..models.outputs import Classes
 from ..models.recipe import Choices
 from ..models.scores import Evaluation
-from ..report.wording import score_rows
+from ..report.confusions import commonest_confusions
+from ..report.wording import counted, one_line, score_rows
 
 if TYPE_CHECKING:
     from ..data.columns import Column
     from ..models.schema import Schema
     from ..models.table_files import NewTable
 
-MOST_LINES, MOST_IN_A_MATRIX = 60, 26
+MOST_LINES, MOST_IN_A_MATRIX, MOST_CONFUSIONS = 60, 26, 15
+NAME_WIDTH = 40
 
 
 def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def plain(text: object, most: int = 40) -> str:
-    """A user's text, made safe and short enough for a line of a terminal."""
-    safe = "".join(c if c.isprintable() else " " for c in str(text))
-    return safe if len(safe) <= most else safe[: most - 3] + "..."
+def listing(names: Sequence[object] | np.ndarray, most: int) -> str:
+    shown = ", ".join(one_line(name, 20) for name in names[:most])
+    return f"{shown}, ..." if len(names) > most else shown
 
 
 def grid(rows: Sequence[Sequence[object]], right: bool = False) -> str:
     """Aligned columns. The first is always on the left."""
-    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    lines = (
-        "  ".join(
-            (str.rjust if right and i else str.ljust)(str(cell), width)
-            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        for row in rows
-    )
-    return "\n".join(f"  {line}".rstrip() for line in lines)
+    lines = [""] * len(rows)
+    for i, column in enumerate(zip(*rows, strict=True)):
+        cells = list(map(str, column))
+        width = max(map(cell_len, cells))
+        for row, cell in enumerate(cells):
+            gap = " " * (width - cell_len(cell))
+            lines[row] += f"  {gap}{cell}" if right and i else f"  {cell}{gap}"
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def as_json(results: dict[str, Any]) -> None:
@@ -54,14 +56,15 @@ def as_json(results: dict[str, Any]) -> None:
 
 def columns(schema: "Schema") -> str:
     """A line for each column. In a wide table, only for those with something to remark."""
-    rows = [(plain(column.name), _about(column, schema)) for column in schema.columns]
+    rows = [
+        (one_line(column.name, NAME_WIDTH), _about(column, schema)) for column in schema.columns
+    ]
     if len(rows) <= MOST_LINES:
         return grid(rows)
     notable = [row for row in rows if row[1] != "number"]
-    rest = len(rows) - len(notable[:MOST_LINES])
-    return grid(
-        [*notable[:MOST_LINES], (f"{rest:,} more", "numbers" if len(notable) <= MOST_LINES else "")]
-    )
+    shown = notable[:MOST_LINES]
+    rest = f"{len(rows) - len(shown):,} more", "numbers" if shown == notable else ""
+    return grid([*shown, rest])
 
 
 def _about(column: "Column", schema: "Schema") -> str:
@@ -75,12 +78,10 @@ def _about(column: "Column", schema: "Schema") -> str:
 
 
 def _remarks(column: "Column") -> list[str]:
-    strays = ", ".join(repr(plain(word, 20)) for word in column.strays[:3]) + ", ..." * (
-        len(column.strays) > 3
-    )
-    return [plain(column.note, 120)] * bool(column.note) + [f"read as missing: {strays}"] * bool(
-        strays
-    )
+    remarks = [one_line(column.note, 120)] if column.note else []
+    if column.strays:
+        remarks.append(f"read as missing: {listing(list(map(repr, column.strays)), 3)}")
+    return remarks
 
 
 def table(table: "NewTable", choices: Choices) -> None:
@@ -89,21 +90,23 @@ def table(table: "NewTable", choices: Choices) -> None:
     note(f"{len(data.targets):,} rows. Columns:\n{columns(table.schema)}")
     kind = f"classification, {len(classes.classes)} classes" if classes else "regression"
     which = "" if choices.target else " (the last column; --target chooses another)"
-    note("; ".join([f"Target: {plain(table.target.name)}{which}: {kind}", *_remarks(table.target)]))
+    target = f"Target: {one_line(table.target.name, NAME_WIDTH)}{which}: {kind}"
+    note("; ".join([target, *_remarks(table.target)]))
     if classes and classes.width > 2 and table.target.kind == "number" and not choices.task:
         note("Its values are whole numbers; --task regression treats them as amounts.")
     unlabelled(left_out)
     used = table.schema.used
     for j, share in telltale_columns(data, [column.kind == "category" for column in used]).items():
         note(
-            f"warning: {plain(used[j].name)} alone nearly gives the target away ({share:.0%} of "
-            "it). If it is not known beforehand, it is a leak: leave it out with --drop."
+            f"warning: {one_line(used[j].name, NAME_WIDTH)} alone nearly gives the target away "
+            f"({share:.0%} of it). If it is not known beforehand, it is a leak: leave it out "
+            "with --drop."
         )
 
 
 def unlabelled(count: int) -> None:
     if count:
-        note(f"Left out {count:,} {'row' if count == 1 else 'rows'} with no target.")
+        note(f"Left out {counted(count, 'row')} with no target.")
 
 
 def scores(evaluation: Evaluation, scored_on: str) -> None:
@@ -115,17 +118,13 @@ def scores(evaluation: Evaluation, scored_on: str) -> None:
 
 
 def confusion(evaluation: Evaluation) -> None:
-    outputs = evaluation.model.outputs
-    if not isinstance(outputs, Classes) or outputs.multilabel:
-        return
-    names, counts = [plain(label, 16) for label in outputs.classes], evaluation.confusion()
+    """For a model that gives each row one class."""
+    names = [one_line(label, 16) for label in evaluation.model.classes_]
+    counts = evaluation.confusion()
     if len(names) <= MOST_IN_A_MATRIX:
         rows = [["", *names], *([name, *row] for name, row in zip(names, counts, strict=True))]
         print(f"Confusion matrix (rows: truth, columns: prediction):\n{grid(rows, right=True)}")
         return
-    mistakes = sorted(
-        ((counts[i, j], i, j) for i, j in zip(*counts.nonzero(), strict=True) if i != j),
-        reverse=True,
-    )
-    rows = [[f"{names[i]} taken for {names[j]}", count] for count, i, j in mistakes[:15]]
-    print(f"Commonest confusions (--json has the whole matrix):\n{grid(rows, right=True)}")
+    worst = commonest_confusions(counts)[:MOST_CONFUSIONS]
+    if rows := [[f"{names[i]} taken for {names[j]}", counts[i, j]] for i, j in worst]:
+        print(f"Commonest confusions (--json has the whole matrix):\n{grid(rows, right=True)}")

@@ -1,5 +1,7 @@
 """What DATA stands for, and reading it for a new model or a trained one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +18,27 @@ from . import show
 
 
 def is_images(sources: list[str]) -> bool:
+    """Whether these are folders and data sets' names, and not files."""
     for source in sources:
-        if source not in NAMES and not Path(source).exists():
-            raise ValueError(f"{source} is no file or folder, nor one of {', '.join(NAMES)}")
+        path = Path(source)
+        if source in NAMES or path.is_file() or path.is_dir():
+            continue
+        if path.exists():
+            raise ValueError(f"{source} is a pipe or a device: save its data in a file first")
+        if Path(sources[0]).is_file() and not path.suffix:
+            raise ValueError(f"{source} is no file. If it is a column, write --target {source}")
+        raise ValueError(f"{source} is no file or folder, nor one of {', '.join(NAMES)}")
     kinds = {not Path(source).is_file() for source in sources}
     if len(kinds) > 1:
         raise ValueError("tables and images cannot be joined")
     return kinds.pop()
+
+
+def check_unseen(test: str, sources: list[str]) -> None:
+    """Data may be given for both training and testing only if it has a part for each."""
+    trained_on = [Path(source).resolve() for source in sources]
+    if Path(test).resolve() in trained_on and not has_test_split(test):
+        raise ValueError(f"{test} is trained on, and has no test part: give --test other data")
 
 
 def new_model(
@@ -48,10 +64,11 @@ def new_model(
         return building.table_model(Data(X, fann_targets(Y, classes)), classes, recipe)
     from ..models.table_files import read_new_table
 
-    table = read_new_table(list(map(Path, sources)), choices)
-    data, classes, _ = table.labelled
-    if classes and len(classes.classes) < 2:
-        raise ValueError(f"the target {table.target.name!r} is the same in every row")
+    with _hint(choices, "the target", "it is the last column; --target chooses another"):
+        table = read_new_table(list(map(Path, sources)), choices)
+        data, classes, _ = table.labelled
+        if classes and len(classes.classes) < 2:
+            raise ValueError(f"the target {table.target.name!r} is the same in every row")
     show.table(table, choices)
     model, data, folds = building.table_model(data, classes, recipe, table.schema)
     model.target, model.file_columns = table.target.name, table.file_columns
@@ -62,16 +79,16 @@ def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> 
     """Raw rows and true answers. A class that the model does not know is -1."""
     data = _read_for(model, sources, split, choices)
     if data.targets.ndim == 1 and (strangers := int((data.targets < 0).sum())):
-        known = ", ".join(show.plain(label, 20) for label in model.classes_[:12])
         show.note(
-            f"warning: {strangers:,} rows of {sources[0]} have a class that the model does not "
-            f"know, and count as wrong. It knows {known}{', ...' * (len(model.classes_) > 12)}"
+            f"warning: {strangers:,} rows of {', '.join(sources)} have a class that the model does "
+            f"not know, and count as wrong. It knows {show.listing(model.classes_, 12)}"
         )
     return data
 
 
 def _read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
-    inputs, classes = model.inputs, model.outputs if isinstance(model.outputs, Classes) else None
+    inputs = model.inputs
+    classes = model.outputs if isinstance(model.outputs, Classes) else None
     if is_images(sources) != isinstance(inputs, ImageInputs):
         takes = "pictures" if isinstance(inputs, ImageInputs) else "a table"
         raise ValueError(f"the model takes {takes}, which {sources[0]} is not")
@@ -98,9 +115,21 @@ def _read_for(model: Model, sources: list[str], split: str, choices: Choices) ->
         return Data(inputs.read(X), fann_targets(Y, classes))
     from ..models.table_files import read_labelled
 
-    data, _, unlabelled = read_labelled(model, list(map(Path, sources)), choices)
+    with _hint(choices, "no column '", "--target names the column of true answers"):
+        data, _, unlabelled = read_labelled(model, list(map(Path, sources)), choices)
     show.unlabelled(unlabelled)
     return data
+
+
+@contextmanager
+def _hint(choices: Choices, subject: str, hint: str) -> Iterator[None]:
+    """Where the user named no target, an error about the one that we took says how to."""
+    try:
+        yield
+    except ValueError as error:
+        if choices.target or subject not in str(error) or "--target" in str(error):
+            raise
+        raise ValueError(f"{error} ({hint})") from None
 
 
 def _read_fann(sources: list[str], choices: Choices) -> tuple[np.ndarray, np.ndarray] | None:

@@ -3,19 +3,24 @@
 import time
 from pathlib import Path
 
+from numpy.random import default_rng
+
 from ..formats.loading import load_image_model, load_model
 from ..models.building import continued
 from ..models.fitting import Fitting
 from ..models.image_inputs import ImageInputs
+from ..models.model import Data
 from ..models.recipe import Choices, Recipe
 from ..models.scores import Evaluation
+from ..report.importance import sample
+from ..report.wording import counted
 from . import show
 from .evaluation import write_report
-from .files import check_writable, choose_files
+from .files import HTML, check_writable, choose_files
 from .progress import run_with_progress
-from .sources import is_images, new_model, read_for
+from .sources import check_unseen, is_images, new_model, read_for
 
-MOST_SCORED = 100_000  # rows, where none were held out
+MOST_SCORED = 20_000  # rows, where none were held out
 
 
 def train(
@@ -30,7 +35,9 @@ def train(
 ) -> None:
     files, tests = choose_files(sources[0], output, resume), [test] if test else []
     check_writable(files.output, sources + tests)
-    check_writable(report, sources + tests, (".html", ".htm"))
+    check_writable(report, [*sources, *tests, files.output, files.start], HTML)
+    if test:
+        check_unseen(test, sources)
     if files.start:
         model = (load_image_model if is_images(sources) else load_model)(files.start)
         show.note(f"{'Finishing' if model.learners else 'Going on from'} {files.start}")
@@ -48,28 +55,37 @@ def train(
         if checkpoint and checkpoint != files.output:
             checkpoint.unlink(missing_ok=True)
 
-    unit = "images" if isinstance(model.inputs, ImageInputs) else "rows"
-    results: dict[str, tuple[Evaluation, str]] = {}
-    if held_out := fitting.evaluation():
-        caveat = "" if model.held_out_unseen else ", which earlier training may have seen"
-        results["validation"] = held_out, f"{len(held_out.truth):,} held-out {unit}{caveat}"
-    elif not tested:
-        seen = fitting.evaluation_on(data.raw[:MOST_SCORED], data.targets[:MOST_SCORED])
-        results["training"] = seen, f"{len(seen.truth):,} training {unit} (none were held out)"
-    if tested:
-        results["test"] = Evaluation(model, *tested[:2]), f"{len(tested.targets):,} test {unit}"
+    results = _evaluations(fitting, tested)
+    last, last_scored_on = list(results.values())[-1]
     if as_json:
         scores = {name: evaluation.scores() for name, (evaluation, _) in results.items()}
-        facts = {"model": str(files.output), "seconds": seconds, "loss": fitting.loss}
-        show.as_json(
-            list(scores.values())[-1]
-            | facts
-            | {"epochs": fitting.epochs, "held_out_unseen": model.held_out_unseen}
-            | scores
-        )
+        facts = {
+            "model": str(files.output),
+            "seconds": seconds,
+            "loss": fitting.loss,
+            "epochs": fitting.epochs,
+            "held_out_unseen": model.held_out_unseen,
+        }
+        show.as_json(list(scores.values())[-1] | facts | scores)
     else:
         for evaluation, scored_on in results.values():
             show.scores(evaluation, scored_on)
         print(f"Trained in {seconds:.1f} s. Saved {files.output}")
-    evaluation, scored_on = list(results.values())[-1]
-    write_report(evaluation, report, files.output.name, scored_on)
+    write_report(last, report, files.output.name, last_scored_on)
+
+
+def _evaluations(fitting: Fitting, tested: Data | None) -> dict[str, tuple[Evaluation, str]]:
+    """By their keys in the JSON, each with words for what it scores. The fairest is last."""
+    model, data, results = fitting.model, fitting.data, {}
+    unit = "image" if isinstance(model.inputs, ImageInputs) else "row"
+    if held_out := fitting.evaluation():
+        caveat = "" if model.held_out_unseen else ", which earlier training may have seen"
+        results["validation"] = held_out, counted(len(held_out.truth), f"held-out {unit}") + caveat
+    elif not tested:
+        seen = sample(fitting.evaluation_on(data.raw, data.targets), MOST_SCORED, default_rng(0))
+        rows = counted(len(seen.truth), f"training {unit}")
+        results["training"] = seen, f"{rows} (none were held out)"
+    if tested:
+        test = Evaluation(model, tested.raw, tested.targets)
+        results["test"] = test, counted(len(test.truth), f"test {unit}")
+    return results

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from ..models.scores import Evaluation
 from .canvas import ACCENT, LITERAL, MOST_BARS, TEXT, WIDTH, Panel, Table, bars, new_figure, style
+from .confusions import commonest_confusions
 from .wording import counted, decimals, one_line, percent
 
 FEW_CLASSES, MOST_CLASSES = 12, 64  # a matrix that fits a phone; one that is shown whole
@@ -17,11 +18,11 @@ SHADES = LinearSegmentedColormap.from_list("shades", [to_rgba(ACCENT, 0.03), to_
 
 def class_panels(evaluation: Evaluation) -> Iterator[tuple[str, Panel]]:
     names, counts = evaluation.model.classes_, evaluation.confusion()
-    wrong = counts - np.diag(counts.diagonal())
+    pairs = commonest_confusions(counts)
     note = "A row for each actual class, shaded by the share of it that got each answer."
     shown = np.arange(len(names))
     if len(names) > MOST_CLASSES:
-        shown = _most_confused(wrong)
+        shown = _most_confused(pairs)
         note += f" These are the {len(shown)} most confused of {len(names):,} classes."
     if strangers := int((evaluation.truth < 0).sum()):
         note += (
@@ -31,9 +32,9 @@ def class_panels(evaluation: Evaluation) -> Iterator[tuple[str, Panel]]:
     said = np.bincount(evaluation.answers.argmax(1), minlength=len(names))
     table, _ = _class_table("Class", names, counts.diagonal(), counts.sum(1), said)
     yield "confusion", Panel("Confusion matrix", note, _matrix(counts, shown, names), table)
-    if len(names) > FEW_CLASSES and wrong.any():
-        pairs = _worst_pairs(wrong)[:MOST_BARS]
-        sizes = wrong[*pairs.T]
+    if len(names) > FEW_CLASSES and len(pairs):
+        pairs = pairs[:MOST_BARS]
+        sizes = counts[*pairs.T]
         labels = [f"{one_line(names[a], 20)} → {one_line(names[b], 20)}" for a, b in pairs]
         figure = bars(labels, sizes / sizes[0], [f"{size:,}" for size in sizes])
         note = "The actual class, what it was taken for, and how many times."
@@ -45,9 +46,8 @@ def label_panel(evaluation: Evaluation) -> Panel:
     names, said, actual = evaluation.model.classes_, evaluation.answers > 0.5, evaluation.truth > 0
     table, f1 = _class_table("Label", names, (said & actual).sum(0), actual.sum(0), said.sum(0))
     order = np.argsort(f1)[: np.isfinite(f1).sum()]
-    figure = bars(
-        [f"Label {name}" for name in names[order]], f1[order], [*map(decimals, f1[order])]
-    )
+    labels = [f"Label {name}" for name in names[order]]
+    figure = bars(labels, f1[order], list(map(decimals, f1[order])))
     return Panel("F1 of each label", "The weakest first. A perfect score is 1.", figure, table)
 
 
@@ -58,19 +58,15 @@ def _class_table(
     with np.errstate(invalid="ignore"):
         precision, recall, f1 = right / said, right / actual, 2 * right / (actual + said)
     rows = [
-        [one_line(name), f"{count:,}", *(percent(x) if x == x else "n/a" for x in shares)]
+        [one_line(name), f"{count:,}", *("n/a" if np.isnan(x) else percent(x) for x in shares)]
         for name, count, *shares in zip(names, actual, precision, recall, strict=True)
     ]
     return Table(f"Every {kind.lower()}", [kind, "Rows", "Precision", "Recall"], rows), f1
 
 
-def _worst_pairs(wrong: np.ndarray) -> np.ndarray:
-    pairs = np.argwhere(wrong)
-    return pairs[np.argsort(-wrong[*pairs.T], kind="stable")]
-
-
-def _most_confused(wrong: np.ndarray) -> np.ndarray:
-    ranked = dict.fromkeys([*_worst_pairs(wrong).ravel().tolist(), *range(EXCERPT)])
+def _most_confused(pairs: np.ndarray) -> np.ndarray:
+    """The classes of the first pairs, made up with the first classes if those are too few."""
+    ranked = dict.fromkeys([*pairs.ravel().tolist(), *range(EXCERPT)])
     return np.sort(list(ranked)[:EXCERPT])
 
 

@@ -43,12 +43,13 @@ def mistakes_panel(evaluation: Evaluation, shape: tuple[int, int]) -> Panel | No
     axes = figure.axes[0]
     for i, row in enumerate(rows):
         down, across = divmod(i, MISTAKES_ACROSS)
-        lines = {
-            f"is {one_line(names[truth[row]], 8) if truth[row] >= 0 else 'unknown'}": TEXT,
-            f"said {one_line(names[said[row]], 6)}": ACCENT,
-            percent(confidence[row]): MUTED,
-        }
-        for line, (text, colour) in enumerate(reversed(lines.items())):
+        actual = one_line(names[truth[row]], 8) if truth[row] >= 0 else "unknown"
+        lines = [
+            (f"is {actual}", TEXT),
+            (f"said {one_line(names[said[row]], 6)}", ACCENT),
+            (percent(confidence[row]), MUTED),
+        ]
+        for line, (text, colour) in enumerate(reversed(lines)):
             foot, lift = (across + 0.46, down + 1), (0, 11 + 10.5 * line)
             axes.annotate(
                 text, foot, lift, textcoords="offset points", ha="center", color=colour, **LITERAL

@@ -79,7 +79,7 @@ def _likeliest_columns(evaluation: Evaluation) -> np.ndarray:
         means, squares = (np.asarray(x.mean(0)).ravel() for x in (raw, raw.power(2)))
         variances = squares - means**2
     else:
-        means = np.nansum(raw, 0) / np.maximum((raw == raw).sum(0), 1)
+        means = np.nansum(raw, 0) / np.maximum((~np.isnan(raw)).sum(0), 1)
         raw = np.nan_to_num(raw - means, copy=False)
         variances = raw.var(0)
     strengths = ((raw.T @ answers) ** 2).max(1) / np.where(variances > 0, variances, np.inf)

@@ -1,9 +1,14 @@
 """Scores and names as people read them, on the page and in the terminal."""
 
 import math
-import unicodedata
+import re
 from collections.abc import Callable
 from typing import Any
+
+from rich.cells import cell_len
+
+# Control characters, those that turn the direction of the text after them, and surrogates.
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def percent(share: float) -> str:
@@ -34,12 +39,12 @@ SCORES: dict[str, tuple[str, Callable[[float], str]]] = {
 
 def score_rows(scores: dict[str, Any]) -> list[tuple[str, str, str]]:
     """(name, value, the baseline's value or "") for each score of `Evaluation.scores()`."""
-    return [
-        (name, show(scores[key]), show(scores[usual]) if usual in scores else "")
-        for key, (name, show) in SCORES.items()
-        for usual in [f"baseline_{key}"]
-        if key in scores
-    ]
+    rows = []
+    for key, (name, show) in SCORES.items():
+        if key in scores:
+            baseline = scores.get(f"baseline_{key}")
+            rows.append((name, show(scores[key]), "" if baseline is None else show(baseline)))
+    return rows
 
 
 def counted(count: int, one: str, many: str = "") -> str:
@@ -48,10 +53,8 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 def one_line(name: object, room: float = math.inf) -> str:
     """A name without control characters, less its middle if it is wider than `room` letters."""
-    letters = (" " if unicodedata.category(c) in ("Cc", "Cs") else c for c in str(name))
-    text = " ".join("".join(letters).split()) or "(blank)"
-    width = sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
-    if width <= room:
+    text = " ".join(CONTROLS.sub(" ", str(name)).split()) or "(blank)"
+    if cell_len(text) <= room:
         return text
-    kept = max(2, int((room - 1) * len(text) / width))
+    kept = max(2, int((room - 1) * len(text) / cell_len(text)))
     return f"{text[: kept - kept // 2]}…{text[-(kept // 2) :]}"
