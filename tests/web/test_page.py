@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from briskmlp.data.datasets import load_dataset
 from briskmlp.models.image_sets import load_images
 from briskmlp.web import create_app
+from briskmlp.web.guard import MAX_UPLOAD
 
 ONE = [(0.52, 0.2), (0.5, 0.5), (0.47, 0.8)]
 ZERO = [(0.5 + 0.24 * np.sin(t), 0.5 + 0.3 * np.cos(t)) for t in np.linspace(0, 2 * np.pi, 13)]
@@ -155,6 +156,13 @@ def test_a_dropped_picture_is_read_and_a_bad_file_refused(visit, tmp_path):
     page.set_input_files("#file", __file__)
     expect(page.locator("#status")).to_contain_text("not a PNG")
     expect_guess(page, "0")
+
+
+def test_a_file_over_the_limit_is_explained(visit, tmp_path):
+    page = visit()
+    (tmp_path / "large.png").write_bytes(bytes(MAX_UPLOAD + 1))
+    page.set_input_files("#file", tmp_path / "large.png")
+    expect(page.locator("#status")).to_contain_text("over the limit of 32 MB")
 
 
 def test_labels_are_text(visit, model):

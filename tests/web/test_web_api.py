@@ -66,9 +66,8 @@ def test_corrections_stay_in_their_folder_and_load_for_training(model, tmp_path)
     model.classes_ = np.array(labels)
     client = connect(model, tmp_path / "mine")
     for label in labels * 2:
-        assert client.post(
-            "/api/corrections", params={"label": label}, content=png(ZERO)
-        ).is_success
+        reply = client.post("/api/corrections", params={"label": label}, content=png(ZERO))
+        assert reply.is_success
     assert {path.parents[1] for path in tmp_path.rglob("*.png")} == {tmp_path / "mine"}
     assert sorted(load_images([tmp_path / "mine"], "train").labels) == sorted(labels)
     assert client.get("/api/model").json() == {"labels": labels, "hasSamples": False}

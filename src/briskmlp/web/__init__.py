@@ -1,6 +1,6 @@
 """The drawing page: a local server and the static files it serves."""
 
-from briskmlp.web.app import Recogniser, create_app
-from briskmlp.web.server import serve
+from .app import Recogniser, create_app
+from .server import serve
 
 __all__ = ["Recogniser", "create_app", "serve"]

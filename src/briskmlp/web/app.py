@@ -20,10 +20,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from briskmlp.data.datasets import load_dataset
-from briskmlp.data.folders import folder_of
-from briskmlp.models.pictures import Picture, open_grey
-from briskmlp.web.guard import read_upload, refusal, same_origin_only
+from ..atomic import replacing
+from ..data.datasets import load_dataset
+from ..data.folders import folder_of
+from ..models.pictures import Picture, open_grey
+from .guard import read_upload, refusal, same_origin_only
 
 
 class Recogniser(Protocol):
@@ -100,9 +101,10 @@ class _Api:
         path = self.corrections / folder_of(label) / f"{hashlib.sha256(png).hexdigest()[:16]}.png"
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(png)
+            with replacing(path) as file:
+                file.write(png)
         except OSError as error:
-            raise HTTPException(500, f"cannot save in {path.parent}: {error.strerror}") from error
+            raise HTTPException(500, f"the drawing was not saved: {error}") from error
         return JSONResponse({"folder": str(self.corrections)}, 201)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import uvicorn
 
-from briskmlp.web.app import Recogniser, create_app
+from .app import Recogniser, create_app
 
 _HOST = "127.0.0.1"
 
@@ -22,7 +22,8 @@ def serve(
     with _listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
         # Whatever compiles on first use does so now, and not under the first stroke.
         model.predict_proba(model.prepare(np.eye(64))[np.newaxis])
-        config = uvicorn.Config(create_app(model, corrections), log_level="error", lifespan="off")
+        app = create_app(model, corrections)
+        config = uvicorn.Config(app, log_level="error", lifespan="off", ws="none")
         url = f"http://{_HOST}:{listener.getsockname()[1]}/"
         print(url, flush=True)
         if open_browser:  # in a thread, as some browsers return only when they are closed

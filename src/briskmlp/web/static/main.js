@@ -61,7 +61,11 @@ async function openPhoto(photo) {
   pad.restart({ photo });
 }
 
-$("erase").onclick = () => $("erase").setAttribute("aria-pressed", (pad.erasing = !pad.erasing));
+$("erase").onclick = () => {
+  pad.erasing = !pad.erasing;
+  $("erase").setAttribute("aria-pressed", pad.erasing);
+};
+
 $("undo").onclick = () => pad.undo();
 $("clear").onclick = () => pad.restart();
 $("open").onclick = () => $("file").click();

@@ -86,8 +86,10 @@ export class Pad {
   }
 
   #listenToKeys(marker) {
-    const showNib = () =>
-      ([marker.style.left, marker.style.top] = this.#nib.map((at) => `${100 * at}%`));
+    const showNib = () => {
+      marker.style.left = `${100 * this.#nib[0]}%`;
+      marker.style.top = `${100 * this.#nib[1]}%`;
+    };
     showNib();
     this.#canvas.onkeydown = (event) => {
       const direction = ARROWS[event.key];
@@ -124,12 +126,8 @@ export class Pad {
   }
 
   #visibleSteps() {
-    return this.#steps.slice(
-      Math.max(
-        0,
-        this.#steps.findLastIndex((step) => !step.points),
-      ),
-    );
+    const freshStart = this.#steps.findLastIndex((step) => !step.points);
+    return this.#steps.slice(Math.max(0, freshStart));
   }
 
   #redraw() {
