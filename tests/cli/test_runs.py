@@ -107,6 +107,14 @@ def test_a_real_signal_loses_nothing(run, ctrl_c, sent, code):
     assert parameters("digits.safetensors") == parameters("unbroken.safetensors")
 
 
+def test_a_reader_that_stops_early_is_no_error_to_show(run, houses):
+    run("train", "houses.csv", "--epochs", 1)
+    command = [sys.executable, "-m", "briskmlp", "predict", "houses.safetensors", "houses.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
 def test_divergence_is_reported(run, houses):
     too_fast = "--optimizer", "sgd", "--learning-rate", 1e4
     ran = run("train", "houses.csv", "--target", "price", "--seed", 0, *too_fast)

@@ -1,10 +1,11 @@
 """`briskmlp predict`. Tables stream through a batch at a time."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -49,8 +50,16 @@ def predict(
                 # Our columns keep their names if the user's have the same.
                 names = unique_names([*answers.columns, *(series.name for series in carried)])
                 renamed = map(pl.Series.alias, carried, names[answers.width :])
-                write_csv(pl.DataFrame([*renamed, *answers]), file, header=first)
+                _write(pl.DataFrame([*renamed, *answers]), file, header=first)
                 first = False
+
+
+def _write(frame: pl.DataFrame, file: BinaryIO, header: bool) -> None:
+    """Through Python: Typer knows a closed pipe (`| head`) by an errno, which polars omits."""
+    text = io.BytesIO()
+    write_csv(frame, text, header=header)
+    file.write(text.getbuffer())
+    file.flush()
 
 
 def _read(model: Model, source: str, carry: list[str], header: bool | None) -> Iterator[Batch]:
