@@ -52,6 +52,12 @@ def test_mini_batches_stream_and_prediction_maps(client):
     np.testing.assert_array_equal(outputs.compute(), net.run(X))
 
 
+def test_unknown_chunk_sizes_are_found_on_a_copy(client):
+    rows = CHUNKED[CHUNKED[:, 0] < np.inf]
+    np.testing.assert_allclose(trained(rows)[0].run(X), trained(X)[0].run(X), atol=1e-9)
+    assert np.isnan(rows.shape[0])
+
+
 def test_bad_rows_are_named(client):
     with pytest.raises(ValueError, match="chunk 0: X has NaN in row 0, column 0"):
         trained(da.concatenate([CHUNKED[:1] * np.nan, CHUNKED[1:]]))

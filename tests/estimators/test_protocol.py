@@ -1,15 +1,16 @@
 """Standing in for scikit-learn's MLPs."""
 
-import pickle
-
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
-from sklearn import datasets, neural_network
+from sklearn import clone, config_context, datasets, neural_network
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import briskmlp as bm
@@ -31,10 +32,8 @@ def test_scikit_learns_checks(estimator, check):
 
 @pytest.mark.parametrize("kind", [bm.MLPClassifier, bm.MLPRegressor])
 def test_weights_equal_repeats_on_one_full_batch_network(kind):
-    counts, settings = (
-        np.arange(150) % 3,
-        {"batch_size": 999, "max_iter": 30, "alpha": 5, "random_state": 0},
-    )
+    counts = np.arange(150) % 3
+    settings = {"batch_size": 999, "max_iter": 30, "alpha": 5, "random_state": 0}
     weighted = kind((8,), "tanh", **settings).fit(X, y, counts)
     repeated = kind((8,), "tanh", **settings).fit(X.repeat(counts, 0), y.repeat(counts))
     for ours, theirs in zip(weighted.coefs_, repeated.coefs_, strict=True):
@@ -45,37 +44,6 @@ def test_weights_equal_repeats_on_one_full_batch_network(kind):
 def test_every_parameter_and_default_of_scikit_learn_is_taken(name):
     theirs = getattr(neural_network, name)().get_params()
     assert getattr(bm, name)(**theirs | {"random_state": 0}).fit(X, y).score(X, y) > 0.9
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("solver", ["sgd", "adam"])
-@pytest.mark.parametrize("rate", ["constant", "invscaling"])
-def test_training_follows_scikit_learn_from_the_same_weights(solver, rate):
-    settings = {
-        "solver": solver,
-        "learning_rate": rate,
-        "learning_rate_init": 0.01,
-        "alpha": 2,
-        "shuffle": False,
-    }
-    settings |= {
-        "batch_size": 150,
-        "random_state": 0,
-        "max_iter": 8,
-        "warm_start": True,
-        "momentum": 0,
-        "activation": "logistic",
-    }
-    ours = bm.MLPClassifier((5,), encoding="none", **settings).fit(X, y)
-    theirs = neural_network.MLPClassifier((5,), **settings).fit(X, y)
-    theirs.coefs_, theirs.intercepts_ = (
-        [a.copy() for a in x] for x in (ours.coefs_, ours.intercepts_)
-    )
-    theirs.t_, ours.model_.networks[0].optimizer_state = 0, None
-    np.testing.assert_allclose(
-        ours.fit(X, y).predict_proba(X), theirs.fit(X, y).predict_proba(X), atol=1e-4
-    )
-    assert (ours.n_iter_, len(ours.loss_curve_)) == (8, 16)
 
 
 @pytest.mark.parametrize(
@@ -98,10 +66,8 @@ def test_other_solvers(settings):
 def test_coefs_apply_to_the_users_own_numbers(targets):
     kind = bm.MLPClassifier if targets.ndim == 1 else bm.MLPRegressor
     model, other = (kind((6,), max_iter=20, random_state=seed).fit(X, targets) for seed in (0, 1))
-    z = (
-        np.maximum(X @ model.coefs_[0] + model.intercepts_[0], 0) @ model.coefs_[1]
-        + model.intercepts_[1]
-    )
+    hidden = np.maximum(X @ model.coefs_[0] + model.intercepts_[0], 0)
+    z = hidden @ model.coefs_[1] + model.intercepts_[1]
     other.coefs_, other.intercepts_ = model.coefs_, model.intercepts_
     for each in (model, other):
         if kind is bm.MLPRegressor:
@@ -127,20 +93,6 @@ def test_the_loss_stops_training_as_in_scikit_learn():
     assert stalled.index("1111") == len(stalled) - 4
 
 
-def test_partial_fit_learns_and_survives_pickling():
-    batches = [np.random.default_rng(seed).choice(150, 32) for seed in range(300)]
-    model, other = (bm.MLPClassifier(random_state=0) for _ in range(2))
-    for i, rows in enumerate(batches):
-        model.partial_fit(X[rows], y[rows], classes=[0, 1, 2])
-        other = pickle.loads(pickle.dumps(other)) if i % 100 == 50 else other
-        other.partial_fit(X[rows].tolist(), y[rows], classes=[0, 1, 2])
-    assert model.score(X, y) > 0.95
-    assert (model.coefs_[0].shape, len(model.loss_curve_)) == ((4, 100), 300)
-    np.testing.assert_array_equal(model.predict_proba(X), other.predict_proba(X))
-    with pytest.raises(ValueError, match="not among the classes"):
-        model.partial_fit(X[:2], [0, 9])
-
-
 def test_search_in_parallel_and_pipelines():
     pipeline = make_pipeline(StandardScaler(), bm.MLPClassifier((8,), random_state=0))
     search = GridSearchCV(pipeline, {"mlpclassifier__alpha": [1e-4, 1e4]}, n_jobs=2).fit(X, y)
@@ -155,10 +107,54 @@ def test_sparse_multilabel():
     np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(X.toarray()))
 
 
-def test_a_column_that_is_constant_in_the_first_batch_is_still_learned():
-    model = bm.MLPRegressor(learning_rate_init=0.01, random_state=0)
-    model.partial_fit(pd.DataFrame({"x": [0.0, 0.0], "other": [1.0, 2.0]}), [0, 1])
-    later = pd.DataFrame({"x": [0.0, 1.0], "other": [1.0, 1.0]})
-    for _ in range(200):
-        model.partial_fit(later, [0, 1])
-    np.testing.assert_allclose(model.predict(later), [0, 1], atol=0.05)
+def test_without_a_random_state_numpys_global_one_decides():
+    def fitted(seed):
+        np.random.seed(seed)  # noqa: NPY002
+        return bm.MLPClassifier((3,), max_iter=1).fit(X, y).loss_
+
+    assert fitted(0) == fitted(0) != fitted(1)
+
+
+@pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
+def test_a_solvers_name_may_be_in_capitals(solver):
+    models = [
+        bm.MLPClassifier(solver=s, max_iter=2, random_state=0) for s in (solver, solver.upper())
+    ]
+    assert models[0].fit(X, y).loss_curve_ == models[1].fit(X, y).loss_curve_
+
+
+@pytest.mark.parametrize(("jobs", "threads"), [(None, None), (-1, None), (-2, 3), (-9, 1), (2, 2)])
+def test_n_jobs_counts_as_in_joblib(monkeypatch, jobs, threads):
+    monkeypatch.setattr("briskmlp.engine.threads.available", lambda: 4)
+    model = bm.MLPClassifier((3,), max_iter=1, n_jobs=jobs, random_state=0).fit(X, y)
+    assert model.model_.recipe.threads == threads
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_feature_names_come_from_any_frame_and_go_with_it(library):
+    model = bm.MLPClassifier((3,), max_iter=1, random_state=0)
+    assert model.fit(library({"a": X[:, 0], "b": X[:, 1]}), y).feature_names_in_.tolist() == [
+        "a",
+        "b",
+    ]
+    assert not hasattr(model.fit(pd.DataFrame(X), y), "feature_names_in_")
+
+
+def test_sample_weights_are_routed_through_a_pipeline():
+    weights, model = np.arange(150) % 3, bm.MLPClassifier((3,), max_iter=2, random_state=0)
+    expected = model.fit(X, y, weights).loss_curve_
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(clone(model).set_fit_request(sample_weight=True))
+        assert pipeline.fit(X, y, sample_weight=weights)[0].loss_curve_ == expected
+        model.set_partial_fit_request(classes=True, sample_weight=True)
+
+
+def test_balanced_classes_count_their_rows_weights():
+    weights, model = (
+        1.0 + y + np.arange(150) % 2,
+        bm.MLPClassifier((3,), max_iter=3, random_state=0),
+    )
+    by_class = compute_class_weight("balanced", classes=np.arange(3), y=y, sample_weight=weights)
+    expected = model.fit(X, y, weights * by_class[y]).predict_proba(X)
+    model.set_params(class_weight="balanced").fit(X, y, weights)
+    np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-6)

@@ -25,25 +25,24 @@ def people(rows=600):
             "income": np.where(random.random(rows) < 0.1, np.nan, random.lognormal(20, 1, rows)),
         }
     )
-    signals = frame.town == "Oslo", frame.member, frame.joined.dt.weekday > 4, frame.income.isna()
+    signals = (
+        frame.town == "Oslo",
+        frame.member,
+        frame.joined.dt.day_of_week > 4,
+        frame.income.isna(),
+    )
     return frame, 1e6 * (1 + np.sum(signals, 0))
 
 
 def test_xor():
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
-    assert (
-        sum(bm.MLPClassifier(random_state=seed).fit(X, y).score(X, y) == 1 for seed in range(20))
-        >= 19
-    )
+    scores = [bm.MLPClassifier(random_state=seed).fit(X, y).score(X, y) for seed in range(20)]
+    assert scores.count(1) >= 19
 
 
 def test_raw_wine():
-    assert (
-        cross_val_score(
-            bm.MLPClassifier(random_state=0), *datasets.load_wine(return_X_y=True)
-        ).mean()
-        >= 0.95
-    )
+    X, y = datasets.load_wine(return_X_y=True)
+    assert cross_val_score(bm.MLPClassifier(random_state=0), X, y).mean() >= 0.95
 
 
 @pytest.mark.parametrize("hidden", ["auto", (100,)])
@@ -131,16 +130,19 @@ def test_many_distinct_texts_take_little_memory():
 def test_intervals_cover_what_they_claim_and_follow_the_noise(settings):
     X, signal = datasets.make_friedman1(12_000, random_state=0)
     y = signal * np.random.default_rng(0).normal(1, 0.1, len(X))
-    lower, upper = (
-        bm.MLPRegressor(random_state=0, **settings)
-        .fit(X[:4000], y[:4000])
-        .predict_interval(X[4000:])
-        .T
-    )
+    model = bm.MLPRegressor(random_state=0, **settings).fit(X[:4000], y[:4000])
+    lower, upper = model.predict_interval(X[4000:]).T
     assert 0.87 <= np.mean((lower <= y[4000:]) & (y[4000:] <= upper)) <= 0.93
-    assert (upper - lower)[signal[4000:] > 20].mean() > 1.3 * (upper - lower)[
-        signal[4000:] < 8
-    ].mean()
+    widths, signal = upper - lower, signal[4000:]
+    assert widths[signal > 20].mean() > 1.3 * widths[signal < 8].mean()
+
+
+def test_rows_without_weight_do_not_widen_intervals():
+    random = np.random.default_rng(0)
+    X, kept = random.normal(size=(900, 2)), np.arange(900) % 3 > 0
+    y = np.where(kept, X[:, 0] + random.normal(0, 0.5, 900), 100)
+    bounds = bm.MLPRegressor(random_state=0).fit(X, y, kept).predict_interval(X)
+    assert np.diff(bounds).mean() == pytest.approx(2 * 1.645 * 0.5, 0.15)
 
 
 def test_class_weight_trades_for_the_rare_class():
@@ -195,6 +197,8 @@ def test_bad_input():
             model.fit(X, y)
     with pytest.raises(ValueError, match="None or infinity in row 1"):
         bm.MLPClassifier().fit([[1], [2]], ["a", None])
+    with pytest.raises(ValueError, match="y is masked in row 1"):
+        bm.MLPRegressor().fit([[1], [2]], np.ma.masked_equal([1, -999], -999))
     with pytest.raises(ValueError, match="must be real numbers"):
         bm.MLPRegressor().fit([[1], [2]], ["a", "b"])
     with pytest.raises(ValueError, match="nothing to learn"):
@@ -202,8 +206,7 @@ def test_bad_input():
 
 
 def test_the_ensembles_members_differ():
-    networks = (
-        bm.MLPClassifier(max_iter=1).fit(*datasets.load_wine(return_X_y=True)).model_.networks
-    )
+    X, y = datasets.load_wine(return_X_y=True)
+    networks = bm.MLPClassifier(max_iter=1, random_state=0).fit(X, y).model_.networks
     assert {network.hidden[0].name for network in networks} == {"relu", "silu"}
     assert len({network.sizes[0] for network in networks}) == 3

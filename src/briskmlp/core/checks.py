@@ -1,9 +1,9 @@
 """Checks on settings, with messages that name the setting."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -12,6 +12,12 @@ def choose(what: str, name: object, choices: Mapping[str, T]) -> T:
     if isinstance(name, str) and (key := name.lower()) in choices:
         return choices[key]
     raise ValueError(f"unknown {what} {name!r}: choose from {', '.join(choices)}")
+
+
+def pair(what: str, value: object) -> Sequence[Any]:
+    if isinstance(value, Sequence) and len(value) == 2:
+        return value
+    raise ValueError(f"{what} must be a pair: inputs, and their targets")
 
 
 def whole(what: str, value: object, least: int = 1) -> int:

@@ -21,12 +21,10 @@ if TYPE_CHECKING:
 
 
 def predict(network: "Network", X: Any) -> Any:
-    X = _in_rows(X)
+    X, inputs = _in_rows(X), network.sizes[0]
+    if X.shape[1] != inputs:
+        raise ValueError(f"the network has {inputs} inputs, but a row of X has {X.shape[1]}")
     shape = X.chunks[0], (network.sizes[-1],)
-    if X.shape[1] != network.sizes[0]:
-        raise ValueError(
-            f"the network has {network.sizes[0]} inputs, but a row of X has {X.shape[1]}"
-        )
     frozen = delayed(network.copy(), traverse=False)  # it goes to each worker once
     return X.map_blocks(_run, frozen, chunks=shape, meta=np.empty((0, 0), network.dtype))
 
@@ -44,7 +42,8 @@ def to_disk(X: da.Array, dtype: np.dtype) -> np.ndarray:
     blocks = X.to_delayed().ravel()
     for i in range(0, len(blocks), 4):
         for block in compute(*blocks[i : i + 4]):
-            out[first : first + len(block)], first = block, first + len(block)
+            out[first : first + len(block)] = block
+            first += len(block)
     return out
 
 
@@ -72,7 +71,10 @@ class Chunks:
         total = np.sum(compute(*tasks), 0) / self.length
         return float(total[0]), total[1:]
 
-    def steps(self, network: "Network", method: Method) -> "Steps":
+    def loss(self, network: "Network") -> float:
+        return self.totals(network)[0]
+
+    def stepper(self, network: "Network", method: Method) -> "Steps":
         return Steps(network, self, method)
 
 
@@ -95,9 +97,8 @@ def _sums(message: _Message, index: int, X: Any, Y: Any, weights: Any = None) ->
         loss, flat = trainer.differentiate(*job, method._replace(seed=seed))()
     except ValueError as error:
         raise ValueError(f"chunk {index}: {error}") from None
-    return (
-        np.concatenate([[loss], flat[: network.sizes[0]], network.state.read(flat).flat]) * weight
-    )
+    by_scales, by_parameters = flat[: network.sizes[0]], network.state.read(flat).flat
+    return weight * np.concatenate([[loss], by_scales, by_parameters])
 
 
 class Steps:
@@ -108,9 +109,8 @@ class Steps:
     def __init__(self, network: "Network", chunks: Chunks, method: Method) -> None:
         self.network, self.chunks, self.method = network, chunks, method
         self.shapes = network.parameters
-        self.apply = trainer.applier(
-            network.machine, network.objective, method, network.state.clock
-        )
+        clock = network.state.clock
+        self.apply = trainer.applier(network.machine, network.objective, method, clock)
 
     def run(self, rates: np.ndarray, threshold: float) -> Report:
         state, inputs = self.network.state, self.network.sizes[0]
@@ -121,17 +121,21 @@ class Steps:
         return self.apply(loss, flat, rates, threshold)
 
 
+def _sized(array: da.Array) -> da.Array:
+    """With known chunk sizes. Dask finds them in place, so it is given a copy."""
+    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
+
+
 def _in_rows(X: da.Array) -> da.Array:
     """With known chunk sizes, and whole rows in every chunk."""
-    X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
+    X = _sized(X)
     if X.ndim != 2:
         raise ValueError(f"a Dask array of inputs must have rows and columns, not shape {X.shape}")
     return X.rechunk({1: -1})
 
 
 def _aligned(Y: Any, X: da.Array) -> da.Array:
-    Y = da.asarray(Y)
-    Y = Y.compute_chunk_sizes() if np.isnan(Y.shape).any() else Y
+    Y = _sized(da.asarray(Y))
     if Y.shape[:1] != X.shape[:1]:
         raise ValueError(f"X has {len(X)} rows, but Y has shape {Y.shape}")
     return Y.rechunk((X.chunks[0], *Y.shape[1:]))

@@ -26,7 +26,7 @@ def as_numbers(name: str, values: Any) -> np.ndarray:
 
 
 def is_dask(X: Any) -> bool:
-    return hasattr(X, "map_blocks")
+    return hasattr(X, "compute_chunk_sizes")  # xarray and Dask's frames have the commoner names
 
 
 def as_rows(X: Any, width: int, dtype: np.dtype) -> Rows:
@@ -139,7 +139,8 @@ def _reachable(targets: np.ndarray, output: Activation, dtype: np.dtype) -> np.n
     targets = np.require(targets, dtype, ["C", "A"])
     if output is SOFTMAX:
         sums = targets @ np.ones(targets.shape[1], dtype)
-        for row in np.flatnonzero(abs(sums - 1) > 1e-2)[:1]:
+        if (wrong := abs(sums - 1) > 1e-2).any():
+            row = np.argmax(wrong)
             raise ValueError(
                 f"row {row} of Y adds up to {sums[row]:g}, but softmax outputs add to 1"
             )
@@ -150,12 +151,19 @@ def as_weights(sample_weight: Any, rows: int, dtype: np.dtype) -> np.ndarray | N
     """Sample weights, scaled to a mean of 1."""
     if sample_weight is None:
         return None
+    weights = check_weights(sample_weight, rows)
+    weights /= weights.max()
+    return (weights / weights.mean()).astype(dtype)
+
+
+def check_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    """A copy of the sample weights, as float64."""
     weights = as_numbers("sample_weight", sample_weight).astype(np.float64)
     if weights.shape != (rows,):
         raise ValueError(f"X has {rows} rows, but sample_weight has shape {weights.shape}")
-    for row in np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[:1]:
+    if not (good := (weights >= 0) & (weights < np.inf)).all():
+        row = np.argmin(good)
         raise ValueError(f"sample_weight must be 0 or more, but is {weights[row]} in row {row}")
     if not weights.any():
         raise ValueError("sample_weight is zero for every row")
-    weights /= weights.max()
-    return (weights / weights.mean()).astype(dtype)
+    return weights

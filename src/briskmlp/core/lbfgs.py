@@ -5,8 +5,9 @@ import numpy as np
 from ..engine import trainer
 from ..engine.trainer import Examples
 from .network import Network
-from .parameters import Parameters
 from .training import Result
+
+WEIGHT, BIAS = 1, 2  # marks for what lies where among a network's numbers
 
 
 def minimize(
@@ -18,12 +19,10 @@ def minimize(
     state, result = network.state, Result()
     differentiate = trainer.differentiate(network.machine, network.objective, examples, threads)
     # Only real parameters go to SciPy: not padding, and not the input multipliers.
-    shapes, marks = network.parameters, np.zeros_like(state.numbers)
-    state.write(
-        marks, Parameters([0 * w + 1 for w in shapes.weights], [0 * b + 2 for b in shapes.biases])
-    )
+    zeros, marks = network.parameters.zeros_like(), np.zeros_like(state.numbers)
+    state.layout.pack((zeros + WEIGHT).weights, (zeros + BIAS).biases, marks)
     places = np.flatnonzero(marks)
-    penalty = l2 * (marks[places] == 1)
+    penalty = l2 * (marks[places] == WEIGHT)
 
     def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
         state.numbers[places] = values

@@ -3,26 +3,26 @@
 import os
 import secrets
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..engine import trainer
-from ..engine.layout import lay_out
+from ..engine.layout import Layout, lay_out
 from ..engine.machine import Machine
 from ..engine.readers import NotFinite, Rows
 from ..engine.trainer import Examples, Trainer
 from . import documents, functions, saving
-from .checks import number, whole
+from .checks import number, pair, whole
 from .examples import as_examples, as_numbers, as_rows, is_dask
 from .functions import SIGMOID, SOFTMAX, SQUARED, Activation, Loss, as_activation, as_loss
 from .initializers import initialize
 from .optimizers import Optimizer, Rprop
 from .parameters import Parameters
 from .state import OptimizerState, State
-from .training import Plan, Result, Run
+from .training import Plan, Result, Run, Stepper
 
 if TYPE_CHECKING:
     from .cluster import Chunks
@@ -56,35 +56,22 @@ class Network:
         initializer: str = "auto",
         label_smoothing: float = 0.0,
     ) -> None:
-        if np.ndim(sizes) != 1 or len(sizes) < 2:
-            raise ValueError(f"sizes must list the inputs, hidden layers and outputs, not {sizes}")
-        self.sizes = tuple(whole("a layer's size", size) for size in sizes)
-        each: Any = (
-            activation if isinstance(activation, list | tuple) else [activation] * len(sizes[2:])
-        )
-        self.hidden = tuple(map(as_activation, each))
+        self.sizes = _as_sizes(sizes)
+        self.hidden = _as_hidden(activation, len(self.sizes) - 2)
         self.output, self.loss_function = as_activation(output), as_loss(loss)
-        if len(self.hidden) != len(sizes) - 2:
-            raise ValueError(f"{len(sizes) - 2} hidden layers cannot take {len(each)} activations")
         if SOFTMAX in self.hidden or (self.output is SOFTMAX and self.sizes[-1] < 2):
             raise ValueError("softmax is for an output layer of two or more units")
-        if dtype not in ("float32", "float64", np.float32, np.float64, float):
-            raise ValueError(f"dtype must be float32 or float64, not {dtype!r}")
-        self.dtype = np.dtype(dtype)
         self.seed = secrets.randbits(63) if seed is None else whole("seed", seed, 0)
         self.label_smoothing = number("label_smoothing", label_smoothing, below=1)
         self.objective = functions.objective(
             self.output, self.loss_function, self.sizes[-1], self.label_smoothing
         )
-        layout = lay_out(self.sizes, self.dtype)
-        if layout.weight_count > MOST_WEIGHTS:
-            raise ValueError(
-                f"{layout.weight_count:,} weights are over the limit, {MOST_WEIGHTS:,}"
-            )
-        self.state = State.blank(layout)
+        layout = _checked_layout(self.sizes, dtype)
+        self.dtype, self.state = layout.dtype, State.blank(layout)
         self.result: Result | None = None  # of the latest `train`, finished or not
-        start = initialize(initializer, self.sizes, (*self.hidden, self.output)[0], self.seed)
-        layout.pack([w for w, _ in start], [b for _, b in start], self.state.numbers)
+        first = self.hidden[0] if self.hidden else self.output
+        weights, biases = zip(*initialize(initializer, self.sizes, first, self.seed), strict=True)
+        layout.pack(weights, biases, self.state.numbers)
 
     @property
     def parameters(self) -> Parameters:
@@ -103,11 +90,7 @@ class Network:
     @property
     def optimizer_state(self) -> OptimizerState | None:
         """A copy of the optimiser's state; None before training. Assign to it to change it."""
-        state = self.state
-        if state.optimizer is None:
-            return None
-        slots = dict(zip(state.optimizer.slots(), map(state.read, state.slots), strict=True))
-        return OptimizerState(state.optimizer, int(state.clock["step"]), slots)
+        return self.state.get_optimizer()
 
     @optimizer_state.setter
     def optimizer_state(self, new: OptimizerState | None) -> None:
@@ -198,55 +181,65 @@ class Network:
         if isinstance(error_threshold, str) and error_threshold == "auto":
             known_scale = self.output is SIGMOID and self.loss_function is SQUARED
             error_threshold = 0.01 if known_scale else None
-        limits = epochs, steps, batch_size, error_threshold, patience
-        plan = Plan(optimizer, *limits, l2, dropout, scale_rate, shuffle, threads)
-        if validation is not None and (
-            not isinstance(validation, Sequence) or len(validation) != 2
-        ):
-            raise ValueError("validation must be a pair, (X, Y)")
-        held_out = None if validation is None else self.examples(*validation)
+        plan = Plan(
+            optimizer,
+            epochs=epochs,
+            steps=steps,
+            batch_size=batch_size,
+            error_threshold=error_threshold,
+            patience=patience,
+            l2=l2,
+            dropout=dropout,
+            scale_rate=scale_rate,
+            shuffle=shuffle,
+            threads=threads,
+        )
         log_every = None if log_every is None else whole("log_every", log_every)
-        before = self.state.snapshot(), self.result
-        try:
-            if is_dask(X) and batch_size is None:
-                from .cluster import Chunks
+        held_out = None if validation is None else self.examples(*pair("validation", validation))
+        examples: Examples | Chunks
+        if is_dask(X) and batch_size is None:
+            from . import cluster
 
-                run = self.start(Chunks(X, Y, sample_weight), plan, held_out, resume)
-            else:
-                run = self.start(self.examples(X, Y, sample_weight), plan, held_out, resume)
+            examples = cluster.Chunks(X, Y, sample_weight)
+        else:
+            examples = self.examples(X, Y, sample_weight)
+        state_before, result_before = self.state.snapshot(), self.result
+        try:
+            run = self.start(examples, plan, held_out, resume)
             run.callback, run.log_every = callback, log_every
             return run.advance()
         except NotFinite:  # found while training, to spare the data a pass of its own
-            self.state.restore(before[0])
-            self.result = before[1]
+            self.state.restore(state_before)
+            self.result = result_before
             raise
 
     def examples(self, X: Any, Y: Any, sample_weight: Any = None) -> Examples:
         """Checked data, for `start`."""
         if is_dask(X):
-            from .cluster import to_disk
+            from . import cluster
 
-            X = to_disk(X, self.dtype)
+            X = cluster.to_disk(X, self.dtype)
         return as_examples(X, Y, sample_weight, self.sizes, self.output, self.dtype)
 
     def start(
         self, examples: "Examples | Chunks", plan: Plan, held_out: Examples | None, resume: bool
     ) -> Run:
         """Set a training run up, for a caller that takes it a few steps at a time."""
-        state, compiled, rows = self.state, (self.machine, self.objective), examples.length
-        plan.epoch_steps(rows)
-        result = self.result if resume and self.result and not self.result.reason else Result()
-        self.result = result
+        state, machine, objective, rows = self.state, self.machine, self.objective, examples.length
+        plan.epoch_steps(rows)  # refuses Rprop on mini-batches, before anything has changed
+        if not (resume and self.result and self.result.reason is None):
+            self.result = Result()
         state.adopt(plan.optimizer)
-        state.align(rows, plan.batch_size, fresh=plan.steps is None and not result.steps)
+        state.align(rows, plan.batch_size, fresh=plan.steps is None and not self.result.steps)
         method = plan.method(state, self.seed % 2**63)
-        judge = held_out and trainer.measure(*compiled, held_out, plan.threads)
-        if not isinstance(examples, Examples):
-            steps = examples.steps(self, method)
-            return Run(state, plan, result, rows, steps, lambda: examples.totals(self)[0], judge)
-        stepper = Trainer(*compiled, examples, method, state.clock, plan.threads)
-        loss = trainer.measure(*compiled, examples, plan.threads)
-        return Run(state, plan, result, rows, stepper, loss, judge)
+        stepper: Stepper
+        if isinstance(examples, Examples):
+            stepper = Trainer(machine, objective, examples, method, state.clock, plan.threads)
+            loss = trainer.measure(machine, objective, examples, plan.threads)
+        else:
+            stepper, loss = examples.stepper(self, method), partial(examples.loss, self)
+        held_out_loss = held_out and trainer.measure(machine, objective, held_out, plan.threads)
+        return Run(state, plan, self.result, rows, stepper, loss, held_out_loss)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the network, with all that training needs to go on: JSON if the name ends in
@@ -278,3 +271,25 @@ class Network:
         data = X if isinstance(X, Rows) or hasattr(X, "tocsr") else as_numbers("X", X)
         outputs = compute(as_rows(data, self.sizes[0], self.dtype))
         return [out[0] for out in outputs] if getattr(data, "ndim", 2) == 1 else outputs
+
+
+def _as_sizes(sizes: Sequence[int]) -> tuple[int, ...]:
+    if np.ndim(sizes) != 1 or len(sizes) < 2:
+        raise ValueError(f"sizes must list the inputs, hidden layers and outputs, not {sizes}")
+    return tuple(whole("a layer's size", size) for size in sizes)
+
+
+def _as_hidden(activation: Any, layers: int) -> tuple[Activation, ...]:
+    each = activation if isinstance(activation, list | tuple) else [activation] * layers
+    if len(each) != layers:
+        raise ValueError(f"{layers} hidden layers cannot take {len(each)} activations")
+    return tuple(map(as_activation, each))
+
+
+def _checked_layout(sizes: tuple[int, ...], dtype: DTypeLike) -> Layout:
+    if dtype not in ("float32", "float64", np.float32, np.float64, float):
+        raise ValueError(f"dtype must be float32 or float64, not {dtype!r}")
+    layout = lay_out(sizes, np.dtype(dtype))
+    if layout.weight_count > MOST_WEIGHTS:
+        raise ValueError(f"{layout.weight_count:,} weights are over the limit, {MOST_WEIGHTS:,}")
+    return layout

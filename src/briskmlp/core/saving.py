@@ -10,7 +10,7 @@ import numpy as np
 from .checks import choose, whole
 from .documents import Document, numbers
 from .functions import Activation, Loss
-from .optimizers import OPTIMIZERS
+from .optimizers import OPTIMIZERS, Optimizer
 from .parameters import Parameters
 from .state import State
 from .training import Result
@@ -34,15 +34,7 @@ def describe(network: "Network") -> Document:
         "seed": network.seed,
         "clock": {name: _number(value) for name, value in clock.items()},
         "parameters": _describe_numbers(state, state.numbers),
-        "optimizer": optimizer
-        and {
-            "name": optimizer.name,
-            "settings": dataclasses.asdict(optimizer),
-            "slots": {
-                name: _describe_numbers(state, slot)
-                for name, slot in zip(optimizer.slots(), state.slots, strict=True)
-            },
-        },
+        "optimizer": optimizer and _describe_optimizer(state, optimizer),
         "result": network.result and _describe_result(state, network.result),
     }
 
@@ -89,6 +81,15 @@ def _describe_numbers(state: State, flat: np.ndarray) -> Document:
     }
 
 
+def _describe_optimizer(state: State, optimizer: Optimizer) -> Document:
+    slots = zip(optimizer.slots(), state.slots, strict=True)
+    return {
+        "name": optimizer.name,
+        "settings": dataclasses.asdict(optimizer),
+        "slots": {name: _describe_numbers(state, slot) for name, slot in slots},
+    }
+
+
 def _fill(state: State, flat: np.ndarray, saved: Document) -> None:
     state.write(flat, Parameters(saved["weights"], saved["biases"]))
     inputs = state.layout.layers[0].inputs
@@ -105,16 +106,19 @@ def _describe_result(state: State, result: Result) -> Document:
 
 
 def _rebuild_result(state: State, saved: Document) -> Result:
-    best = None if saved["best"] is None else np.zeros_like(state.numbers)
-    if best is not None:
-        _fill(state, best, saved["best"])
-    losses, held_out = (list(map(float, saved[name])) for name in ("history", "validation_history"))
-    steps = whole("steps", saved["steps"], 0)
-    reason = None if saved["reason"] is None else str(saved["reason"])
-    best_epoch = (
-        None if saved["best_epoch"] is None else whole("best_epoch", saved["best_epoch"], 0)
+    result = Result(
+        error=float(saved["error"]),
+        steps=whole("steps", saved["steps"], 0),
+        reason=None if saved["reason"] is None else str(saved["reason"]),
+        history=list(map(float, saved["history"])),
+        validation_history=list(map(float, saved["validation_history"])),
     )
-    return Result(float(saved["error"]), steps, reason, best_epoch, losses, held_out, best)
+    if saved["best_epoch"] is not None:
+        result.best_epoch = whole("best_epoch", saved["best_epoch"], 0)
+    if saved["best"] is not None:
+        result.best = np.zeros_like(state.numbers)
+        _fill(state, result.best, saved["best"])
+    return result
 
 
 def _describe_function(function: Activation | Loss) -> str | Document:
@@ -123,9 +127,10 @@ def _describe_function(function: Activation | Loss) -> str | Document:
 
 def _sample(function: Activation | Loss) -> list[float | str]:
     def at(x: float) -> float:
+        arguments = (x, 0.3) if isinstance(function, Loss) else (x,)
         try:
             with np.errstate(all="ignore"):
-                return float(function.value(*(x, 0.3)[: 1 + isinstance(function, Loss)]))
+                return float(function.value(*arguments))
         except (ArithmeticError, ValueError, TypeError):  # outside its domain
             return math.nan
 

@@ -47,6 +47,12 @@ class State:
             self.clock["step"], self.clock["objective"] = 0, np.inf
         self.optimizer = optimizer
 
+    def get_optimizer(self) -> OptimizerState | None:
+        if self.optimizer is None:
+            return None
+        slots = dict(zip(self.optimizer.slots(), map(self.read, self.slots), strict=True))
+        return OptimizerState(self.optimizer, int(self.clock["step"]), slots)
+
     def set_optimizer(self, new: OptimizerState | None) -> None:
         if new is None:
             self.optimizer, self.slots = None, self.slots[:0]

@@ -1,9 +1,10 @@
 """The classifier."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
 
 from ..core.checks import number
 from ..models.outputs import Classes
@@ -17,6 +18,14 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     `hidden_layer_sizes` makes it one network on scaled inputs, trained as scikit-learn would.
     docs/estimators.md lists the parameters, and where their defaults differ.
     """
+
+    @available_if(BaseMLP._takes_mini_batches)
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
+        """Train for one pass over these rows. The first call fixes the encoding and the scale, and
+        needs `classes`: every label that any call will bring."""
+        if classes is None and not hasattr(self, "model_") and np.shape(y)[1:] in ((), (1,)):
+            raise ValueError("classes must be passed on the first call to partial_fit")
+        return self._partial_fit(X, y, sample_weight, classes)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`, for each row."""
@@ -32,17 +41,13 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _learn_classes(self, y: np.ndarray, given: Any, partial: bool = False) -> Classes:
+    def _learn_classes(self, y: np.ndarray, given: Any = None) -> Classes:
         if y.ndim == 2:
             return Classes(np.arange(y.shape[1]), multilabel=True)
-        if partial and given is None:
-            raise ValueError("classes must be passed on the first call to partial_fit")
         try:
             classes = np.unique(y if given is None else given)
         except TypeError:
-            raise ValueError(
-                "y mixes labels of different types, such as numbers and text"
-            ) from None
+            raise ValueError("y mixes types of label, such as numbers and text") from None
         if any(isinstance(label, float) and label % 1 for label in classes.tolist()):
             raise ValueError("Unknown label type: continuous. To predict numbers, use MLPRegressor")
         return Classes(classes)
@@ -50,34 +55,36 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     def _known_classes(self, given: Any = None) -> Classes:
         known: Any = self.model_.outputs
         if given is not None and not known.multilabel and set(given) != set(known.classes.tolist()):
-            raise ValueError(
-                f"classes={given} is not the same as in the first call: {known.classes}"
-            )
+            raise ValueError(f"classes={given} differs from the first call's, {known.classes}")
         return known
 
-    def _encode(self, y: np.ndarray, classes: Classes) -> tuple[np.ndarray, np.ndarray | None]:
-        weights = self._given("class_weight")
+    def _encode(self, y: np.ndarray, classes: Classes, weights: Any) -> tuple[np.ndarray, Any]:
+        class_weight = self._given("class_weight")
         if classes.multilabel:
             if y.shape[1:] != (classes.width,) or not np.isin(y, (0, 1)).all():
                 raise ValueError(
                     f"a y of {classes.width} columns must be multi-label, holding only 0 and 1"
                 )
-            if weights is not None:
+            if class_weight is not None:
                 raise ValueError("class_weight needs one class for each row: use sample_weight")
-            return y.astype(np.float32), None
+            return y.astype(np.float32), weights
         codes = classes.encode(y)
         if codes.ndim != 1 or codes.min() < 0:
             raise ValueError(f"y has labels that are not among the classes {classes.classes}")
-        return codes, None if weights is None else _class_weights(weights, classes, codes)[codes]
+        if class_weight is None:
+            return codes, weights
+        totals = np.bincount(codes, weights, minlength=len(classes.classes))
+        by_class = _class_weights(class_weight, classes.classes.tolist(), totals)[codes]
+        return codes, by_class if weights is None else by_class * weights
 
 
-def _class_weights(weights: Any, classes: Classes, codes: np.ndarray) -> np.ndarray:
-    labels = classes.classes.tolist()
-    if isinstance(weights, dict):
-        if (strangers := weights.keys() - set(labels)) and not weights.keys() >= set(labels):
+def _class_weights(given: Any, labels: list[Any], totals: np.ndarray) -> np.ndarray:
+    """`totals` has the summed weight of each class's rows. Unlike scikit-learn's
+    `compute_class_weight`, this takes labels of any type, and classes with no rows."""
+    if isinstance(given, dict):
+        if (strangers := given.keys() - set(labels)) and not given.keys() >= set(labels):
             raise ValueError(f"class_weight names {strangers}, but the classes are {labels}")
-        return np.array([number("a class's weight", weights.get(label, 1)) for label in labels])
-    if weights != "balanced":
-        raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {weights!r}")
-    counts = np.bincount(codes, minlength=len(labels))
-    return len(codes) / np.count_nonzero(counts) / np.maximum(counts, 1)
+        return np.array([number("a class's weight", given.get(label, 1)) for label in labels])
+    if given != "balanced":
+        raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {given!r}")
+    return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)

@@ -1,4 +1,4 @@
-"""Users' X, y and weights, checked as scikit-learn's protocol expects."""
+"""Users' X and y, checked as scikit-learn's protocol expects."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,14 @@ def is_table(X: Any) -> bool:
     return array.dtype.kind == "U" or (
         array.dtype == object and any(isinstance(x, str) for x in array.flat)
     )
+
+
+def feature_names(X: Any) -> list[str]:
+    """A frame's column names, if all of them are text."""
+    if not hasattr(type(X), "columns"):
+        return []
+    names = X.column_names if hasattr(type(X), "column_names") else X.columns  # Arrow differs
+    return list(names) if all(isinstance(name, str) for name in names) else []
 
 
 def learn_raw(X: Any, keep_constants: bool) -> tuple[Any, "Schema | None"]:
@@ -50,18 +58,18 @@ def as_matrix(X: Any) -> Any:
     """A dense or sparse matrix of numbers. The engine finds any infinity as it reads."""
     if isinstance(X, np.ma.MaskedArray):
         X = as_numbers("X", X)
-    if not (
-        type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
-    ):
-        X = check_array(
-            X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
-        )
+    is_array = type(X) in (np.ndarray, np.memmap)
+    if not (is_array and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
+        floats = [np.float64, np.float32]
+        X = check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite=False)
     return X if hasattr(X, "tocsr") else readable(X, DOUBLE)
 
 
 def as_targets(y: Any, rows: int) -> np.ndarray:
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
+    if isinstance(y, np.ma.MaskedArray) and y.mask.any():
+        raise ValueError(f"y is masked in row {np.argwhere(y.mask)[0][0]}: drop such rows")
     targets = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
     if targets.ndim == 2 and targets.shape[1] == 1:
         targets = column_or_1d(targets, warn=True)
@@ -70,9 +78,7 @@ def as_targets(y: Any, rows: int) -> np.ndarray:
     if targets.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     if targets.dtype.kind in "fO":
-        gaps = (
-            ~np.isfinite(targets) if targets.dtype.kind == "f" else np.vectorize(_is_gap)(targets)
-        )
+        gaps = np.vectorize(_is_gap)(targets) if targets.dtype == object else ~np.isfinite(targets)
         if gaps.any():
             row = np.argwhere(gaps)[0][0]
             raise ValueError(f"Input y contains NaN, None or infinity in row {row}: drop such rows")

@@ -9,37 +9,48 @@ from ..models.fitting import Fitting
 from ..models.folds import Fold
 from ..models.model import Data, Model
 from ..models.recipe import Recipe
+from .solvers import Decay
 
 
 class Online:
     """Training runs that stay set up on buffers of their own, for batches of one shape."""
 
-    def __init__(self, model: Model, recipe: Recipe, like: Data) -> None:
-        self.model, self.recipe, self.shape = model, recipe, _shape(like)
+    def __init__(self, model: Model, recipe: Recipe, decay: Decay, like: Data) -> None:
+        self.model, self.recipe, self.decay = model, recipe, decay
+        self.shape, self.weight = _shape(like), like.total_weight
         self.fitting: Fitting | None = None
+        model.held_out_unseen = False
 
     def takes(self, data: Data) -> bool:
         return _shape(data) == self.shape
 
-    def learn(self, data: Data) -> float:
+    def learn(self, data: Data, rows_seen: int) -> float:
         """Make one pass, and return its mean loss."""
-        data, model = self.model.scaled(data), self.model
-        reusable = type(data.raw) is np.ndarray and data.weights is None
-        if self.fitting is None or not reusable:
-            own = (
-                data._replace(raw=data.raw.copy(), targets=data.targets.copy())
-                if reusable
-                else data
-            )
-            folds = [Fold(None, None)] * len(model.networks)
-            self.fitting = Fitting(replace(model, recipe=self.recipe), own, folds)
-        else:  # the runs point at these very arrays, whose types are the engine's
-            self.fitting.data.raw[...], self.fitting.data.targets[...] = data.raw, data.targets
+        fitting = self._set_up(self.model.scaled(data))
+        if self.decay.power:
+            fitting.set_learning_rate(self.decay.scaled(self.recipe.learning_rate or 0, rows_seen))
         total = 0.0
-        for member in self.fitting.members:
+        for member in fitting.members:
             member.run.result, member.run.safe = Result(), None
             total += member.run.advance().error
-        return total / len(model.networks)
+        return total / len(fitting.members)
+
+    def _set_up(self, data: Data) -> Fitting:
+        if type(data.raw) is not np.ndarray or data.weights is not None:
+            return self._new_fitting(data)
+        if self.fitting is None:
+            self.fitting = self._new_fitting(Data(data.raw.copy(), data.targets.copy()))
+        else:  # the runs point at these very arrays, whose types are the engine's
+            self.fitting.data.raw[...] = data.raw
+            self.fitting.data.targets[...] = data.targets
+        return self.fitting
+
+    def _new_fitting(self, data: Data) -> Fitting:
+        recipe = self.recipe
+        if recipe.l2 and data.total_weight != self.weight:  # `alpha` is divided by the weight
+            recipe = replace(recipe, l2=recipe.l2 * self.weight / data.total_weight)
+        folds = [Fold(None, None)] * len(self.model.networks)
+        return Fitting(replace(self.model, recipe=recipe), data, folds)
 
 
 def _shape(data: Data) -> tuple[object, ...]:

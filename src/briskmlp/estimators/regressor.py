@@ -1,9 +1,10 @@
 """The regressor."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.utils.metaestimators import available_if
 
 from ..core.examples import as_numbers
 from ..models.outputs import Numbers
@@ -23,16 +24,17 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         assert isinstance(self.model_.outputs, Numbers)
         return self.model_.outputs.interval(answers, coverage)
 
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:  # type: ignore[override]
+    @available_if(BaseMLP._takes_mini_batches)
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one pass over these rows. The first call fixes the encoding and the scale."""
-        return super().partial_fit(X, y, None, sample_weight)
+        return self._partial_fit(X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def _encode(self, y: np.ndarray, classes: None) -> tuple[np.ndarray, None]:
+    def _encode(self, y: np.ndarray, classes: None, weights: Any) -> tuple[np.ndarray, Any]:
         if self._given("class_weight") is not None:
             raise ValueError("class_weight is for classifiers: use sample_weight")
-        return as_numbers("y", y).reshape(len(y), -1), None
+        return as_numbers("y", y).reshape(len(y), -1), weights

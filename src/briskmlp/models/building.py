@@ -1,5 +1,6 @@
 """New, untrained models, fitted to their data's scale and shape."""
 
+import copy
 import zlib
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -13,14 +14,12 @@ from .folds import Fold, make_folds
 from .image_inputs import ImageInputs
 from .model import Data, Model
 from .outputs import Classes, Numbers
-from .recipe import Recipe
+from .recipe import ARCHITECTURE, Recipe
 from .table_inputs import TableInputs
 
 if TYPE_CHECKING:
     from ..data.datasets import Images
     from .schema import Schema
-
-FIXED = {"hidden", "activation", "output", "loss", "label_smoothing", "networks", "encoding"}
 
 
 def table_model(
@@ -59,9 +58,7 @@ def image_model(images: "Images", recipe: Recipe) -> tuple[Model, Data, list[Fol
     count, height, width = images.pixels.shape
     classes, codes = np.unique(images.labels, return_inverse=True)
     inputs, outputs = ImageInputs(images.style, (height, width)), Classes(classes)
-    recipe = _with_output(
-        defaults.for_images(recipe, count, images.style != "plain" and width >= 16), outputs
-    )
+    recipe = _with_output(defaults.for_images(recipe, count, inputs.is_handwriting), outputs)
     networks = _networks(recipe, [inputs.width] * 3, outputs.width, 1 / 255)
     data = Data(inputs.read(images.pixels), codes.astype(np.int32))
     model = Model(inputs, networks, outputs, recipe, baseline=_baseline(data.targets, outputs))
@@ -70,11 +67,9 @@ def image_model(images: "Images", recipe: Recipe) -> tuple[Model, Data, list[Fol
 
 
 def _baseline(targets: np.ndarray, classes: Classes | None) -> Any:
-    return (
-        int(np.bincount(targets).argmax())
-        if classes and targets.ndim == 1
-        else targets.mean(0).tolist()
-    )
+    if classes and not classes.multilabel:
+        return int(np.bincount(targets).argmax())
+    return targets.mean(0).tolist()
 
 
 def _with_output(recipe: Recipe, classes: Classes | None) -> Recipe:
@@ -109,29 +104,43 @@ def continued(model: Model, data: Data, changes: Recipe) -> tuple[Data, list[Fol
     if data.targets.ndim == 1 and data.targets.min() < 0:
         raise ValueError("the data has classes that the model lacks: train a new model")
     old, blank = model.recipe or Recipe(), Recipe()
-    new = {k: x for k, x in vars(changes).items() if x not in (getattr(blank, k), getattr(old, k))}
-    fixed = set(new) - {"threads"} if model.learners else set(new) & FIXED
+    new = {
+        name: value
+        for name, value in vars(changes).items()
+        if value not in (getattr(blank, name), getattr(old, name))
+    }
+    fixed = new.keys() - {"threads"} if model.learners else new.keys() & ARCHITECTURE
     if fixed:
         run = "an interrupted run" if model.learners else "a trained model"
         raise ValueError(
             f"{run} keeps its {', '.join(sorted(fixed))}: leave that out, or start anew"
         )
-    same_data = model.trained_on == fingerprint(data)
-    if model.learners and not same_data:
+    if model.learners and model.trained_on != fingerprint(data):
         raise ValueError("the interrupted run was on other data")
     if "optimizer" in new:
         old = replace(old, learning_rate=None, batch_size=None, epochs=None)
-    recipe = replace(old, **new).over(
-        hidden=model.networks[0].sizes[1:-1], networks=len(model.networks)
-    )
-    rows, inputs = len(data.targets), model.inputs
-    if isinstance(inputs, ImageInputs):
-        model.recipe = defaults.for_images(recipe, rows, inputs.style != "plain")
+    hidden = model.networks[0].sizes[1:-1]
+    recipe = replace(old, **new).over(hidden=hidden, networks=len(model.networks))
+    if isinstance(model.inputs, ImageInputs):
+        recipe = defaults.for_images(recipe, len(data.targets), model.inputs.is_handwriting)
     else:
-        model.recipe = defaults.for_table(recipe, rows)
-    model.trained_on = fingerprint(data)
-    model.held_out_unseen &= same_data and not {"seed", "validation"} & set(new)
-    return model.scaled(data), make_folds(data.targets, model.recipe)
+        recipe = defaults.for_table(recipe, len(data.targets))
+    return _go_on(model, data, recipe)
+
+
+def warm_started(model: Model, data: Data, recipe: Recipe) -> tuple[Model, Data, list[Fold]]:
+    """As `table_model`, but from a copy of a trained model, whose architecture and seed stay."""
+    kept = {name: getattr(model.recipe, name) for name in (*ARCHITECTURE, "seed")}
+    model = replace(model, networks=copy.deepcopy(model.networks))
+    return model, *_go_on(model, data, replace(recipe, **kept))
+
+
+def _go_on(model: Model, data: Data, recipe: Recipe) -> tuple[Data, list[Fold]]:
+    old, checksum = model.recipe or Recipe(), fingerprint(data)
+    same_folds = (old.seed, old.validation) == (recipe.seed, recipe.validation)
+    model.held_out_unseen &= same_folds and model.trained_on == checksum
+    model.recipe, model.trained_on = recipe, checksum
+    return model.scaled(data), make_folds(data.targets, recipe)
 
 
 def fingerprint(data: Data) -> int:

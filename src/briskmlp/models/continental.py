@@ -50,7 +50,6 @@ def _rounded(points: np.ndarray) -> np.ndarray:
     """Cut each corner (Chaikin 1974)."""
     if len(points) < 3:
         return points
-    cuts = np.stack(
-        [0.75 * points[:-1] + 0.25 * points[1:], 0.25 * points[:-1] + 0.75 * points[1:]], 1
-    )
+    starts, ends = points[:-1], points[1:]
+    cuts = np.stack([0.75 * starts + 0.25 * ends, 0.25 * starts + 0.75 * ends], 1)
     return np.vstack([points[:1], cuts.reshape(-1, 2)[1:-1], points[-1:]])

@@ -37,9 +37,8 @@ def for_table(recipe: Recipe, rows: int) -> Recipe:
         weight_decay=0.05 if large else 0.1,
         beta2=0.95,
     )
-    return _with_optimizer(
-        recipe, batch, _epochs(rows, 40, 1_500_000, 800 * batch), 5e-3 if large else 3e-3
-    )
+    epochs = _epochs(rows, 40, 1_500_000, 800 * batch)
+    return _with_optimizer(recipe, batch, epochs, 5e-3 if large else 3e-3)
 
 
 def for_images(recipe: Recipe, rows: int, handwriting: bool) -> Recipe:
@@ -58,9 +57,8 @@ def for_images(recipe: Recipe, rows: int, handwriting: bool) -> Recipe:
     batch = _batch(rows, 256)
     if recipe.augment:
         return _with_optimizer(recipe, batch, _epochs(rows, 140, 1_450_000, 2000 * batch), 8e-3)
-    return _with_optimizer(
-        recipe.over(dropout=0.1), batch, _epochs(rows, 30, 1_600_000, 600 * batch), 4e-3
-    )
+    recipe = recipe.over(dropout=0.1)
+    return _with_optimizer(recipe, batch, _epochs(rows, 30, 1_600_000, 600 * batch), 4e-3)
 
 
 def _with_optimizer(recipe: Recipe, batch: int, epochs: int, adam_rate: float) -> Recipe:
@@ -68,9 +66,8 @@ def _with_optimizer(recipe: Recipe, batch: int, epochs: int, adam_rate: float) -
     if recipe.optimizer == "rprop":
         return recipe.over(epochs=500)
     if recipe.optimizer == "sgd":
-        recipe = recipe.over(
-            learning_rate=0.1 if recipe.activation == "sigmoid" else 0.02, momentum=0.9
-        )
+        rate = 0.1 if recipe.activation == "sigmoid" else 0.02
+        recipe = recipe.over(learning_rate=rate, momentum=0.9)
     return recipe.over(
         learning_rate=adam_rate, schedule="one_cycle", batch_size=batch, epochs=epochs
     )

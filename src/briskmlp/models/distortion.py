@@ -38,9 +38,8 @@ def distorted(
     settings = np.frombuffer(head.tobytes() + tail + bytes(-len(tail) % 8))
     spare = 5 * (height + 4) * (lanes + 4) + 3 * GRID * lanes + 2 * GRID**2
     reading = Reading(height * width, distort_rows, settings, spare, 80 * height * width)
-    return Rows(
-        pixels.astype(np.uint8, copy=False), len(pixels) + len(tail) // reading.width, reading
-    )
+    count = len(pixels) + len(tail) // reading.width
+    return Rows(pixels.astype(np.uint8, copy=False), count, reading)
 
 
 def distort_rows(request: Request) -> None:
@@ -163,12 +162,8 @@ def _sample(
         taps[i] = corners[taps[i]]
     for i in range(area):
         word = taps[i]
-        a, b, c, d = (
-            F32(I32(word & 255)),
-            F32(I32(word >> 8 & 255)),
-            F32(I32(word >> 16 & 255)),
-            F32(I32(word >> 24 & 255)),
-        )
+        a, b = F32(I32(word & 255)), F32(I32(word >> 8 & 255))
+        c, d = F32(I32(word >> 16 & 255)), F32(I32(word >> 24 & 255))
         top, bottom = a + xs[i] * (b - a), c + xs[i] * (d - c)
         ink = top + ys[i] * (bottom - top)
         extreme = max(max(a, b), max(c, d)) if pen > 0 else min(min(a, b), min(c, d))

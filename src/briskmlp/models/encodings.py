@@ -96,9 +96,8 @@ def _rich(raw: np.ndarray, kinds: Sequence[str]) -> tuple[Features, list[int]]:
 
     def ramps(bins: int, total: int) -> list[Feature]:
         room = min(total // max(len(numbers), 1), max(len(raw) // 5, 4))
-        return [
-            f for j in numbers for f in _ramps(j, *numbers[j], min(bins, room), min(room, bins * 3))
-        ]
+        bins, most = min(bins, room), min(3 * bins, room)
+        return [ramp for j in numbers for ramp in _ramps(j, *numbers[j], bins, most)]
 
     coarse, fine = ramps(COARSE_BINS, COARSE_TOTAL), ramps(FINE_BINS, FINE_TOTAL)
     seen = set(coarse)

@@ -67,9 +67,8 @@ class Features:
         feature i, where each shape ends, and then the arrays."""
         shape, *arrays = (getattr(self, name)[:width] for name in self.FIELDS)
         straight = np.argmin([*(arrays[0] == np.arange(width)), False])
-        settings = np.concatenate(
-            [[straight], np.searchsorted(shape, range(SHAPES), "right"), *arrays]
-        )
+        ends = np.searchsorted(shape, range(SHAPES), "right")
+        settings = np.concatenate([[straight], ends, *arrays])
         return Reading(width, encode_rows, settings, 2 * width, 30 * width, takes_nan=True)
 
 
@@ -84,15 +83,12 @@ def encode_rows(request: Request) -> None:
     straight, source = int(settings[0]), settings + (1 + SHAPES)
     offset, scale, fill = source + width, source + 2 * width, source + 3 * width
     soft, match, wave, ramp = int(settings[1]), int(settings[2]), int(settings[3]), int(settings[4])
-    values = as_doubles(request.spare)
+    data, columns, values = request.feed.data, request.feed.columns, as_doubles(request.spare)
     one, half = real(request.out, 1), real(request.out, 0.5)
     for i in range(request.count):
-        row = request.feed.data + request.picks[i] * request.feed.columns
-        out = request.out + i * request.stride
-        later = (
-            request.feed.data + request.picks[min(i + 8, request.count - 1)] * request.feed.columns
-        )
-        for j in range(0, request.feed.columns + 7, 8):
+        row, out = data + request.picks[i] * columns, request.out + i * request.stride
+        later = data + request.picks[min(i + 8, request.count - 1)] * columns
+        for j in range(0, columns + 7, 8):
             prefetch(later + j)
         if straight == soft == width:  # plain scaling
             for f in range(width):

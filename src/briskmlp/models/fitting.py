@@ -36,9 +36,8 @@ class Fitting:
         learners = model.learners or model.networks
         self.cores = self.recipe.threads or threads.available()
         plan = self.recipe.plan(max(1, self.cores // len(learners)))
-        self.members = [
-            self._member(*pair, plan, resume) for pair in zip(learners, folds, strict=True)
-        ]
+        pairs = zip(learners, folds, strict=True)
+        self.members = [self._member(network, fold, plan, resume) for network, fold in pairs]
         self.judged = [member for member in self.members if member.held_out]
         self.keeps_best = bool(self.recipe.keep_best and self.judged)
         if not resume:
@@ -50,7 +49,8 @@ class Fitting:
         inputs = self.model.inputs
 
         def examples(data: Data) -> Examples:
-            return network.examples(inputs.rows(data.raw, network.sizes[0]), *data[1:])
+            rows = inputs.rows(data.raw, network.sizes[0])
+            return network.examples(rows, data.targets, data.weights)
 
         training = examples(self.data)._replace(subset=fold.train)
         if training.weights is not None and fold.train is not None:  # a mean of 1 over these rows
@@ -83,6 +83,17 @@ class Fitting:
         """How far the slowest network has come, from 0 to 1."""
         return min(1 if m.run.result.reason else m.run.result.steps / m.total for m in self.members)
 
+    def loss_curve(self, first: int = 0) -> list[float]:
+        """The networks' mean training loss in each epoch, from `first` on."""
+        curves = [member.run.result.history[first:] for member in self.members]
+        return [sum(losses) / len(losses) for losses in zip(*curves, strict=False)]
+
+    def set_learning_rate(self, rate: float) -> None:
+        plan: Any = self.members[0].run.plan
+        plan = replace(plan, optimizer=replace(plan.optimizer, learning_rate=rate))
+        for member in self.members:
+            member.run.plan = plan
+
     def run(self, tick: Callable[[], None] = lambda: None) -> None:
         """Train to the end, calling `tick` a few times a second."""
         checks = min(CHECKS, *(member.total for member in self.members))
@@ -94,12 +105,7 @@ class Fitting:
 
     def advance(self, goal: float, tick: Callable[[], None] = lambda: None) -> None:
         """Take every network to that share of its run."""
-        while behind := [
-            (member, steps)
-            for member in self.members
-            if member.run.result.reason is None
-            and (steps := round(goal * member.total) - member.run.result.steps) > 0
-        ]:
+        while behind := [(m, steps) for m in self.members if (steps := m.steps_to(goal))]:
             members.advance(behind, self.cores)
             tick()
 
@@ -133,16 +139,24 @@ class Fitting:
 
     def evaluation(self) -> Evaluation | None:
         """On held-out rows, each answered only by networks that never trained on it."""
-        if not self.judged:
+        if self.validation:
+            return self.evaluation_on(self.validation.raw, self.validation.targets)
+        rows, folds = self._held_out_once()
+        if not len(rows):
             return None
-        folds, data = None, self.validation
-        if data is None:
-            seen, parts = np.empty(0, np.int32), []
-            for _, rows in self.folds:  # with many networks, folds come round again
-                parts.append(seen[:0] if rows is None else np.setdiff1d(rows, seen))
-                seen = np.concatenate([seen, parts[-1]])
-            folds, data = tuple(map(len, parts)), Data(self.data.raw[seen], self.data.targets[seen])
-        return self.evaluation_on(data.raw, data.targets, folds)
+        return self.evaluation_on(self.data.raw[rows], self.data.targets[rows], folds)
+
+    def _held_out_once(self) -> tuple[np.ndarray, tuple[int, ...]]:
+        """The held-out rows that have weight, network by network, and how many each network has.
+        With many networks the folds come round again, and a row then goes to the first."""
+        rows, counts = np.empty(0, np.int32), []
+        for fold in self.folds:
+            fresh = rows[:0] if fold.held_out is None else np.setdiff1d(fold.held_out, rows)
+            if self.data.weights is not None:
+                fresh = fresh[self.data.weights[fresh] > 0]
+            rows = np.concatenate([rows, fresh])
+            counts.append(len(fresh))
+        return rows, tuple(counts)
 
     def evaluation_on(
         self, raw: Any, targets: np.ndarray, folds: tuple[int, ...] | None = None
@@ -158,12 +172,10 @@ def _averaging_gain(held_out: Evaluation) -> np.ndarray | float:
 
     Its squared error is theirs less their spread round it (Krogh and Vedelsby 1995).
     """
-    model = held_out.model
-    if held_out.folds is None or len(model.networks) == 1:
+    model, count = held_out.model, len(held_out.model.networks)
+    if held_out.folds is None or count == 1:
         return 1.0
     some = held_out.raw[:: len(held_out.truth) // 4000 + 1]
-    answers = [
-        model.outputs.decode(replace(model, networks=[n]).compute(some)) for n in model.networks
-    ]
+    answers = [model.outputs.decode(model.member(i).compute(some)) for i in range(count)]
     squares = ((held_out.truth - held_out.answers) ** 2).mean(0)
     return np.sqrt(np.clip(1 - np.var(answers, 0).mean(0) / (squares + 1e-300), 0.6, 1))

@@ -24,15 +24,13 @@ def make_folds(targets: np.ndarray, recipe: Recipe) -> list[Fold]:
     if targets.ndim == 1:
         candidates = candidates[np.argsort(targets[candidates], kind="stable")]
     turns = max(1, round(wanted / size))
-    folds = []
+    rows, folds = np.arange(len(targets), dtype=np.int32), []
     for i in range(count):
         keep = np.ones(len(targets), bool)
         keep[candidates[i % turns :: turns]] = False
         if targets.ndim == 1:
             left = np.bincount(targets[keep], minlength=targets.max() + 1)
             keep |= (left == 0)[targets]
-        rows = np.arange(len(targets), dtype=np.int32)
-        folds.append(
-            Fold(None, None) if keep.all() or not keep.any() else Fold(rows[keep], rows[~keep])
-        )
+        is_split = keep.any() and not keep.all()
+        folds.append(Fold(rows[keep], rows[~keep]) if is_split else Fold(None, None))
     return folds

@@ -5,9 +5,9 @@ from typing import NamedTuple, get_args
 import numpy as np
 from PIL import Image
 
-from briskmlp.data.catalogue import Style
-from briskmlp.models.ink import bounds, fitted, thicken, trace_ink
-from briskmlp.models.pictures import Picture, open_grey
+from ..data.catalogue import Style
+from .ink import bounds, fitted, thicken, trace_ink
+from .pictures import Picture, open_grey
 
 Shape = tuple[int, int]  # height, width
 

@@ -27,6 +27,11 @@ class ImageInputs:
     def width(self) -> int:
         return self.shape[0] * self.shape[1]
 
+    @property
+    def is_handwriting(self) -> bool:
+        """And large enough to bear distortion."""
+        return self.style != "plain" and self.shape[1] >= 16
+
     def prepare(self, picture: "Picture", *, centre: bool = True) -> np.ndarray:
         from .glyphs import prepare  # only now is Pillow needed
 

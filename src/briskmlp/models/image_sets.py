@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from briskmlp.data.catalogue import Style
-from briskmlp.data.datasets import NAMES, Images, is_idx_folder, load_dataset
-from briskmlp.data.folders import list_image_folder, numbers_if_whole
-from briskmlp.models.glyphs import Shape, prepare, restyle
-from briskmlp.models.ink import is_on_paper
-from briskmlp.models.pictures import open_grey
+from ..data.catalogue import Style
+from ..data.datasets import NAMES, Images, is_idx_folder, load_dataset
+from ..data.folders import list_image_folder, numbers_if_whole
+from .glyphs import Shape, prepare, restyle
+from .ink import is_on_paper
+from .pictures import open_grey
 
 
 def load_images(

@@ -1,17 +1,19 @@
 """One network of a model while it trains, and spreading many over cores or a cluster."""
 
 import copy
+import math
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ..core.functions import CROSS_ENTROPY, SOFTMAX, SQUARED
 from ..core.network import Network
 from ..core.training import Plan, Run
-from ..engine import threads, trainer, workspace
+from ..engine import threads, trainer
 from ..engine.pace import STINT_COST
-from ..engine.trainer import Examples
+from ..engine.trainer import Examples, Trainer
 
 
 @dataclass
@@ -27,20 +29,19 @@ class Member:
         """Steps in its whole run."""
         return self.run.plan.total_steps(self.examples.length)
 
-    def set_learning_rate(self, rate: float) -> None:
-        optimizer: Any = self.run.plan.optimizer
-        self.run.plan = replace(self.run.plan, optimizer=replace(optimizer, learning_rate=rate))
+    def steps_to(self, goal: float) -> int:
+        """How many it lacks for that share of its run."""
+        result = self.run.result
+        return 0 if result.reason else max(round(goal * self.total) - result.steps, 0)
 
     def recent_loss(self) -> float:
         """The mean training loss since this was last asked for."""
         result, clock, rows = self.run.result, self.network.state.clock, self.examples.length
-        loss, seen = self._counted
-        self._counted = (
-            sum(result.history) * rows + float(clock["total"]),
-            result.epochs * rows + int(clock["position"]),
-        )
-        fresh = self._counted[1] - seen
-        return (self._counted[0] - loss) / fresh if 0 < fresh < rows else result.error
+        loss = sum(result.history) * rows + float(clock["total"])
+        seen = result.epochs * rows + int(clock["position"])
+        fresh_loss, fresh_rows = loss - self._counted[0], seen - self._counted[1]
+        self._counted = loss, seen
+        return fresh_loss / fresh_rows if 0 < fresh_rows < rows else result.error
 
     def judge(self, are_classes: bool, cores: int) -> tuple[float, float, float]:
         """On held-out rows: the loss, the error to choose by, and the accuracy or R squared.
@@ -49,16 +50,33 @@ class Member:
         """
         assert self.held_out is not None
         network, (rows, targets, weights, _) = self.network, self.held_out
-        loss = trainer.measure(network.machine, network.objective, self.held_out, cores)()
         outputs = network.machine.predict(rows, cores).astype(np.float64)
+        loss = _loss_from_outputs(network, outputs, targets, weights)
+        if not math.isfinite(loss):  # it takes a second pass
+            loss = trainer.measure(network.machine, network.objective, self.held_out, cores)()
         if targets.ndim == 1:
-            right = outputs.argmax(1) == targets
+            accuracy = np.average(outputs.argmax(1) == targets, 0, weights)
             outputs[np.arange(len(targets)), targets] -= 1
-            return loss, float(np.average((outputs**2).sum(1), 0, weights)), right.mean()
+            return loss, np.average((outputs**2).sum(1), 0, weights), accuracy
         squares = np.average((outputs - targets) ** 2, 0, weights)
         if are_classes:
-            return loss, squares.sum(), ((outputs > 0.5) == targets).all(1).mean()
-        return loss, loss, 1 - np.mean(squares / np.maximum(targets.var(0), 1e-12))
+            return loss, squares.sum(), np.average(((outputs > 0.5) == targets).all(1), 0, weights)
+        variances = np.average((targets - np.average(targets, 0, weights)) ** 2, 0, weights)
+        return loss, loss, 1 - np.mean(squares / np.maximum(variances, 1e-12))
+
+
+def _loss_from_outputs(
+    network: Network, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray | None
+) -> float:
+    """For the default losses. NaN for any other, and where a probability has underflowed."""
+    if network.loss_function is SQUARED and targets.ndim == 2:
+        return np.average((outputs - targets) ** 2, 0, weights).mean()
+    is_log_loss = network.loss_function is CROSS_ENTROPY and not network.label_smoothing
+    if is_log_loss and network.output is SOFTMAX and targets.ndim == 1:
+        chances = outputs[np.arange(len(targets)), targets]
+        if chances.min() > 1e-30:
+            return -np.average(np.log(chances), 0, weights)
+    return math.nan
 
 
 def advance(work: list[tuple[Member, int]], cores: int) -> None:
@@ -71,10 +89,10 @@ def advance(work: list[tuple[Member, int]], cores: int) -> None:
 
 def _advance_a_little(member: Member, steps: int) -> bool:
     """So little that Ctrl-C need not wait long for a helper thread."""
-    plan, examples = member.run.plan, member.examples
-    batch = min(plan.batch_size or examples.length, examples.length)
-    cost = workspace.step_cost(member.network.state.layout, batch, examples.rows.reading.cost)
-    member.run.advance(min(steps, max(1, 3 * STINT_COST * (plan.threads or 1) // cost)))
+    run = member.run
+    assert isinstance(run.stepper, Trainer)
+    most = 3 * STINT_COST * (run.plan.threads or 1) // run.stepper.step_cost
+    run.advance(min(steps, max(most, 1)))
     return True
 
 

@@ -1,7 +1,7 @@
 """A trained model: input encoding, one or more networks, and output decoding."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,10 @@ class Data(NamedTuple):
     raw: Any  # from a model's `inputs.read`
     targets: np.ndarray  # int32 class numbers, or (rows, targets)
     weights: np.ndarray | None = None
+
+    @property
+    def total_weight(self) -> float:
+        return len(self.targets) if self.weights is None else float(self.weights.sum())
 
 
 @dataclass
@@ -54,11 +58,8 @@ class Model:
     def __post_init__(self) -> None:
         features = self.inputs.features if isinstance(self.inputs, TableInputs) else None
         for network in [*self.networks, *(self.learners or [])]:
-            takes = (
-                network.sizes[0] <= len(features)
-                if features
-                else network.sizes[0] == self.inputs.width
-            )
+            width = network.sizes[0]
+            takes = width <= len(features) if features else width == self.inputs.width
             if not takes or network.sizes[-1] != self.outputs.width:
                 raise ValueError(f"a network of sizes {network.sizes} does not fit the model")
         if not self.networks:
@@ -92,6 +93,10 @@ class Model:
             raise ValueError("this model takes a table, not pictures")
         return self.inputs.prepare(picture, centre=centre)
 
+    def member(self, index: int) -> Self:
+        """The model with only that network."""
+        return replace(self, networks=[self.networks[index]])
+
     def scaled(self, data: Data) -> Data:
         """`data` with its targets as the networks learn them."""
         if isinstance(self.outputs, Classes):
@@ -100,12 +105,9 @@ class Model:
 
     def compute_row(self, x: Any) -> np.ndarray | None:
         """The short way for an array of one raw row. None for anything else."""
-        inputs = self.inputs
-        if (
-            type(inputs) is not TableInputs
-            or inputs.schema
-            or getattr(x, "shape", 0) != (1, inputs.width)
-        ):
+        inputs: Any = self.inputs
+        takes_arrays = type(inputs) is TableInputs and not inputs.schema
+        if not takes_arrays or getattr(x, "shape", None) != (1, inputs.width):
             return None
         total: Any = None
         for network in self.networks:
@@ -151,24 +153,21 @@ class Model:
     def rebuild(cls, saved: Document, own: dict[str, Any]) -> Self:
         inputs = ImageInputs if saved["inputs"]["kind"] == "images" else TableInputs
         outputs = Numbers if saved["outputs"]["kind"] == "numbers" else Classes
-        networks, learners = (
-            saved[name] and [saving.rebuild(Network, network, own) for network in saved[name]]
-            for name in ("networks", "learners")
-        )
         target, names, baseline = saved["target"], saved["file_columns"], saved["baseline"]
         documents.texts("target's name", [] if target is None else [target])
+        curves = {name: list(map(float, curve)) for name, curve in saved["history"].items()}
         model = cls(
-            inputs.rebuild(saved["inputs"]),
-            networks,
-            outputs.rebuild(saved["outputs"]),
-            None if saved["recipe"] is None else Recipe(**saved["recipe"]),
-            History(**{name: list(map(float, curve)) for name, curve in saved["history"].items()}),
-            target,
-            None if names is None else documents.texts("column names", names),
-            baseline,
-            saved["trained_on"],
-            bool(saved["held_out_unseen"]),
-            learners or None,
+            inputs=inputs.rebuild(saved["inputs"]),
+            networks=[saving.rebuild(Network, each, own) for each in saved["networks"]],
+            outputs=outputs.rebuild(saved["outputs"]),
+            recipe=None if saved["recipe"] is None else Recipe(**saved["recipe"]),
+            history=History(**curves),
+            target=target,
+            file_columns=None if names is None else documents.texts("column names", names),
+            baseline=baseline,
+            trained_on=saved["trained_on"],
+            held_out_unseen=bool(saved["held_out_unseen"]),
+            learners=[saving.rebuild(Network, each, own) for each in saved["learners"]] or None,
         )
         if isinstance(model.outputs, Classes) and not model.outputs.multilabel:
             if baseline is not None and whole("baseline", baseline, 0) >= len(model.classes_):

@@ -37,9 +37,7 @@ class Classes:
         try:
             places = self.classes.searchsorted(labels).astype(np.int32)
         except TypeError:
-            raise ValueError(
-                f"the labels are not of the classes' type, {self.classes.dtype}"
-            ) from None
+            raise ValueError(f"the labels lack the classes' type, {self.classes.dtype}") from None
         places[self.classes.take(places, mode="clip") != labels] = -1
         return places
 
@@ -91,9 +89,7 @@ class Numbers:
     scale: np.ndarray
     # For intervals, from held-out rows in bands of similar prediction:
     centres: np.ndarray | None = None  # (targets, bands): each band's median prediction
-    errors: np.ndarray | None = (
-        None  # (targets, bands, n): its errors, truth less prediction, sorted
-    )
+    errors: np.ndarray | None = None  # (targets, bands, n): truth less prediction, sorted
 
     @classmethod
     def learn(cls, Y: np.ndarray, weights: np.ndarray | None, output: str) -> Self:
@@ -126,9 +122,8 @@ class Numbers:
         bands = min(max(len(answers) // BAND_ROWS, 1), MOST_BANDS)
         size = len(answers) // bands
         order = np.argsort(answers, 0, kind="stable")[: bands * size]
-        answers, errors = (
-            np.take_along_axis(x, order, 0).T.reshape(-1, bands, size) for x in (answers, errors)
-        )
+        answers = np.take_along_axis(answers, order, 0).T.reshape(-1, bands, size)
+        errors = np.take_along_axis(errors, order, 0).T.reshape(-1, bands, size)
         kept = np.linspace(0, size + 1, min(size, MOST_ERRORS) + 2)[1:-1].round().astype(int) - 1
         return replace(self, centres=np.median(answers, 2), errors=np.sort(errors, 2)[..., kept])
 
@@ -142,13 +137,12 @@ class Numbers:
         if not 0 < coverage < 1:
             raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}")
         tails = (1 - coverage) / 2, (1 + coverage) / 2
-        reaches = np.quantile(self.errors, tails, 2, method="weibull")
-        columns = answers.reshape(len(answers), self.width).T
-        bounds = [
-            [x + np.interp(x, *band) for x, *band in zip(columns, self.centres, side, strict=True)]
-            for side in (np.minimum(reaches[0], 0), np.maximum(reaches[1], 0))
-        ]
-        return np.transpose(bounds).reshape(*answers.shape, 2)
+        lows, highs = np.quantile(self.errors, tails, 2, method="weibull")  # (targets, bands)
+        bounds = np.empty((len(answers), self.width, 2))
+        for j, column in enumerate(answers.reshape(len(answers), self.width).T):
+            bounds[:, j, 0] = column + np.interp(column, self.centres[j], np.minimum(lows[j], 0))
+            bounds[:, j, 1] = column + np.interp(column, self.centres[j], np.maximum(highs[j], 0))
+        return bounds.reshape(*answers.shape, 2)
 
     def describe(self) -> Document:
         return {"kind": "numbers", **vars(self)}

@@ -1,7 +1,9 @@
 """Every setting of a model's training. None leaves the choice to `defaults.py`."""
 
 import dataclasses
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..core.checks import choose, number, whole
@@ -12,6 +14,8 @@ from ..core.training import Plan
 from .encodings import ENCODINGS
 
 MOST_NETWORKS = 1000
+# What a model keeps for good once it is built.
+ARCHITECTURE = ("hidden", "activation", "output", "loss", "label_smoothing", "networks", "encoding")
 
 
 @dataclass(frozen=True)
@@ -54,20 +58,18 @@ class Recipe:
     threads: int | None = None
 
     def __post_init__(self) -> None:
-        if (hidden := self.hidden) is not None:
-            sizes = (
-                hidden if hasattr(hidden, "__iter__") and not isinstance(hidden, str) else [hidden]
-            )
-            object.__setattr__(
-                self, "hidden", tuple(whole("a hidden layer's size", n) for n in sizes)
-            )
+        settle = partial(object.__setattr__, self)  # the class is frozen
+        if self.hidden is not None:
+            many = isinstance(self.hidden, Iterable) and not isinstance(self.hidden, str)
+            sizes = self.hidden if many else [self.hidden]
+            settle("hidden", tuple(whole("a hidden layer's size", size) for size in sizes))
         for name in ("networks", "epochs", "batch_size", "threads", "seed"):
             if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, whole(name, value, name != "seed"))
+                settle(name, whole(name, value, least=0 if name == "seed" else 1))
         if (self.networks or 1) > MOST_NETWORKS:
             raise ValueError(f"networks is {self.networks}, and the limit is {MOST_NETWORKS}")
         if isinstance(self.augment, bool):
-            object.__setattr__(self, "augment", float(self.augment))
+            settle("augment", float(self.augment))
         for name, limit in (("augment", 3), ("validation", 1)):
             if getattr(self, name) is not None:
                 number(name, getattr(self, name), below=limit)
@@ -76,7 +78,7 @@ class Recipe:
                 raise ValueError(f"{name} must be true or false, not {getattr(self, name)!r}")
         for name in ("activation", "output", "loss", "optimizer", "encoding"):
             if isinstance(value := getattr(self, name), str):
-                object.__setattr__(self, name, value.lower().replace("-", "_"))
+                settle(name, value.lower().replace("-", "_"))
         if self.encoding is not None:
             choose("encoding", self.encoding, dict.fromkeys(ENCODINGS))
         if self.optimizer is not None:

@@ -36,11 +36,8 @@ class Schema:
             if len(table) > 30:  # among so many, a single row can only be learned by heart
                 table = table.filter(pl.col("count") > 1)
             counts[name] = table.sort(["count", "key"], descending=[True, False]).head(MOST_LEVELS)
-        most = MOST_LEVELS
-        while (
-            most > 8
-            and sum(min(len(table), most) for table in counts.values()) > MOST_LEVELS_IN_ALL
-        ):
+        most, sizes = MOST_LEVELS, np.array([len(table) for table in counts.values()])
+        while most > 8 and np.minimum(sizes, most).sum() > MOST_LEVELS_IN_ALL:
             most //= 2
         schema = cls(columns, {name: counts[name]["key"].head(most).to_list() for name in names})
         if not schema.used:

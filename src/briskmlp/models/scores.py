@@ -1,6 +1,6 @@
 """How good a model's answers are, beside a trivial baseline's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -38,7 +38,8 @@ class Evaluation:
         if isinstance(outputs, Classes) and one_class_each:
             return cls(model, raw, outputs.encode(truth[:, 0]))
         truth = truth.astype(np.float64)
-        for row, _ in np.argwhere(~np.isfinite(truth))[:1]:
+        if not (finite := np.isfinite(truth).all(1)).all():
+            row = np.argmin(finite)
             raise ValueError(f"y is missing or infinite in row {row}: drop such rows")
         return cls(model, raw, truth)
 
@@ -48,11 +49,8 @@ class Evaluation:
         if self.folds is None:
             outputs = model.compute(self.raw)
         else:
-            bounds = pairwise(np.cumsum([0, *self.folds]))
-            parts = zip(model.networks, bounds, strict=True)
-            outputs = np.concatenate(
-                [replace(model, networks=[net]).compute(self.raw[a:b]) for net, (a, b) in parts]
-            )
+            bounds = enumerate(pairwise(np.cumsum([0, *self.folds])))
+            outputs = np.vstack([model.member(i).compute(self.raw[a:b]) for i, (a, b) in bounds])
         if isinstance(model.outputs, Classes):
             return model.outputs.probabilities(outputs)
         return model.outputs.decode(outputs).reshape(len(outputs), -1)
@@ -62,9 +60,9 @@ class Evaluation:
         if not isinstance(self.model.outputs, Classes):
             scores = self._number_scores()
             if self.model.recipe is None and np.isin(self.truth, (0, 1)).all():
-                scores["accuracy"] = self._accuracy_of_switches()
+                scores["accuracy"] = self._accuracy_of_a_bare_network()
         elif self.model.outputs.multilabel:
-            scores = {"accuracy": self._accuracy_of_switches()}
+            scores = self._label_scores()
         else:
             scores = self._class_scores()
         return {"rows": len(self.truth), **scores}
@@ -78,40 +76,51 @@ class Evaluation:
     def _class_scores(self) -> dict[str, Any]:
         truth, predicted, count = self.truth, self.answers.argmax(1), self.answers.shape[1]
         known = truth >= 0
-        actual, said = (
-            np.bincount(truth[known], minlength=count),
-            np.bincount(predicted, minlength=count),
-        )
+        actual = np.bincount(truth[known], minlength=count)
+        said = np.bincount(predicted, minlength=count)
         right = np.bincount(predicted[predicted == truth], minlength=count)
+        recalls, f1s = right / np.maximum(actual, 1), 2 * right / np.maximum(actual + said, 1)
         chances = np.where(known, self.answers[np.arange(len(truth)), truth], 0)
         usual = actual.argmax() if self.model.baseline is None else self.model.baseline
         scores = {
             "accuracy": right.sum() / len(truth),
             "baseline_accuracy": (truth == usual).mean(),
-            "balanced_accuracy": (right / np.maximum(actual, 1)).sum() / max((actual > 0).sum(), 1),
-            "macro_f1": (2 * right / np.maximum(actual + said, 1)).sum()
-            / (actual + said > 0).sum(),
+            "balanced_accuracy": recalls.sum() / max(np.count_nonzero(actual), 1),
+            "macro_f1": f1s.sum() / np.count_nonzero(actual + said),
             "log_loss": -np.log(np.maximum(chances, 1e-15)).mean(),
         }
         if count == 2 and actual.all():
             scores["roc_auc"] = _area(self.answers[truth == 0, 1], self.answers[truth == 1, 1])
         return {name: float(score) for name, score in scores.items()}
 
-    def _accuracy_of_switches(self) -> float:
-        """For targets that are all 0 or 1: multi-label ones, or classes for a bare network."""
-        one_hot = self.truth.shape[1] > 1 and (self.truth.sum(1) == 1).all()
-        if one_hot and not isinstance(self.model.outputs, Classes):
+    def _label_scores(self) -> dict[str, Any]:
+        """The baseline gives the labels that most rows have."""
+        return {
+            "accuracy": self._all_right(self.answers),
+            "baseline_accuracy": self._all_right(self._usual()),
+        }
+
+    def _accuracy_of_a_bare_network(self) -> float:
+        """For targets that are all 0 or 1."""
+        if self.truth.shape[1] > 1 and (self.truth.sum(1) == 1).all():
             return float((self.answers.argmax(1) == self.truth.argmax(1)).mean())
-        return float(((self.answers > 0.5) == self.truth).all(1).mean())
+        return self._all_right(self.answers)
+
+    def _all_right(self, chances: np.ndarray) -> float:
+        return float(((chances > 0.5) == self.truth).all(1).mean())
+
+    def _usual(self) -> np.ndarray:
+        """Each target's mean: in training, or here if that is not known."""
+        baseline = self.model.baseline
+        return self.truth.mean(0) if baseline is None else np.asarray(baseline)
 
     def _number_scores(self) -> dict[str, Any]:
-        errors, means = self.answers - self.truth, self.truth.mean(0)
+        errors = self.answers - self.truth
         squares, variance = (errors**2).mean(0), self.truth.var(0)
-        usual = means if self.model.baseline is None else np.asarray(self.model.baseline)
         unexplained = np.divide(squares, variance, out=1.0 * (squares > 0), where=variance > 0)
         return {
             "rmse": float(np.sqrt(squares.mean())),
-            "baseline_rmse": float(np.sqrt(((self.truth - usual) ** 2).mean())),
+            "baseline_rmse": float(np.sqrt(((self.truth - self._usual()) ** 2).mean())),
             "mae": float(np.abs(errors).mean()),
             "r2": float(1 - unexplained.mean()),
         }
@@ -120,7 +129,5 @@ class Evaluation:
 def _area(negatives: np.ndarray, positives: np.ndarray) -> float:
     """Under the ROC curve: the chance that a positive outranks a negative."""
     ordered = np.sort(negatives)
-    below = np.searchsorted(ordered, positives, "left") + np.searchsorted(
-        ordered, positives, "right"
-    )
-    return float(below.mean() / (2 * len(negatives)))
+    below, up_to = ordered.searchsorted(positives, "left"), ordered.searchsorted(positives, "right")
+    return float((below + up_to).mean() / (2 * len(negatives)))

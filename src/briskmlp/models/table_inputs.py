@@ -28,8 +28,9 @@ class TableInputs:
 
     def __post_init__(self) -> None:
         self._readings: dict[int, Reading] = {}
-        widths = {self.width, self.features.columns if self.features else self.width}
-        if len(widths | {len(self.schema.used) if self.schema else self.width}) > 1:
+        encoded = self.features.columns if self.features else self.width
+        named = len(self.schema.used) if self.schema else self.width
+        if not encoded == named == self.width:
             raise ValueError("its columns and features do not fit together")
 
     @property
@@ -57,9 +58,8 @@ class TableInputs:
     def reading(self, inputs: int) -> Reading:
         """For a network with that many inputs: members of an ensemble take more or fewer bins."""
         if inputs not in self._readings:
-            self._readings[inputs] = (
-                self.features.reading(inputs) if self.features else Reading(inputs)
-            )
+            features = self.features
+            self._readings[inputs] = features.reading(inputs) if features else Reading(inputs)
         return self._readings[inputs]
 
     def rows(self, raw: Any, inputs: int) -> Rows:
@@ -68,9 +68,7 @@ class TableInputs:
         return Rows(raw, len(raw), self.reading(inputs))
 
     def describe(self) -> Document:
-        features = self.features and {
-            name: getattr(self.features, name) for name in Features.FIELDS
-        }
+        features = self.features and {key: vars(self.features)[key] for key in Features.FIELDS}
         schema = self.schema and self.schema.describe()
         return {"kind": "table", "width": self.width, "features": features, "schema": schema}
 

@@ -46,14 +46,16 @@ def learn_classes(counts: dict[str, int], dtype: pl.DataType) -> Classes:
     """From how often each spelling occurs. "Yes" and "yes" are one class, but "A" and "a" two."""
     spellings = sorted(counts, key=lambda text: (-counts[text], text))
     keys = spellings if max(map(len, spellings)) == 1 else _keys(spellings)
-    labels = pl.Series(list(dict(zip(keys[::-1], spellings[::-1], strict=True)).values()))
+    commonest: dict[str, str] = {}
+    for key, spelling in zip(keys, spellings, strict=True):
+        commonest.setdefault(key, spelling)
+    labels = pl.Series(list(commonest.values()))
     if dtype == pl.Boolean:
         labels = labels == "true"
     for number in (pl.Int64, pl.Float64):
-        if labels.dtype == pl.String and clean_text(labels.cast(number, strict=False)).equals(
-            labels
-        ):
-            labels = labels.cast(number)
+        if labels.dtype == pl.String:
+            numbers = labels.cast(number, strict=False)
+            labels = numbers if clean_text(numbers).equals(labels) else labels
     return Classes(np.sort(np.array(labels.to_list())))
 
 
@@ -77,9 +79,8 @@ def fann_classes(Y: np.ndarray, task: str | None) -> Classes | None:
     if Y.shape[1] == 1:
         values = np.unique(Y)
         return Classes(values if (values % 1).any() else values.astype(np.int64))
-    return Classes(
-        np.arange(Y.shape[1]), multilabel=bool(on_or_off and ((Y > 0).sum(1) != 1).any())
-    )
+    one_each = ((Y > 0).sum(1) == 1).all()
+    return Classes(np.arange(Y.shape[1]), multilabel=bool(on_or_off and not one_each))
 
 
 def fann_targets(Y: np.ndarray, classes: Classes | None) -> np.ndarray:

@@ -1,14 +1,14 @@
 """scikit-learn's fitted attributes, read from the model."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.network import Network
 from ..core.parameters import Parameters
 from ..models.features import LINEAR
 from ..models.model import Model
-from ..models.outputs import Numbers
+from ..models.outputs import Classes, Numbers
+from .inputs import feature_names
 
 ONE_NETWORK = (
     "coefs_ and intercepts_ need one plain network, and this model is an ensemble or has binned "
@@ -16,12 +16,22 @@ ONE_NETWORK = (
 )
 
 
-class Weights:
+class _Scaling(NamedTuple):
+    """A network's inputs are (x - offset) * scale, and its answers z * factor + shift."""
+
+    offset: np.ndarray
+    scale: np.ndarray
+    factor: np.ndarray
+    shift: np.ndarray
+
+
+class Attributes:
     """`coefs_` and `intercepts_` have the scaling of inputs and targets folded in, so that they
     apply to the user's own numbers, as scikit-learn's do. Assign whole lists to change them."""
 
     model_: Model
     loss_curve_: list[float]
+    t_: int
 
     @property
     def coefs_(self) -> tuple[np.ndarray, ...]:
@@ -60,13 +70,34 @@ class Weights:
         name = self.model_.networks[0].output.name
         return "logistic" if name == "sigmoid" or self._is_binary() else name
 
+    def _adopt(self, model: Model) -> None:
+        self.model_, history = model, model.history
+        self.validation_loss_curve_ = history.validation_loss or None
+        self.validation_scores_ = history.validation_score or None
+        self.best_validation_score_ = max(history.validation_score, default=None)
+        if isinstance(model.outputs, Classes):
+            self.classes_ = model.outputs.classes
+
+    def _start_records(self, X: Any) -> None:
+        """For a new model, which was fitted on X."""
+        inputs: Any = self.model_.inputs
+        self.loss_curve_, self.t_ = [], 0
+        self.n_features_in_ = len(inputs.schema.columns) if inputs.schema else inputs.width
+        vars(self).pop("feature_names_in_", None)
+        if names := feature_names(X):
+            self.feature_names_in_ = np.array(names, object)
+
+    def _record(self, losses: list[float], rows: int) -> None:
+        self.loss_curve_.extend(losses)
+        self.n_iter_ = len(losses)
+        self.t_ += rows * len(losses)
+
     def _is_binary(self) -> bool:
         """scikit-learn gives two classes one logistic output, where we have two of softmax."""
         network = self.model_.networks[0]
         return network.output.name == "softmax" and network.sizes[-1] == 2
 
-    def _scaling(self) -> tuple[Network, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The network; then its inputs are (x - offset) * scale, and answers z * factor + shift."""
+    def _scaling(self) -> _Scaling:
         model: Any = self.model_
         if len(model.networks) > 1 or model.recipe.encoding == "rich":
             raise AttributeError(ONE_NETWORK)
@@ -79,11 +110,11 @@ class Weights:
             shift = np.log(model.outputs.scale)
         elif isinstance(model.outputs, Numbers):
             factor, shift = model.outputs.scale, model.outputs.offset
-        return network, offset, scale, factor, shift
+        return _Scaling(offset, scale, factor, shift)
 
     def _read_only(self) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
-        network, offset, scale, factor, shift = self._scaling()
-        parameters = network.parameters
+        offset, scale, factor, shift = self._scaling()
+        parameters = self.model_.networks[0].parameters
         coefs = [w.T.astype(np.float64) for w in parameters.weights]
         intercepts = [b.astype(np.float64) for b in parameters.biases]
         coefs[0] *= scale[:, None]
@@ -96,13 +127,12 @@ class Weights:
         return tuple(coefs), tuple(intercepts)
 
     def _write(self, coefs: Any, intercepts: Any) -> None:
-        network, offset, scale, factor, shift = self._scaling()
-        coefs, intercepts = (
-            [np.array(x, np.float64) for x in side] for side in (coefs, intercepts)
-        )
+        offset, scale, factor, shift = self._scaling()
+        coefs = [np.array(matrix, np.float64) for matrix in coefs]
+        intercepts = [np.array(vector, np.float64) for vector in intercepts]
         if self._is_binary():
             coefs[-1], intercepts[-1] = coefs[-1] * [-0.5, 0.5], intercepts[-1] * [-0.5, 0.5]
         coefs[-1], intercepts[-1] = coefs[-1] / factor, (intercepts[-1] - shift) / factor
         intercepts[0] += offset @ coefs[0]
         coefs[0] /= scale[:, None]
-        network.parameters = Parameters([w.T for w in coefs], intercepts)
+        self.model_.networks[0].parameters = Parameters([w.T for w in coefs], intercepts)
