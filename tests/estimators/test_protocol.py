@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from sklearn import clone, config_context, datasets, neural_network
+from sklearn import clone, config_context, datasets, metrics, neural_network
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -77,6 +77,12 @@ def test_coefs_apply_to_the_users_own_numbers(targets):
             np.testing.assert_allclose(
                 e / e.sum(1, keepdims=True), each.predict_proba(X), atol=1e-5
             )
+
+
+def test_lbfgs_has_a_loss_even_if_it_makes_no_step():
+    model = bm.MLPClassifier(solver="lbfgs", tol=100, alpha=0, random_state=0).fit(X, y)
+    assert model.n_iter_ == 0
+    assert model.loss_ == pytest.approx(metrics.log_loss(y, model.predict_proba(X)), 1e-5)
 
 
 def test_an_ensemble_says_how_to_get_coefs():

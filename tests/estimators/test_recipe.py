@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse
 from sklearn import datasets
 from sklearn.model_selection import cross_val_score, train_test_split
 
@@ -106,6 +107,20 @@ def test_labels_keep_their_type(tmp_path, labels, suffix):
         assert predicted.tolist() == y.tolist()
 
 
+def test_a_model_fitted_on_a_frame_takes_masked_and_sparse_arrays():
+    X, y = datasets.load_iris(return_X_y=True)
+    predict = bm.MLPRegressor(max_iter=2, random_state=0).fit(pd.DataFrame(X), y).predict
+    masked = np.ma.masked_greater(X, 5)
+    np.testing.assert_array_equal(predict(masked), predict(masked.filled(np.nan)))
+    np.testing.assert_array_equal(predict(scipy.sparse.csr_array(X)), predict(X))
+
+
+def test_an_ensemble_can_hold_most_rows_out():
+    X, y = datasets.load_diabetes(return_X_y=True)
+    model = bm.MLPRegressor(validation_fraction=0.75, max_iter=1, random_state=0)
+    assert model.fit(X[:400], y[:400]).t_ == 100
+
+
 def test_a_class_with_a_single_row_is_never_held_out():
     X, y = datasets.load_iris(return_X_y=True)
     X[0], y[0] = 50, 3
@@ -195,10 +210,9 @@ def test_bad_input():
     for model in (bm.MLPClassifier(), bm.MLPClassifier((3,))):
         with pytest.raises(ValueError, match="infinity in row 70, column 2"):
             model.fit(X, y)
-    with pytest.raises(ValueError, match="None or infinity in row 1"):
-        bm.MLPClassifier().fit([[1], [2]], ["a", None])
-    with pytest.raises(ValueError, match="y is masked in row 1"):
-        bm.MLPRegressor().fit([[1], [2]], np.ma.masked_equal([1, -999], -999))
+    for labels in (["a", None], ["a", np.nan], np.ma.masked_equal([1, -999], -999)):
+        with pytest.raises(ValueError, match="None or infinity in row 1"):
+            bm.MLPClassifier().fit([[1], [2]], labels)
     with pytest.raises(ValueError, match="must be real numbers"):
         bm.MLPRegressor().fit([[1], [2]], ["a", "b"])
     with pytest.raises(ValueError, match="nothing to learn"):

@@ -51,11 +51,11 @@ class Attributes:
 
     @property
     def loss_(self) -> float:
-        return self.loss_curve_[-1] if self.loss_curve_ else np.nan
+        return (self.loss_curve_ or self.model_.history.loss)[-1]  # L-BFGS may make no step
 
     @property
     def best_loss_(self) -> float:
-        return min(self.loss_curve_, default=np.nan)
+        return min(self.loss_curve_, default=self.loss_)
 
     @property
     def n_layers_(self) -> int:

@@ -62,8 +62,8 @@ class BaseMLP(Attributes, Hyperparameters):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "model_" or name[-1] != "_":  # `partial_fit` must see a new model or setting
-            vars(self).pop("_online", None)
-        super().__setattr__(name, value)
+            self.__dict__.pop("_online", None)
+        object.__setattr__(self, name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: x for name, x in super().__getstate__().items() if name != "_online"}
@@ -135,14 +135,15 @@ class BaseMLP(Attributes, Hyperparameters):
 
     def _read(self, X: Any) -> Any:
         inputs: Any = self._fitted().inputs
-        if inputs.schema is None:
-            X = as_matrix(X)
-            if X.shape[1] != inputs.width:
-                raise ValueError(
-                    f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
-                    f"{inputs.width} features as input"
-                )
-        return inputs.read(X)
+        if inputs.schema:
+            return inputs.read(X)
+        X = as_matrix(X)
+        if X.shape[1] != inputs.width:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{inputs.width} features as input"
+            )
+        return X if isinstance(X, np.ndarray) else inputs.read(X)
 
     def _compute(self, X: Any) -> np.ndarray:
         model = self._fitted()

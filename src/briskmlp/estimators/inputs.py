@@ -68,8 +68,8 @@ def as_matrix(X: Any) -> Any:
 def as_targets(y: Any, rows: int) -> np.ndarray:
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
-    if isinstance(y, np.ma.MaskedArray) and y.mask.any():
-        raise ValueError(f"y is masked in row {np.argwhere(y.mask)[0][0]}: drop such rows")
+    if isinstance(y, np.ma.MaskedArray):
+        _refuse_gaps(np.ma.getmaskarray(y))
     targets = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
     if targets.ndim == 2 and targets.shape[1] == 1:
         targets = column_or_1d(targets, warn=True)
@@ -77,12 +77,19 @@ def as_targets(y: Any, rows: int) -> np.ndarray:
         raise ValueError(f"X has {rows} rows, but y has shape {targets.shape}")
     if targets.dtype.kind == "c":
         raise ValueError("Complex data not supported")
-    if targets.dtype.kind in "fO":
-        gaps = np.vectorize(_is_gap)(targets) if targets.dtype == object else ~np.isfinite(targets)
-        if gaps.any():
-            row = np.argwhere(gaps)[0][0]
-            raise ValueError(f"Input y contains NaN, None or infinity in row {row}: drop such rows")
+    if targets.dtype.kind == "f":
+        _refuse_gaps(~np.isfinite(targets))
+    elif targets.dtype == object:
+        _refuse_gaps(np.vectorize(_is_gap)(targets))
+    elif targets.dtype.kind == "U" and isinstance(y, list | tuple):  # NaN has become "nan"
+        _refuse_gaps(np.vectorize(_is_gap)(np.array(y, object)))
     return targets
+
+
+def _refuse_gaps(gaps: np.ndarray) -> None:
+    if gaps.any():
+        row = np.argwhere(gaps)[0][0]
+        raise ValueError(f"Input y contains NaN, None or infinity in row {row}: drop such rows")
 
 
 def _is_gap(cell: Any) -> bool:

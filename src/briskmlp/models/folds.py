@@ -20,10 +20,12 @@ def make_folds(targets: np.ndarray, recipe: Recipe) -> list[Fold]:
         return [Fold(None, None)] * count
     random, size = np.random.default_rng(recipe.seed), math.ceil(share * len(targets) - 1e-9)
     wanted = min(len(targets), size * count)
+    turns = max(1, round(wanted / size))  # so many folds differ
+    if turns == 1:
+        wanted = size
     candidates = random.choice(len(targets), wanted, replace=False)
     if targets.ndim == 1:
         candidates = candidates[np.argsort(targets[candidates], kind="stable")]
-    turns = max(1, round(wanted / size))
     rows, folds = np.arange(len(targets), dtype=np.int32), []
     for i in range(count):
         keep = np.ones(len(targets), bool)

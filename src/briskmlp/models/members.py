@@ -3,7 +3,9 @@
 import copy
 import math
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,14 +56,15 @@ class Member:
         loss = _loss_from_outputs(network, outputs, targets, weights)
         if not math.isfinite(loss):  # it takes a second pass
             loss = trainer.measure(network.machine, network.objective, self.held_out, cores)()
+        mean: Callable[[np.ndarray], Any] = partial(np.average, axis=0, weights=weights)
         if targets.ndim == 1:
-            accuracy = np.average(outputs.argmax(1) == targets, 0, weights)
+            accuracy = mean(outputs.argmax(1) == targets)
             outputs[np.arange(len(targets)), targets] -= 1
-            return loss, np.average((outputs**2).sum(1), 0, weights), accuracy
-        squares = np.average((outputs - targets) ** 2, 0, weights)
+            return loss, mean((outputs**2).sum(1)), accuracy
+        squares = mean((outputs - targets) ** 2)
         if are_classes:
-            return loss, squares.sum(), np.average(((outputs > 0.5) == targets).all(1), 0, weights)
-        variances = np.average((targets - np.average(targets, 0, weights)) ** 2, 0, weights)
+            return loss, squares.sum(), mean(((outputs > 0.5) == targets).all(1))
+        variances = mean((targets - mean(targets)) ** 2)
         return loss, loss, 1 - np.mean(squares / np.maximum(variances, 1e-12))
 
 
@@ -75,7 +78,7 @@ def _loss_from_outputs(
     if is_log_loss and network.output is SOFTMAX and targets.ndim == 1:
         chances = outputs[np.arange(len(targets)), targets]
         if chances.min() > 1e-30:
-            return -np.average(np.log(chances), 0, weights)
+            return float(np.average(-np.log(chances), 0, weights))
     return math.nan
 
 

@@ -68,6 +68,10 @@ class Schema:
 
     def read(self, X: Any, *, first_row: int = 1, strict: bool = True) -> np.ndarray:
         """A float64 for each used column: the number, days since 1970, or the category's code."""
+        if hasattr(X, "tocsr"):
+            X = X.toarray()
+        elif isinstance(X, np.ma.MaskedArray):
+            X = np.where(X.mask, np.array(None), X.data)
         frame = as_frame(X)
         if not is_frame(X):
             if frame.width != len(self.columns):
