@@ -20,19 +20,19 @@ def make_folds(targets: np.ndarray, recipe: Recipe) -> list[Fold]:
         return [Fold(None, None)] * count
     random, size = np.random.default_rng(recipe.seed), math.ceil(share * len(targets) - 1e-9)
     wanted = min(len(targets), size * count)
+    turns = max(1, round(wanted / size))  # so many folds differ
+    if turns == 1:
+        wanted = size
     candidates = random.choice(len(targets), wanted, replace=False)
     if targets.ndim == 1:
         candidates = candidates[np.argsort(targets[candidates], kind="stable")]
-    turns = max(1, round(wanted / size))
-    folds = []
+    rows, folds = np.arange(len(targets), dtype=np.int32), []
     for i in range(count):
         keep = np.ones(len(targets), bool)
         keep[candidates[i % turns :: turns]] = False
         if targets.ndim == 1:
             left = np.bincount(targets[keep], minlength=targets.max() + 1)
             keep |= (left == 0)[targets]
-        rows = np.arange(len(targets), dtype=np.int32)
-        folds.append(
-            Fold(None, None) if keep.all() or not keep.any() else Fold(rows[keep], rows[~keep])
-        )
+        is_split = keep.any() and not keep.all()
+        folds.append(Fold(rows[keep], rows[~keep]) if is_split else Fold(None, None))
     return folds

@@ -36,11 +36,8 @@ class Schema:
             if len(table) > 30:  # among so many, a single row can only be learned by heart
                 table = table.filter(pl.col("count") > 1)
             counts[name] = table.sort(["count", "key"], descending=[True, False]).head(MOST_LEVELS)
-        most = MOST_LEVELS
-        while (
-            most > 8
-            and sum(min(len(table), most) for table in counts.values()) > MOST_LEVELS_IN_ALL
-        ):
+        most, sizes = MOST_LEVELS, np.array([len(table) for table in counts.values()])
+        while most > 8 and np.minimum(sizes, most).sum() > MOST_LEVELS_IN_ALL:
             most //= 2
         schema = cls(columns, {name: counts[name]["key"].head(most).to_list() for name in names})
         if not schema.used:
@@ -71,6 +68,10 @@ class Schema:
 
     def read(self, X: Any, *, first_row: int = 1, strict: bool = True) -> np.ndarray:
         """A float64 for each used column: the number, days since 1970, or the category's code."""
+        if hasattr(X, "tocsr"):
+            X = X.toarray()
+        elif isinstance(X, np.ma.MaskedArray):
+            X = np.where(X.mask, np.array(None), X.data)
         frame = as_frame(X)
         if not is_frame(X):
             if frame.width != len(self.columns):
