@@ -233,3 +233,13 @@ def test_the_training_score_of_a_sorted_file_is_not_that_of_its_first_rows(run, 
 
 def test_wide_letters_keep_columns_aligned():
     assert show.grid([["都市", 1], ["area", 20]], right=True) == "  都市   1\n  area  20"
+
+
+@pytest.mark.parametrize("labels", [("1.1", "1.10", "1.2"), [str(2**53 + i) for i in range(3)]])
+def test_labels_that_a_float_would_merge_stay_apart(run, labels):
+    lines = ["x,code", *(f"{i % 3 + i / 1000},{labels[i % 3]}" for i in range(90))]
+    run("train", write("codes.csv", lines), "--task", "classification", *QUICK)
+    predicted = run("predict", "codes.safetensors", "codes.csv")
+    assert column(predicted, "prediction") == list(labels) * 30
+    second = write("second.csv", [lines[0], *lines[2::3]])
+    assert run("evaluate", "codes.safetensors", second, "--json").json["accuracy"] == 1

@@ -224,3 +224,12 @@ def test_the_ensembles_members_differ():
     networks = bm.MLPClassifier(max_iter=1, random_state=0).fit(X, y).model_.networks
     assert {network.hidden[0].name for network in networks} == {"relu", "silu"}
     assert len({network.sizes[0] for network in networks}) == 3
+
+
+def test_intervals_of_counts_do_not_go_below_zero():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 2))
+    counts = random.poisson(np.exp(X[:, 0] - 1))
+    bounds = bm.MLPRegressor(loss="poisson", random_state=0).fit(X, counts).predict_interval(X)
+    assert bounds.min() == 0
+    assert ((bounds[:, 0] <= counts) & (counts <= bounds[:, 1])).mean() > 0.85

@@ -118,7 +118,7 @@ def _answers(model: Model, raw: Any, coverage: float) -> pl.DataFrame:
         for label, column in zip(decoder.classes, chances, strict=True):
             columns[f"probability_{label}"] = column
     elif decoder.errors is not None:
-        bounds = decoder.interval(answers, coverage)
+        bounds = model.interval(answers, coverage)
         columns |= _named("lower", bounds[..., 0]) | _named("upper", bounds[..., 1])
     return pl.DataFrame(columns)
 

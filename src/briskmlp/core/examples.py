@@ -88,9 +88,10 @@ def as_examples(
             raise ValueError("X is empty: there are no rows to learn from")
         if X.ndim == 1 and sizes[0] == 1:
             X = X.reshape(-1, 1)
+    length = X.length if isinstance(X, Rows) else X.shape[0] if X.ndim > 1 else 1
+    if not 0 < length <= MOST_ROWS:
+        raise ValueError(f"X has {length:,} rows, and the limits are 1 and {MOST_ROWS:,}")
     rows = as_rows(X, sizes[0], dtype)
-    if not 0 < rows.length <= MOST_ROWS:
-        raise ValueError(f"X has {rows.length:,} rows, and the limits are 1 and {MOST_ROWS:,}")
     if rows.length == 1 and targets.ndim < 2:
         targets = targets.reshape(1, -1)
     if targets.ndim not in (1, 2):

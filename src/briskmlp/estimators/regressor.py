@@ -22,7 +22,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         """(lower, upper) for each row, between which that share of true values fall."""
         answers = self.predict(X)
         assert isinstance(self.model_.outputs, Numbers)
-        return self.model_.outputs.interval(answers, coverage)
+        return self.model_.interval(answers, coverage)
 
     @available_if(BaseMLP._takes_mini_batches)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -83,9 +83,14 @@ class Model:
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(lower, upper) for each row, between which that share of true values fall."""
+        return self.interval(self.predict(X), coverage)
+
+    def interval(self, answers: np.ndarray, coverage: float) -> np.ndarray:
         if not isinstance(self.outputs, Numbers):
             raise ValueError("this model predicts classes: it has probabilities, not intervals")
-        return self.outputs.interval(self.predict(X), coverage)
+        bounds = self.outputs.interval(answers, coverage)
+        is_count = self.networks[0].output.name == "exp"  # no target was below zero
+        return np.maximum(bounds, 0) if is_count else bounds
 
     def prepare(self, picture: Any, *, centre: bool = True) -> np.ndarray:
         """The pixels that the network sees for a picture."""

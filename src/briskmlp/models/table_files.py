@@ -59,6 +59,8 @@ def read_new_table(paths: Sequence[Path], choices: Choices) -> NewTable:
     target = columns.pop([column.name for column in columns].index(name))
     schema = Schema.learn(sample, columns)
     classes = targets.is_classes(sample[name], target, choices.task)
+    if classes:
+        target = targets.as_labels(sample[name], target)
 
     def read(batch: pl.DataFrame, first_row: int) -> np.ndarray:
         return schema.read(batch, first_row=first_row, strict=False)
@@ -87,6 +89,8 @@ def read_labelled(model: Model, paths: Sequence[Path], choices: Choices) -> Labe
     target = infer_column(first[name], target=True, decimal_comma=comma)
     if classes is None:
         targets.is_classes(first[name], target, "regression")
+    else:
+        target = targets.as_labels(first[name], target, classes)
 
     def read(batch: pl.DataFrame, first_row: int) -> np.ndarray:
         return read_raw(inputs, batch.drop(find_column(batch.columns, name)), first_row)

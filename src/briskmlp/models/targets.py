@@ -34,6 +34,18 @@ def is_classes(series: pl.Series, column: Column, task: str | None) -> bool:
     return bool(few or (codes and counts.min() >= max(5, counts.mean() / 2)))
 
 
+def as_labels(series: pl.Series, column: Column, known: Classes | None = None) -> Column:
+    """Labels that look like numbers are text where they are codes: 1.1 beside 1.10, or more digits
+    than a float holds."""
+    spellings = clean_text(series.unique()).drop_nulls()
+    if known is not None:  # the model's labels settle it
+        spellings = pl.Series(list(map(str, known.classes)))
+    fractions = spellings.filter(spellings.str.contains(r"^\d+\.\d*[1-9]\d*$"))
+    merge = fractions.cast(pl.Float64, strict=False).n_unique() < len(fractions)
+    is_long = spellings.str.contains(r"^-?\d{16,}$").any()
+    return Column(column.name, "category") if merge or is_long else column
+
+
 def read_labels(series: pl.Series, column: Column) -> pl.Series:
     """Labels as text, with null for none. Numbers have one spelling each."""
     text = clean_text(series)

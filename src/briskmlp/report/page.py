@@ -81,7 +81,7 @@ def _scores(evaluation: Evaluation, scored_on: str) -> str:
     if not isinstance(outputs, Classes):
         note = "The baseline always answers with the mean."
     elif outputs.multilabel:
-        note = "A row counts as right only if all of its labels are."
+        note = "A row is right only if all its labels are. The baseline gives the usual ones."
     else:
         note = "The baseline always answers with the commonest class."
     return (
