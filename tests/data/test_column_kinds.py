@@ -64,6 +64,10 @@ def test_numbers_read_alike_together_and_alone(cells, expected):
         "31/01/2024|01/02/2024 12:00 PM",
         "1/31/24 12:00 am|2/1/24 12:00",
         "31.01.2024|1.2.2024 12:00",
+        "01.31.2024|2.1.2024 12:00",
+        "01.31.24|02.01.24 12:00",
+        "31. 1. 2024.|1. 2. 2024 12:00",
+        "01 31 2024|02 01 2024 12:00",
         "31-Jan-24|1st February 2024 13:30+01:30",
         "Wed, Jan 31, 2024|February 1 2024, 07:00 -0500",
         [datetime(2024, 1, 31), datetime(2024, 2, 1, 12)],
@@ -127,9 +131,10 @@ def test_unreadable_cells_are_missing_when_not_strict():
     assert np.isnan(read_numbers(series("abc"), Column("x", "number"), strict=False)).all()
 
 
-def test_dates_in_no_known_order_are_refused():
+@pytest.mark.parametrize("separator", "/-. ")
+def test_dates_in_no_known_order_are_refused(separator):
     with pytest.raises(ValueError, match="could be day first or month first"):
-        infer_column(series("01/02/2024|01/03/2024"))
+        infer_column(series("01/02/2024|01/03/2024".replace("/", separator)))
 
 
 def test_neighbours_settle_a_doubtful_comma():

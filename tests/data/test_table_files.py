@@ -1,8 +1,11 @@
 import csv
 import gzip
 import io
+from contextlib import suppress
 from datetime import datetime
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -35,6 +38,12 @@ def read(tmp_path_factory):
     return read
 
 
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
 SAME_TABLE = {
     "clean": CLEAN,
     "semicolons": CLEAN.replace(",", ";"),
@@ -53,6 +62,15 @@ SAME_TABLE = {
     "export details": "Exported,2024-01-31\nBy,Ann\n" + CLEAN,
     "group names": "Home,,Sale\n" + CLEAN,
     "units": CLEAN.replace("price\n", "price\n(m2),,[EUR]\n"),
+    "bare units": CLEAN.replace("price\n", "price\nm2,,EUR\n"),
+    "units with a label": CLEAN.replace("price\n", "price\nm²,name,-\n"),
+    "unknown units": CLEAN.replace("price\n", "price\nacres,,guineas\n"),
+    "comments": "# Prices, by town, in 2024, net\n#\n# a;b;c;d\n\n" + CLEAN,
+    "comments as wide as the table": "# size, in m2, net\n#version,2,1\n" + CLEAN,
+    "comment with a quote": '# prices, "net\n' + CLEAN,
+    "comment below a title": "Prices\n# by town, net, 2024, draft\n" + CLEAN,
+    "many comments": "# one, two\n" * 70 + CLEAN.replace(",", ";"),
+    "comments above aligned text": "# Prices by town, net\n# in 2024\n" + CLEAN.replace(",", " "),
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "totals": CLEAN + "12,Total,105\n",
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
@@ -67,10 +85,24 @@ def test_other_spellings_give_the_same_table(read, content, names):
     assert (frame.columns, frame.rows()) == (NAMES, ROWS)
 
 
-def test_joined_files_repeat_their_header(read):
-    part = "\ufeff" + CLEAN + CLEAN.partition("\n")[2] * 4
-    frame = read(part * 3)
-    assert (frame.columns, frame.rows()) == (NAMES, ROWS * 15)
+@pytest.mark.parametrize("count", [1, 2, 4, 20])
+@pytest.mark.parametrize("top", ["size,town,price\n", "\ufeffsize,town,price\nm2,,EUR\n"])
+def test_joined_files_repeat_their_header(read, top, count):
+    rows = (ROWS * 5)[:count]
+    frame = read((top + "".join(",".join(row) + "\n" for row in rows)) * 3)
+    assert (frame.columns, frame.rows()) == (NAMES, rows * 3)
+
+
+@pytest.mark.parametrize("delimiter", ", ")
+def test_numpy_writes_its_header_as_a_comment(tmp_path, delimiter):
+    header = f"made by a, b and c, today\nx{delimiter}y"
+    np.savetxt(tmp_path / "t.txt", [[1, 2], [4, 3]], "%d", delimiter, header=header)
+    x, y = match_columns(read_table(tmp_path / "t.txt"), ["x", "y"])
+    assert (x.to_list(), y.to_list()) == (["1", "4"], ["2", "3"])
+
+
+def test_a_known_header_may_come_again_above_text(read):
+    assert read("class,shape\ne,x\n" * 2, header=True).rows() == [("e", "x")] * 2
 
 
 def test_gzip(read):
@@ -92,6 +124,21 @@ def test_gzip(read):
         ("0,1,2\n0.5,0.1,1\n0.2,0.9,0\n", "0 1 2", 2),
         (",x,x, x\n0,5,6,7\n", "unnamed_1 x x_2 x_3", 1),
         ("x\n1\n2\n", "x", 2),
+        ("land,2019,2020\nPeru,7,3\nland,2019,2020\nChad,5,9\n", "land 2019 2020", 2),
+        ("x,y\n1,2\nx,y\n", "x y", 1),
+        ("w,h\nkg,m\n70,1.8\n60,1.7\n", "w h", 2),
+        ("who,x,y\nAnn,absent,sick\nBob,1,2\nCy,4,3\n", "who x y", 3),
+        ("x,y\nabsent,absent\n1,2\n4,3\n", "x y", 3),
+        (",w,h\nunit,kg,m\na,1,2\nb,4,3\n", "unnamed_1 w h", 2),
+        ("#w,h\nkg,m\n1,2\n4,3\n", "#w h", 2),
+        ("sex,x\nm,?\nf,2\nm,3\n", "sex x", 3),
+        ("#,x\n1,5\n2,3\n", "# x", 2),
+        ("# x\n1 5\n2 3\n", "# x", 2),
+        ("#tag,n\n#a,5\n#b,3\nc,4\n", "#tag n", 3),
+        ("#1,5\n#2,3\n", "column_1 column_2", 2),
+        ("# a, b, c\n#N/A,5\n2,3\n4,1\n", "column_1 column_2", 3),
+        ("# version, 2\n1,5\n2,3\n", "column_1 column_2", 2),
+        ("# a, b\nclass,shape\ne,x\np,y\n", "class shape", 2),
         ("*,^x$\n1,2\n", "* [^x$]", 1),
         ("town\nNew York\nOslo\n", "town", 2),
     ],
@@ -130,6 +177,14 @@ def test_one_row_is_read_by_the_model_names(read, content, expected):
         ("1,2\n1,2,3\n4,5,6\n7,8,9\n", "t.csv", "line 1 has 2 cells"),
         ("a,b\n1,2,3\n4,5,6\n", "t.csv", "line 2 has 3 cells"),
         (CLEAN + '5,Oslo,"4', "t.csv", "line 6 has a quote"),
+        ('a,b\n"5" x 7",1\n"8" x 10",2\n', "t.csv", "line 2 has a quote"),
+        ('a,b\n1,"\n"2",5"\n', "t.csv", "line 2 has a quote"),
+        (b"", "t.npy", "cut short"),
+        (npy(np.eye(3))[:-5], "t.npy", "cut short"),
+        (npy(np.eye(3)).replace(b"}", b" "), "t.npy", "damaged"),
+        (npy(np.eye(3)) * 2, "t.npy", "more data follows"),
+        (npy(np.eye(3, dtype=object)), "t.npy", "numbers, not Python objects"),
+        (npy(np.eye(3, dtype=complex)), "t.npy", "numbers, not complex"),
         ("", "t.csv", "empty"),
         (" \n\n", "t.csv", "empty"),
         ("a,b\n", "t.csv", "no rows"),
@@ -182,10 +237,26 @@ def test_data_may_look_like_its_header(read, text):
     assert read(text, header=True).height == 2
 
 
-def test_an_endless_line_is_refused(read, monkeypatch):
-    monkeypatch.setattr(text_blocks, "MAX_LINE_BYTES", 100)
-    with pytest.raises(ValueError, match="longer than the limit"):
-        read("x" * 200)
+@pytest.mark.parametrize("cell", ["x" * 1024, "x" * 1023 + "\n"], ids=["line", "lines"])
+def test_the_limit_on_a_row_size(read, cell):
+    cell = cell.rjust(1 << 20, "x")
+    assert read(f'n,text\n1,"{cell * 15}"\n2,a\n').height == 2
+    for size in (17, 30):
+        with pytest.raises(ValueError, match="limit of 16 MB"):
+            read(f'n,text\n1,"{cell * size}"\n2,a\n')
+
+
+@pytest.mark.parametrize("block", [64, 2500, 1 << 20])
+def test_the_limit_on_a_row_lines_holds_wherever_blocks_end(read, monkeypatch, block):
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", block)
+
+    def table(lines):
+        return "n,text\n" + "1,a\n" * 9 + '2,"' + "\n".join("x" * lines) + '"\n3,b\n'
+
+    assert read(table(1000))["text"][9].count("x") == 1000
+    for lines in (1001, 1500):
+        with pytest.raises(ValueError, match=r"line 11 .* 1,000 lines"):
+            read(table(lines))
 
 
 def test_inch_marks_are_text(read):
@@ -207,6 +278,25 @@ def test_spreadsheet_with_a_cover_sheet_title_and_margin(tmp_path):
         "ok": [True, False],
         "note": ["7", "late"],
     }
+
+
+@pytest.mark.parametrize(
+    "cover",
+    [
+        [["Survey"], ["Author", "Ann"], ["Date", datetime(2024, 1, 31)], ["Version", 2]],
+        [["Rows", 4], ["Columns", 3], ["Year", 2024]],
+        [["Name", "Meaning", "Type"], *([name, "its " + name, "any"] for name in NAMES)],
+    ],
+)
+@pytest.mark.parametrize("names", [None, NAMES])
+def test_a_cover_of_several_columns_is_passed_over(tmp_path, cover, names):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        for rows in (cover, [NAMES, ["m2", "", "EUR"], *ROWS], [["a", "b"], *[[1, 2]] * 50]):
+            sheet = book.add_worksheet()
+            for index, row in enumerate(rows):
+                sheet.write_row(index, 0, row)
+    frame = read_table(tmp_path / "t.xlsx", names=names)
+    assert (frame.columns, frame.rows()) == (NAMES, ROWS)
 
 
 def test_spreadsheet_title_left_of_the_table(tmp_path):
@@ -245,6 +335,29 @@ def test_spreadsheet_numbers_keep_their_point_beside_decimal_commas(tmp_path):
         book.add_worksheet().write_column(0, 0, ["x", 1.234, "2,5", "1.234", "7,25", "0,5"])
     cells = read_table(tmp_path / "t.xlsx")["x"]
     assert read_numbers(cells, infer_column(cells)).tolist() == [1.234, 2.5, 1234, 7.25, 0.5]
+
+
+@pytest.mark.parametrize("dtype", [">f8", ">f2", ">i2", "u1"])
+@pytest.mark.parametrize("order", "CF")
+def test_npy_in_any_byte_and_axis_order(read, dtype, order):
+    array = np.array([[1, 2, 3], [4, 5, 6]], dtype, order=order)
+    assert read(npy(array), "t.npy").rows() == [("1", "2", "3"), ("4", "5", "6")]
+
+
+def test_parquet_with_a_zone_offset_and_periods(tmp_path):
+    when = pd.to_datetime(["2024-01-31 05:30+05:30", "2024-02-01 17:30+05:30"])
+    months = pd.period_range("1970-03", periods=2, freq="M")
+    pd.DataFrame({"when": when, "month": months}).to_parquet(tmp_path / "t.parquet")
+    frame = read_table(tmp_path / "t.parquet")
+    assert [read_numbers(c, infer_column(c)).tolist() for c in frame] == [[19753, 19754.5], [2, 3]]
+
+
+def test_parquet_with_any_byte_changed_gives_a_table_or_an_error(tmp_path):
+    content = pd.DataFrame({"a": [1, 2, 3], "b": list("xyx")}).to_parquet()
+    for at in range(400):
+        (tmp_path / "t.pq").write_bytes(content[:at] + b"\x01" + content[at + 1 :])
+        with suppress(ValueError):
+            read_table(tmp_path / "t.pq")
 
 
 def test_parquet_comes_in_batches_with_its_types(tmp_path, monkeypatch):

@@ -20,14 +20,17 @@ DAY, MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>\d\d?)"
 EITHER_ORDER = (
     rf"(?P<year>\d{{4}})[-/.]{MONTH}[-/.]{DAY}",
     r"(?P<year>[12]\d{3})-?(?P<month>\d\d)(?P<day>\d\d)?",
-    rf"{DAY}\. ?{MONTH}\. ?(?P<year>\d{{4}})",
-    rf"(?P<day>\d\d)\.(?P<month>\d\d)\.{YEAR}",
     rf"{DAY}\.?[-/ ]?{NAME},?[-/ ]?{YEAR}",
     rf"{NAME}[-/ ]{DAY},?[-/ ]{YEAR}",
     rf"{NAME}[- ](?P<year>\d{{4}})",
 )
-MONTH_FIRST = [re.compile(p) for p in (*EITHER_ORDER, rf"{MONTH}[-/]{DAY}[-/]{YEAR}")]
-DAY_FIRST = [re.compile(p) for p in (*EITHER_ORDER, rf"{DAY}[-/]{MONTH}[-/]{YEAR}")]
+AFTER_EACH = (  # what follows the first number, and what follows the second
+    ("[-/]", rf"[-/]{YEAR}"),
+    (" ?[-/. ] ?", r" ?[-/. ] ?(?P<year>\d{4})\.?"),
+    (r"(?<=\d\d)\.", rf"(?<=\d\d)\.{YEAR}"),  # 01.02.24, but not the version 1.2.24
+)
+MONTH_FIRST = [*EITHER_ORDER, *(MONTH + gap + DAY + year for gap, year in AFTER_EACH)]
+DAY_FIRST = [*EITHER_ORDER, *(DAY + gap + MONTH + year for gap, year in AFTER_EACH)]
 TIME = re.compile(
     r"(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
@@ -58,10 +61,10 @@ def _read_each(text: pl.Series, read: Callable[[str], float]) -> np.ndarray:
     return text.replace_strict(distinct, values, default=nan, return_dtype=pl.Float64).to_numpy()
 
 
-def _day(patterns: list[re.Pattern[str]], text: str) -> float:
+def _day(patterns: list[str], text: str) -> float:
     text = WEEKDAY.sub("", text)
     for pattern in patterns:
-        if match := pattern.fullmatch(text):
+        if match := re.fullmatch(pattern, text):
             year, month, day = int(match["year"]), match["month"], match.groupdict().get("day")
             if len(match["year"]) == 2:
                 year += 2000 if year < 69 else 1900

@@ -16,28 +16,38 @@ from pathlib import Path
 import polars as pl
 
 from .layout import MAX_TITLE_ROWS, SAMPLE_ROWS, Hints, Row, count_known, find_layout
-from .text_blocks import MAX_LINE_BYTES, text_blocks
+from .rows import without_units
+from .text_blocks import MAX_ROW_BYTES, MAX_ROW_LINES, ROW_LIMITS, text_blocks
 
 SAMPLE_BYTES = 1 << 18
 ONE_COLUMN = "\x1f"  # a separator that no file holds
 SEPARATORS = "\t;|, " + ONE_COLUMN  # the first wins a tie: "1,5;2,5" is two decimal commas
+COMMENTS = re.compile(rb'\A(\s*"?#.*\n)+')
 
 
 def delimited_batches(path: Path, hints: Hints) -> Iterator[pl.DataFrame]:
     """Yield frames of String columns."""
     blocks = text_blocks(path)
-    first = next(blocks, b"")
+    first = COMMENTS.sub(_without_open_quotes, next(blocks, b""))
     top = _top_lines(first)
-    separator = max(SEPARATORS, key=lambda candidate: _fitness(top, candidate, hints))
+    table = COMMENTS.sub(b"", top).strip(b"\n") or top
+    separator = max(SEPARATORS, key=lambda candidate: _fitness(table, candidate, hints))
     sample = _sample(top, separator)
-    start, names = find_layout([row for _, row in sample], hints)
+    start, names, units = find_layout([row for _, row in sample], hints)
     line = sample[start - 1][0] if start else 0  # how many lines lie above the block in hand
     first = b"".join(first.split(b"\n", line)[line:])
     for block in chain([first], blocks):
         block = _single_spaced(block, separator)
         frame = _read_regular(block, separator, names)
-        yield _read_irregular(block, separator, names, line) if frame is None else frame
+        if frame is None:
+            frame = _read_irregular(block, separator, names, line)
+        yield without_units(frame, units)
         line += block.count(b"\n")
+
+
+def _without_open_quotes(comments: re.Match[bytes]) -> bytes:
+    """A lone quote in a comment opens no cell."""
+    return re.sub(rb'(?m)^(# [^"\n]*)"([^"\n]*)$', rb"\1\2", comments[0])
 
 
 def _top_lines(block: bytes) -> bytes:
@@ -65,7 +75,14 @@ def _fitness(top: bytes, separator: str, hints: Hints) -> tuple[int, float]:
 def _sample(top: bytes, separator: str) -> list[tuple[int, Row]]:
     """The first rows, each with the line that it ends on. Bad quoting is left for later."""
     rows = _rows(_single_spaced(top, separator), separator, strict=False)
-    return [(line, [cell.strip() for cell in row]) for line, row in islice(rows, SAMPLE_ROWS)]
+    sample = [
+        (line, [cell.strip().lstrip("\ufeff") for cell in row])
+        for line, row in islice(rows, SAMPLE_ROWS)
+    ]
+    for _, row in sample:
+        if separator == " " and row[:1] == ["#"] and len(row) > max(1, len(sample[-1][1])):
+            row[:2] = [f"# {row[1]}"]  # the sign of a comment, not the name of a column
+    return sample
 
 
 def _single_spaced(block: bytes, separator: str) -> bytes:
@@ -76,7 +93,7 @@ def _single_spaced(block: bytes, separator: str) -> bytes:
 
 def _rows(block: bytes, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
     """Each row, after the number of the line that it ends on."""
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
     text = block.decode()
     if separator != " ":
         text = re.sub(f'" +(?=[{separator}\n]|$)', '"', text)  # spaces after a closing quote
@@ -89,10 +106,13 @@ def _read_regular(block: bytes, separator: str, names: list[str]) -> pl.DataFram
     """The block's rows, or None unless each has the right cells and plain quoting."""
     with suppress(pl.exceptions.PolarsError):
         rows = block.strip(b"\n") + b"\n"
+        if b'"' in block and not _is_plainly_quoted(rows, separator):
+            return None
         frame = pl.read_csv(rows, has_header=False, separator=separator, infer_schema=False)
         separators = block.count(separator.encode())
         if b'"' in block:
-            if frame.select(pl.any_horizontal(pl.all().str.contains(r'^\s+"').any())).item():
+            line_ends = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+            if len(block) > MAX_ROW_BYTES or frame.select(line_ends.max()).item() >= MAX_ROW_LINES:
                 return None
             inside = pl.all().str.count_matches(separator, literal=True).sum()
             separators -= sum(frame.select(inside).row(0))
@@ -106,17 +126,28 @@ def _read_regular(block: bytes, separator: str, names: list[str]) -> pl.DataFram
     return None
 
 
+def _is_plainly_quoted(rows: bytes, separator: str) -> bool:
+    """Whether quotes follow RFC 4180. Polars promises nothing for others, and may merge rows."""
+    cell = rf'("[^"]*")+|[^"{separator}\n]*'
+    return pl.Series([rows.decode()]).str.contains(rf"\A(({cell})[{separator}\n])*\z").item()
+
+
 def _read_irregular(block: bytes, separator: str, names: list[str], above: int) -> pl.DataFrame:
     """The block's rows, or an error that names the first bad line."""
     width, rows, line = len(names), [], above + 1
     try:
         for end, row in _rows(block, separator, strict=True):
-            if "".join(row).strip():
+            text = "".join(row)
+            if above + end - line >= MAX_ROW_LINES or len(text.encode()) > MAX_ROW_BYTES:
+                raise ValueError(f"the row at line {line} is longer than {ROW_LIMITS}")
+            if text.strip():
                 if len(row) < width or "".join(row[width:]).strip():
                     cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
                     raise ValueError(f"line {line} has {cells}, but the table has {width} columns")
                 rows.append([cell or None for cell in row[:width]])
             line = above + end + 1
     except csv.Error:
-        raise ValueError(f"line {line} has a quote that does not close at a cell's end") from None
+        raise ValueError(
+            f"line {line} has a quote that does not close at a cell's end, within {ROW_LIMITS}"
+        ) from None
     return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")

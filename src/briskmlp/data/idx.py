@@ -56,7 +56,7 @@ def _read_array(stream: IO[bytes] | BufferedIOBase) -> np.ndarray:
 
 def _read_header(stream: IO[bytes] | BufferedIOBase) -> tuple[np.dtype, tuple[int, ...]]:
     magic = stream.read(4)
-    if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or magic[3] == 0:
+    if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or not 0 < magic[3] <= 64:
         raise ValueError(f"not an IDX file (it starts with {magic!r})")
     sizes = stream.read(4 * magic[3])
     if len(sizes) < 4 * magic[3]:

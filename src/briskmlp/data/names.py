@@ -10,7 +10,8 @@ import polars as pl
 
 def name_key(name: str) -> str:
     """What two spellings of one name have in common."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    words = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split()
+    return " ".join(words).removeprefix("# ")  # NumPy writes its header as a comment
 
 
 def numbered_names(count: int) -> list[str]:

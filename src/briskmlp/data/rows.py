@@ -38,6 +38,18 @@ def data_rows(read: Callable[[], Iterable[pl.DataFrame]]) -> Iterator[pl.DataFra
     yield last
 
 
+def without_units(frame: pl.DataFrame, units: list[str] | None) -> pl.DataFrame:
+    """Joined files repeat their row of units too."""
+    if units is None:
+        return frame
+    unit = dict(zip(frame.columns, units, strict=False))
+
+    def is_unit(column: pl.Series) -> pl.Series:
+        return column.cast(pl.String).str.strip_chars().fill_null("") == unit.get(column.name, "")
+
+    return frame.filter(~_in_every_column(frame, is_unit))
+
+
 def _sums(frame: pl.DataFrame) -> np.ndarray:
     """Each column's sum, read with decimal points and with decimal commas."""
     return np.array([np.nansum(number_readings(clean_text(c), "%"), axis=1) for c in frame])
@@ -52,7 +64,9 @@ def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_headers(frame: pl.DataFrame) -> pl.DataFrame:
-    """Joined files repeat their header. Only a word among numbers shows that it is no data."""
+    """Joined files repeat their header. It is no data if it has words among numbers, or if no
+    other row has any of its words.
+    """
 
     def is_name(column: pl.Series) -> pl.Series:
         cells = column.str.strip_chars(" \ufeff")  # each file may bring a byte-order mark
@@ -63,10 +77,11 @@ def _without_headers(frame: pl.DataFrame) -> pl.DataFrame:
     headers = _in_every_column(frame, is_name)
     if not headers.any():
         return frame
-    words = (column for column in frame if not re.match(STARTS_AS_NUMBER, column.name))
-    if any(column.str.contains(STARTS_AS_NUMBER).any() for column in words):
-        return frame.filter(~headers)
-    return frame
+    words = [column for column in frame if not re.match(STARTS_AS_NUMBER, column.name)]
+    rest, names = frame.filter(~headers), [column.name for column in words]
+    among_numbers = any(column.str.contains(STARTS_AS_NUMBER).any() for column in words)
+    unseen = words and not any(column.is_in(names).any() for column in rest)
+    return rest if among_numbers or unseen else frame
 
 
 def _in_every_column(frame: pl.DataFrame, test: Callable[[pl.Series], pl.Series]) -> pl.Series:

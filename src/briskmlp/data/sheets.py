@@ -7,7 +7,8 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from .layout import SAMPLE_ROWS, Hints, Row, find_layout
+from .layout import SAMPLE_ROWS, Hints, Row, find_layout, is_cover
+from .rows import without_units
 
 MAX_BYTES = 250 << 20
 
@@ -26,8 +27,8 @@ def read_sheet(path: Path, hints: Hints) -> pl.DataFrame:
 
 
 def _read_table(book: fastexcel.ExcelReader, hints: Hints) -> pl.DataFrame:
-    sheet, sample = _choose_sheet(book)
-    start, names = find_layout(sample, hints)
+    sheet, sample = _choose_sheet(book, hints)
+    start, names, units = find_layout(sample, hints)
     if start == len(sample):
         return pl.DataFrame()
     load = partial(book.load_sheet, sheet, header_row=None, skip_rows=start)
@@ -36,11 +37,11 @@ def _read_table(book: fastexcel.ExcelReader, hints: Hints) -> pl.DataFrame:
         # Asked for floats, fastexcel parses text too; asked for booleans, it leaves text null.
         floats, flags = load(dtypes="float").to_polars(), load(dtypes="boolean").to_polars()
         columns = list(map(_exact_text, columns, floats, flags))
-    return pl.DataFrame(dict(zip(names, columns, strict=False)))
+    return without_units(pl.DataFrame(dict(zip(names, columns, strict=False))), units)
 
 
-def _choose_sheet(book: fastexcel.ExcelReader) -> tuple[str, list[Row]]:
-    """The name and top rows of the first visible sheet of several columns, or else the longest."""
+def _choose_sheet(book: fastexcel.ExcelReader, hints: Hints) -> tuple[str, list[Row]]:
+    """The name and top rows of the first visible sheet that is no cover, or else the fullest."""
     notes: dict[str, list[Row]] = {}
     for name in book.sheet_names:
         top = book.load_sheet(
@@ -48,10 +49,15 @@ def _choose_sheet(book: fastexcel.ExcelReader) -> tuple[str, list[Row]]:
         )
         if top.visible == "visible":
             rows = [[(cell or "").strip() for cell in row] for row in top.to_polars().rows()]
-            if top.width > 1:
+            if not is_cover(rows, hints):
                 return name, rows
             notes[name] = rows
-    return max(notes.items(), key=lambda note: len(note[1]), default=("", []))
+    return max(notes.items(), key=lambda note: _fullness(note[1]), default=("", []))
+
+
+def _fullness(rows: list[Row]) -> tuple[int, int]:
+    """How many rows have several cells, and how many rows there are."""
+    return sum(len(row) - row.count("") > 1 for row in rows), len(rows)
 
 
 def _has_numbers_as_text(column: pl.Series) -> bool:

@@ -1,12 +1,15 @@
 """Table files as polars frames: delimited text, spreadsheets, Parquet and NumPy's .npy."""
 
 import gzip
+import os
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import polars as pl
+from polars.exceptions import PanicException, PolarsError
 
 from .delimited import delimited_batches
 from .frames import as_frame
@@ -20,6 +23,7 @@ SPREADSHEETS = {".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"}
 PARQUET = {".parquet", ".pq"}
 JSON = {".json", ".jsonl", ".ndjson"}
 BATCH_CELLS = 4_000_000
+DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, PolarsError, PanicException)
 
 
 def read_batches(
@@ -60,7 +64,7 @@ def read_batches(
             raise ValueError("the table has no rows of data")
     except UnicodeError:
         raise ValueError(f"{path}: the text changes its encoding after row {rows:,}") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.PolarsError) as error:
+    except DAMAGE as error:
         raise ValueError(f"{path}: {_damaged(error)}") from None
     except OSError as error:
         raise ValueError(f"{path}: {error.strerror or _damaged(error)}") from None
@@ -81,15 +85,31 @@ def read_table(
 
 def _parquet_batches(path: Path) -> Iterator[pl.DataFrame]:
     path.open("rb").close()  # for the system's own words on a missing file or a folder
+    # Arrow allows a zone such as +05:30, at which polars otherwise panics.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     table = pl.scan_parquet(path.absolute(), glob=False)
     table = table.select(pl.exclude(r"^__index_level_\d+__$"))  # pandas' row labels
     step = max(1, BATCH_CELLS // max(1, len(table.collect_schema())))
     for offset in range(0, table.select(pl.len()).collect().item(), step):
-        yield table.slice(offset, step).collect()
+        yield pl.DataFrame({c.name: _plain_type(c) for c in table.slice(offset, step).collect()})
+
+
+def _plain_type(column: pl.Series) -> pl.Series:
+    """Times in UTC, and an extension type, such as pandas' periods, as what it stores."""
+    if getattr(column.dtype, "time_zone", None):
+        return column.dt.convert_time_zone("UTC")
+    return column.ext.storage() if hasattr(column.dtype, "ext_storage") else column
 
 
 def _npy_batches(path: Path) -> Iterator[pl.DataFrame]:
-    array = np.lib.format.open_memmap(path, "r")
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except (ValueError, SyntaxError, TypeError, OverflowError, TokenError) as error:
+        if "Python objects" in str(error):
+            raise ValueError("expected rows of numbers, not Python objects") from None
+        raise ValueError(_damaged(error)) from None
+    if path.stat().st_size > array.offset + array.nbytes:
+        raise ValueError("more data follows the first array; save all the rows as one array")
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise ValueError(f"expected rows of numbers, not {array.dtype} of shape {array.shape}")
     step = max(1, BATCH_CELLS // max(1, array.shape[1]))

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 BLOCK_BYTES = 8 << 20
-MAX_LINE_BYTES = 16 << 20
-MAX_LINES_IN_CELL = 1000
+MAX_ROW_BYTES = 16 << 20
+MAX_ROW_LINES = 1000
+ROW_LIMITS = f"the limit of {MAX_ROW_BYTES >> 20} MB or {MAX_ROW_LINES:,} lines"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # most preferred first
 CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x19]")
 
@@ -25,10 +26,11 @@ def text_blocks(path: Path) -> Iterator[bytes]:
             text = text.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         end = _end_of_last_row(text) if len(text) > BLOCK_BYTES // 2 else 0
         rest = text[end:] + held
+        parts = [*text.split(b"\n"), text[end:]] if len(text) > MAX_ROW_BYTES else []
+        if any(len(part) > MAX_ROW_BYTES for part in parts):
+            raise ValueError(f"a row is longer than {ROW_LIMITS}")
         if end:
             yield text[:end]
-        elif len(rest) > MAX_LINE_BYTES:
-            raise ValueError(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB")
     if rest:
         yield rest.removesuffix(b"\r")
 
@@ -37,7 +39,7 @@ def _end_of_last_row(text: bytes) -> int:
     """The position after the last line end that lies outside quotes."""
     last = end = text.rfind(b"\n") + 1
     quotes = text.count(b'"', 0, end) if b'"' in text else 0
-    for _ in range(MAX_LINES_IN_CELL):
+    for _ in range(MAX_ROW_LINES):
         if quotes % 2 == 0:
             return end
         start = text.rfind(b"\n", 0, end - 1) + 1
@@ -50,7 +52,7 @@ def _utf8_pieces(path: Path) -> Iterator[bytes]:
     decoder = None  # chosen at the first piece that needs one: ASCII is UTF-8 already
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         while piece := file.read(BLOCK_BYTES):
-            while piece[-1] > 127 and len(piece) < MAX_LINE_BYTES and (more := file.read(4098)):
+            while piece[-1] > 127 and len(piece) < MAX_ROW_BYTES and (more := file.read(4098)):
                 piece += more  # so that the piece ends on a whole character
             if decoder is None and piece.isascii():
                 yield piece
