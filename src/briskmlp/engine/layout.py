@@ -99,7 +99,7 @@ def lay_out(sizes: tuple[int, ...], dtype: np.dtype) -> Layout:
         # Rows a large power of two apart would all compete for the same few places in the cache.
         return padded + line if padded % (8 * line) == 0 else padded
 
-    layers = []
+    layers: list[Layer] = []
     offset, source, row_size = round_up(sizes[0], line), 0, stride(sizes[0])
     for inputs, outputs in pairwise(sizes):
         narrow = outputs <= NARROW and len(layers) == len(sizes) - 2

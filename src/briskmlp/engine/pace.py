@@ -9,39 +9,43 @@ from .workspace import Split
 STINT_COST = 3_000_000_000  # a thread's work between two looks at Ctrl-C: about 0.1 s
 WAKING_COST = 4_000_000  # the least work that is worth waking a thread for
 TRIAL_COST = 30_000_000  # about a millisecond
-ALONE, TOGETHER, SETTLED = range(3)
+SPELL = 16  # trials' worth of steps in the first spell
 
 
 class Pace:
     """What threads gain on small steps depends on how near their cores happen to be: we measured
-    from 1.5 times as fast to 1.4 times as slow on one machine within a minute. So where the gain
-    is in doubt, time a short stint alone and one together, go the faster way for a while, and
-    try again."""
+    from 1.5 times as fast to 1.3 times as slow on one machine within a minute. So where the gain
+    is in doubt, time a trial alone and one together, go the faster way for a spell, and try the
+    other again. The spells grow for as long as the same way wins."""
 
     def __init__(self, step_cost: int, split: Split) -> None:
-        self.step_cost, self.parts, self.in_doubt = step_cost, split.parts, split.in_doubt
-        self.stage = ALONE if self.in_doubt else SETTLED
-        self.spent = 0  # work done in this stage
-        self.seconds = [0.0, 0.0]  # for a step, in each trial
+        self.step_cost = step_cost
+        self.longest = max(1, STINT_COST * split.parts // step_cost)
+        self.trial = max(2, TRIAL_COST // step_cost)
+        self.trials = [True, False, True] if split.in_doubt else []  # the first warms up
+        self.spell = self.left = SPELL * self.trial if split.in_doubt else 2**62
+        self.seconds = {True: 0.0, False: float("inf")}  # for a step, together and alone
 
     def stint_steps(self) -> int:
-        return max(1, (self._stage_cost() - self.spent) // self.step_cost)
+        return min(self.longest, self.trial if self.trials else self.left)
 
     def together(self, steps: int) -> bool:
-        faster = self.seconds[TOGETHER] <= self.seconds[ALONE]
-        wanted = self.stage == TOGETHER or (self.stage == SETTLED and faster)
+        wanted = self.trials[0] if self.trials else self._faster()
         return wanted and steps * self.step_cost > WAKING_COST
 
-    def record(self, steps: int, seconds: float) -> None:
-        if not self.in_doubt:
-            return
-        self.spent += steps * self.step_cost
-        if self.stage != SETTLED:
-            self.seconds[self.stage] = seconds / max(1, steps)
-        if self.stage != SETTLED or self.spent + self.step_cost > self._stage_cost():
-            self.stage, self.spent = (self.stage + 1) % 3, 0
+    def record(self, together: bool, steps: int, seconds: float) -> None:
+        was_faster = self._faster()
+        if self.trials or together or not was_faster:  # not a stint too short for threads
+            self.seconds[together] = seconds / max(1, steps)
+        if self._faster() != was_faster:
+            self.spell = self.left = SPELL * self.trial
+        if self.trials:
+            del self.trials[0]
+        elif (left := self.left - steps) > 0:
+            self.left = left
+        else:
+            self.trials = [not self._faster()]
+            self.spell = self.left = 3 * self.spell
 
-    def _stage_cost(self) -> int:
-        if self.stage != SETTLED:
-            return TRIAL_COST * (1 if self.stage == ALONE else self.parts)
-        return STINT_COST * self.parts // (3 if self.in_doubt else 1)
+    def _faster(self) -> bool:
+        return self.seconds[True] <= self.seconds[False]

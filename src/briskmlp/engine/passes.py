@@ -32,8 +32,8 @@ class Chunk(NamedTuple):
 @inline
 def chunk_of(space: Space, part: int, first: int, rows: int) -> Chunk:
     spare, lists = space.spare + part * space.spare_size, space.lists + part * space.lists_size
-    picks = space.picks + part * space.chunk
-    return Chunk(space.rows, space.capacity, first, rows, spare, lists, picks)
+    picks = space.picks + part * (space.chunk + 512)
+    return Chunk(space.rows + part * space.apart, space.capacity, 0 if space.apart else first, rows, spare, lists, picks)
 
 
 @inline

@@ -25,6 +25,7 @@ class Space(NamedTuple):
     rows: Reals
     capacity: int  # rows that there is room for
     chunk: int  # rows that a part takes at a time
+    apart: int
     spare: Reals
     lists: Ints
     picks: Longs

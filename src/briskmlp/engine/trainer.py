@@ -98,7 +98,7 @@ class Trainer:
         gradients = layouts.zeros(split.parts * layout.size * (method.rule is not None), dtype)
         self.job = Job(
             net=machine.net._replace(activations=activations),
-            space=workspace.allocate(layout, split.parts, split.chunk, rows.reading.spare),
+            space=workspace.allocate(layout, split.parts, split.chunk, rows.reading.spare, pooled.any()),
             feed=machine.feed(rows),
             order=_order(examples, batch, method),
             goal=_goal(objective, examples, dtype),
@@ -133,7 +133,8 @@ class Trainer:
         work = partial(self._work, job, stint, team.Team(board, threads.give_way()))
         # One step may take too long for Ctrl-C to wait. This thread then only watches.
         watching = self.step_cost > 2 * STINT_COST
-        others = range(not watching, job.parts if self.pace.together(count) else 1)
+        together = self.pace.together(count)
+        others = range(not watching, job.parts if together else 1)
         helpers, began = [], time.perf_counter()
         try:
             for part in others:
@@ -147,7 +148,7 @@ class Trainer:
             work(0)  # returns once no thread is writing
             raise
         status, done, epochs = stint.outcome.item()
-        self.pace.record(done, time.perf_counter() - began)
+        self.pace.record(together, done, time.perf_counter() - began)
         if status == BAD_INPUT:
             raise not_finite(self.rows, job.net.numbers.dtype)
         return Report(status, done, stint.history[:epochs].tolist())

@@ -68,9 +68,10 @@ def split(layout: Layout, batch: int, reading: int, threads: int) -> Split:
     return Split(parts, chunk, tuple(map(pooled, layout.layers)), 1 < parts > shares // 8)
 
 
-def allocate(layout: Layout, parts: int, chunk: int, reader_spare: int) -> Space:
+def allocate(layout: Layout, parts: int, chunk: int, reader_spare: int, pooled: bool = False) -> Space:
     shape, layers = target.geometry(layout.dtype.itemsize), layout.layers
-    capacity = round_up(parts * chunk, shape.lanes)
+    capacity = round_up(parts * chunk if pooled else chunk, shape.lanes)
+    apart = 0 if pooled or parts == 1 else capacity * layout.row_size + 2048
     widest = max(layers[0].inputs, *(layer.outputs for layer in layers))
     passing = max(
         reader_spare,
@@ -84,12 +85,13 @@ def allocate(layout: Layout, parts: int, chunk: int, reader_spare: int) -> Space
     extra = target.BLOCK + 1
     lists = round_up(max(chunk * (widest + extra), BAND * (capacity + extra)), LINE)
     return Space(
-        rows=layouts.zeros(capacity * layout.row_size, layout.dtype),
+        rows=layouts.zeros(capacity * layout.row_size + (parts - 1) * apart, layout.dtype),
         capacity=capacity,
         chunk=chunk,
+        apart=apart,
         spare=layouts.zeros(parts * spare, layout.dtype),
         lists=layouts.zeros(parts * lists, np.int32),
-        picks=layouts.zeros(parts * chunk, np.int64),
+        picks=layouts.zeros(parts * (chunk + 512), np.int64),
         spare_size=spare,
         lists_size=lists,
     )
