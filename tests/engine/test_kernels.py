@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import briskmlp as bm
-from briskmlp.engine import layout, workspace
+from briskmlp.engine import division, layout
 
 EDGES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 15, 16, 17, 31, 32, 33, 47, 48, 49, 63, 64, 65]
 FAR_EDGES = [127, 128, 129, 143, 144, 145, 193, 287, 288, 289]
@@ -34,8 +34,8 @@ def fenced_memory():
     with pytest.MonkeyPatch.context() as patch:
         if sys.platform != "win32":
             patch.setattr(layout, "zeros", zeros)
-        patch.setattr(workspace, "MEETING_COST", 1)  # cut even small steps into parts
-        patch.setattr(workspace, "PASSING_COST", 0)
+        patch.setattr(division, "MEETING_COST", 1)  # cut even small steps into parts
+        patch.setattr(division, "PASSING_COST", 0)
         yield
 
 

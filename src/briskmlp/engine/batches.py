@@ -1,17 +1,16 @@
-"""Taking rows through the network: to predict, or as the first phase of a training step."""
-
-import math
+"""Taking rows through the network: to predict, or as a phase of a training step."""
 
 import numpy as np
 
-from .jit import inline
+from .bands import add_partials
+from .gradients import add_gradient, set_scale_gradient
+from .jit import inline, kernel
 from .noise import mix, permute
 from .outputs import measure, write_outputs
-from .passes import backward, chunk_of, forward, read
+from .passes import Chunk, activate, backward, chunk_of, read, values_of, weigh
 from .pointers import FLUSH_DENORMALS, Longs, Reals, swap_float_mode
-from .structures import SUMS, Feed, Job, Net, Order, Space
+from .structures import BAD, FINDINGS, LOSS, SQUARES, Feed, Job, Net, Order, Space, Task
 from .team import Team, cancelled
-from .updates import add_gradients, set_scale_gradient
 
 STRIPES = 1024  # stripes of a file whose rows are shuffled together
 
@@ -25,13 +24,23 @@ def predict(net: Net, space: Space, feed: Feed, first: int, stop: int, out: Real
         for i in range(chunk.rows):
             chunk.picks[i] = start + i
         finite &= read(net, feed, chunk, 0)
-        forward(net, chunk, False, 0.0, 0)
+        for index in range(net.depth):
+            _weigh(net, index, chunk)
+            if index < net.depth - 1:
+                activate(net, index, chunk, False, 0.0, 0)
         write_outputs(net, chunk, out + start * outputs)
     swap_float_mode(mode)
     return finite
 
 
 @inline
+def _weigh(net: Net, index: int, chunk: Chunk) -> None:
+    layer = net.layers[index]
+    if not layer.narrow:  # the output stage weighs that itself
+        weigh(net, layer, chunk, values_of(chunk, layer), 0, layer.inputs)
+
+
+@kernel
 def _pick(order: Order, key: int, first: int, count: int, picks: Longs) -> None:
     """Which rows of data stand at `count` places in this epoch, from `first` on."""
     # Data on disk is read in stripes: they are shuffled, and then the rows of a window of them.
@@ -61,31 +70,51 @@ def _pick(order: Order, key: int, first: int, count: int, picks: Longs) -> None:
         picks[i] = order.subset[picks[i]]
 
 
-def propagate(job: Job, team: Team, part: int, rows: int, share: int, rate: float) -> None:
-    """The first phase, for one part. Leaves its loss, or -inf for bad input, in `job.sums`."""
-    net, space, learning = job.net, job.space, job.learner.rule != 0
-    key, loss = mix(job.order.seed, job.clock.epoch), 0.0
-    first, stop = part * share, min(rows, (part + 1) * share)
-    for start in range(first, stop, space.chunk):
-        if start > first and cancelled(team):
+def propagate(job: Job, team: Team, task: Task) -> None:
+    """Take a part's rows through some stations.
+
+    Station 0 reads them. Then come the layers forwards, ending with the loss, and backwards.
+    """
+    net, learner, found = job.net, job.learner, job.findings + task.part * FINDINGS
+    key, learning = mix(job.order.seed, job.clock.epoch), learner.rule != 0
+    first, stop = task.part * task.share, min(task.rows, (task.part + 1) * task.share)
+    if task.first == 0:
+        found[LOSS], found[BAD] = 0, 0
+        found[SQUARES] = _squares(job, task)
+    for start in range(first, stop, job.space.chunk):
+        if start > first and (found[BAD] or cancelled(team)):
             break
-        place = part * min(share, space.chunk)  # a batch that fits lies in one piece, for pooling
-        chunk = chunk_of(space, part, place, min(space.chunk, stop - start))
+        chunk = chunk_of(job.space, task.part, start, min(job.space.chunk, stop - start))
         position = job.clock.position + start
-        _pick(job.order, key, position, chunk.rows, chunk.picks)
-        if not read(net, job.feed, chunk, key):
-            loss = -math.inf
-            break
-        forward(net, chunk, learning, job.learner.dropout, mix(~key, position))
-        loss += measure(net, job.goal, chunk, learning, (-rate if job.learner.direct else 1) / rows)
-        if learning:
-            backward(net, chunk)
-            add_gradients(job, chunk, part, start == first)
-    if job.learner.scale_rate > 0 and first < stop:
-        set_scale_gradient(job, part)
-    squares = 0.0
-    if job.learner.l2 != 0 and rows == job.order.rows:  # only iRprop+ looks at the penalty
-        for index in range(part, net.depth, job.parts):
+        if task.first == 0:
+            _pick(job.order, key, position, chunk.rows, chunk.picks)
+            found[BAD] = not read(net, job.feed, chunk, key)
+        for station in range(max(task.first, 1), min(task.stop, net.depth + 1)):
+            index = station - 1
+            if job.banded[index]:
+                add_partials(job, net.layers[index], chunk)
+            else:
+                _weigh(net, index, chunk)
+            if station < net.depth:
+                activate(net, index, chunk, learning, learner.dropout, mix(~key, position))
+            else:
+                share = (-task.rate if learner.direct else 1) / task.rows
+                found[LOSS] += measure(net, job.goal, chunk, learning, share)
+        for station in range(max(task.first, net.depth + 1), task.stop):
+            index = 2 * net.depth - station
+            if index > 0:
+                backward(net, index, chunk, 0, net.layers[index].inputs)
+            add_gradient(net, learner, net.layers[index], chunk, task.part, start == first)
+    if task.stop > 2 * net.depth and learner.scale_rate > 0 and first < stop:
+        set_scale_gradient(net, learner, task.part)
+
+
+@inline
+def _squares(job: Job, task: Task) -> float:
+    """A part's share of the L2 penalty. Only iRprop+ looks at that, and so only in full batches."""
+    net, total = job.net, 0.0
+    if job.learner.l2 != 0 and task.rows == job.order.rows:
+        for index in range(task.part, net.depth, job.parts):
             for i in range(net.layers[index].weights, net.layers[index].biases):
-                squares += net.numbers[i] * net.numbers[i]
-    job.sums[part * SUMS], job.sums[part * SUMS + 1] = loss, squares
+                total += net.numbers[i] * net.numbers[i]
+    return total

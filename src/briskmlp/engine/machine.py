@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from . import batches, jit, lifting, products, threads, workspace
-from .layout import Layout
+from . import batches, division, jit, lifting, products, threads, workspace
+from .layout import Layout, round_up
 from .pace import STINT_COST, WAKING_COST
 from .readers import SOURCE_TYPES, Reading, Rows, not_finite
 from .structures import Feed, Net, Space
@@ -20,11 +20,8 @@ class Machine:
     def __init__(
         self, layout: Layout, numbers: np.ndarray, functions: Sequence[Functions], softmax: bool
     ) -> None:
-        self.layout, self.dtype, self.row_cost = (
-            layout,
-            layout.dtype,
-            workspace.forward_cost(layout),
-        )
+        self.layout, self.dtype = layout, layout.dtype
+        self.row_cost = division.forward_cost(layout)
         inputs, self.outputs = layout.layers[0].inputs, layout.layers[-1].outputs
         self.plain, self.row_shapes = Reading(inputs), {(inputs,), (1, inputs)}
         self.net = Net(
@@ -53,12 +50,11 @@ class Machine:
         else:
             count = min(count, most_threads or threads.available())
             piece = max(1, min(STINT_COST // cost, -(-rows.length // (4 * count))))
-            piece = -(-piece // 48) * 48
+            piece = round_up(piece, division.WHOLE_TILES)
 
             def predict_piece(first: int) -> bool:
-                return self.predict_range(
-                    feed, rows.reading.spare, first, min(first + piece, len(out)), out
-                )
+                stop = min(first + piece, len(out))
+                return self.predict_range(feed, rows.reading.spare, first, stop, out)
 
             finite = all(threads.share(predict_piece, range(0, len(out), piece), count))
         if not finite:
@@ -92,23 +88,21 @@ class Machine:
 
     def layer_outputs(self, rows: Rows) -> list[np.ndarray]:
         """What every layer with weights puts out, for each row."""
-        space, feed, layers = (
-            self._new_space(rows.reading.spare),
-            self.feed(rows),
-            self.layout.layers,
-        )
+        space, feed = self._new_space(rows.reading.spare), self.feed(rows)
+        layers = self.layout.layers
         outs = [np.empty((rows.length, layer.outputs), self.dtype) for layer in layers]
         for first in range(0, rows.length, space.chunk):
             stop = min(first + space.chunk, rows.length)
             if not self._predict(self.net, space, feed, first, stop, outs[-1]):
                 raise not_finite(rows, self.dtype)
             for layer, out in zip(layers[:-1], outs, strict=False):
-                values = space.rows[layer.values * space.capacity :][
-                    : (stop - first) * layer.stride
-                ]
+                start = layer.values * space.capacity
+                values = space.rows[start : start + (stop - first) * layer.stride]
                 out[first:stop] = values.reshape(-1, layer.stride)[:, : layer.outputs]
         return outs
 
     def _new_space(self, spare: int) -> Space:
         self._predict = jit.entry(batches.predict, self.dtype)
-        return workspace.allocate(self.layout, 1, workspace.chunk_rows(self.layout), spare)
+        by_rows = (False,) * len(self.layout.layers)
+        whole = division.Division(1, division.chunk_rows(self.layout), by_rows)
+        return workspace.allocate(self.layout, whole, spare)

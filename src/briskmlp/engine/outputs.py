@@ -10,7 +10,7 @@ from .blocks import add_up, first, load, store
 from .elementary import exp, log
 from .jit import inline, kernel
 from .layout import Layer
-from .passes import Chunk, rows_at, weigh, weights_of
+from .passes import Chunk, deltas_of, inputs_of, values_of, weights_of
 from .pointers import Reals, call, real
 from .products import Matrix, corner, round_up, transpose, turn
 from .structures import Goal, Net
@@ -38,11 +38,10 @@ def _transposed_sums(net: Net, chunk: Chunk) -> Sheets:
     if last.narrow:
         _narrow_sums(net, last, chunk, lanes)
     elif lanes == 1:  # one row is its own transpose
-        sums = weigh(net, last, chunk)
         for k in range(last.outputs):
-            p[k] = sums.data[k]
+            p[k] = values_of(chunk, last).data[k]
     else:
-        transpose(Matrix(p, lanes, 1), weigh(net, last, chunk), chunk.rows, last.outputs)
+        transpose(Matrix(p, lanes, 1), values_of(chunk, last), chunk.rows, last.outputs)
     n = last.outputs * lanes
     line = p + 4 * n
     return Sheets(last.outputs, lanes, p, p + n, p + 2 * n, p + 3 * n, line, line + lanes)
@@ -50,7 +49,7 @@ def _transposed_sums(net: Net, chunk: Chunk) -> Sheets:
 
 @inline
 def _narrow_sums(net: Net, last: Layer, chunk: Chunk, lanes: int) -> None:
-    inputs, out = rows_at(chunk, last.source, last.input_stride), chunk.spare
+    inputs, out = inputs_of(chunk, last), chunk.spare
     weights, biases = turn(weights_of(net.numbers, last)), net.numbers + last.biases
     if lanes == 1:
         for k in range(0, last.outputs, BLOCK):
@@ -188,8 +187,7 @@ def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, share: float) ->
         if net.softmax:  # from the log-probabilities back to the sums
             _fold(s, s.values, False)
             _take_line(s, s.values, s.chances, True)
-        last = net.layers[net.depth - 1]
-        deltas = rows_at(chunk, last.deltas, last.stride)
+        deltas = deltas_of(chunk, net.layers[net.depth - 1])
         if s.lanes == 1:
             for k in range(s.outputs):
                 deltas.data[k] = s.values[k]

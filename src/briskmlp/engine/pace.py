@@ -3,9 +3,9 @@
 Neither changes any result, so both may depend on the clock on the wall.
 """
 
-from .workspace import Split
+from .division import Division
 
-# In multiply-adds, as in `workspace.py`.
+# In multiply-adds, as in `division.py`.
 STINT_COST = 3_000_000_000  # a thread's work between two looks at Ctrl-C: about 0.1 s
 WAKING_COST = 4_000_000  # the least work that is worth waking a thread for
 TRIAL_COST = 30_000_000  # about a millisecond
@@ -18,12 +18,12 @@ class Pace:
     is in doubt, time a trial alone and one together, go the faster way for a spell, and try the
     other again. The spells grow for as long as the same way wins."""
 
-    def __init__(self, step_cost: int, split: Split) -> None:
+    def __init__(self, step_cost: int, division: Division) -> None:
         self.step_cost = step_cost
-        self.longest = max(1, STINT_COST * split.parts // step_cost)
+        self.longest = max(1, STINT_COST * division.parts // step_cost)
         self.trial = max(2, TRIAL_COST // step_cost)
-        self.trials = [True, False, True] if split.in_doubt else []  # the first warms up
-        self.spell = self.left = SPELL * self.trial if split.in_doubt else 2**62
+        self.trials = [True, False, True] if division.in_doubt else []  # the first warms up
+        self.spell = self.left = SPELL * self.trial if division.in_doubt else 2**62
         self.seconds = {True: 0.0, False: float("inf")}  # for a step, together and alone
 
     def stint_steps(self) -> int:

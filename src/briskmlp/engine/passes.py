@@ -1,4 +1,7 @@
-"""The forward and backward passes, over one chunk of rows."""
+"""The forward, backward and gradient passes of one layer, over one chunk of rows.
+
+A pass covers the weights of a band of the layer's inputs, from `first` to `stop`, or of them all.
+"""
 
 from typing import NamedTuple
 
@@ -12,7 +15,7 @@ from .pointers import Ints, Longs, Reals, call, interleaved, real
 from .products import Matrix, Product, clear_padding, corner, transpose, turn
 from .structures import Feed, Net, Request, Space
 from .target import BLOCK
-from .tiles import MULTIPLY, SET_WITH_BIAS, dots, geometry
+from .tiles import MULTIPLY, SET, SET_WITH_BIAS, dots, geometry
 
 FEW = 8  # fewer rows do not repay a transpose of the weights
 
@@ -31,14 +34,36 @@ class Chunk(NamedTuple):
 
 @inline
 def chunk_of(space: Space, part: int, first: int, rows: int) -> Chunk:
-    spare, lists = space.spare + part * space.spare_size, space.lists + part * space.lists_size
-    picks = space.picks + part * (space.chunk + 512)
-    return Chunk(space.rows + part * space.apart, space.capacity, 0 if space.apart else first, rows, spare, lists, picks)
+    """The batch's rows from `first` on. Where a part has memory of its own, they start it."""
+    return Chunk(
+        space.rows + part * space.rows_apart,
+        space.capacity,
+        0 if space.rows_apart else first,
+        rows,
+        space.spare + part * space.spare_apart,
+        space.lists + part * space.lists_apart,
+        space.picks + part * space.picks_apart,
+    )
 
 
 @inline
-def rows_at(chunk: Chunk, offset: int, stride: int) -> Matrix:
+def _rows_at(chunk: Chunk, offset: int, stride: int) -> Matrix:
     return Matrix(chunk.memory + (offset * chunk.capacity + chunk.first * stride), stride, 1)
+
+
+@inline
+def inputs_of(chunk: Chunk, layer: Layer) -> Matrix:
+    return _rows_at(chunk, layer.source, layer.input_stride)
+
+
+@inline
+def values_of(chunk: Chunk, layer: Layer) -> Matrix:
+    return _rows_at(chunk, layer.values, layer.stride)
+
+
+@inline
+def deltas_of(chunk: Chunk, layer: Layer) -> Matrix:
+    return _rows_at(chunk, layer.deltas, layer.stride)
 
 
 @inline
@@ -53,7 +78,7 @@ def weights_of(numbers: Reals, layer: Layer) -> Matrix:
 def read(net: Net, feed: Feed, chunk: Chunk, key: int) -> bool:
     """Fill in the chunk's inputs, and say whether they are all finite."""
     width, stride = net.layers[0].inputs, net.layers[0].input_stride
-    inputs = rows_at(chunk, 0, stride).data
+    inputs = inputs_of(chunk, net.layers[0]).data
     call(feed.reader, (Request(feed, chunk.picks, chunk.rows, inputs, stride, chunk.spare, key),))
     bad = np.int32(0)
     for i in range(chunk.rows * stride):
@@ -70,34 +95,31 @@ def read(net: Net, feed: Feed, chunk: Chunk, key: int) -> bool:
 
 
 @inline
-def multiply(net: Net, chunk: Chunk, product: Product) -> None:
+def _multiply(net: Net, chunk: Chunk, product: Product) -> None:
     call(net.multiply, (product, chunk.spare, chunk.lists))
 
 
 @kernel
-def weigh(net: Net, layer: Layer, chunk: Chunk) -> Matrix:
-    """Compute the sums of a layer that is not narrow."""
-    inputs = rows_at(chunk, layer.source, layer.input_stride)
-    sums = rows_at(chunk, layer.values, layer.stride)
-    weights, biases = weights_of(net.numbers, layer), net.numbers + layer.biases
-    shape = chunk.rows, layer.inputs, layer.outputs
-    multiply(net, chunk, Product(sums, inputs, weights, *shape, SET_WITH_BIAS, biases))
-    return sums
+def weigh(net: Net, layer: Layer, chunk: Chunk, out: Matrix, first: int, stop: int) -> None:
+    """Compute what a band adds to the sums of a layer that is not narrow. The first adds biases."""
+    inputs = corner(inputs_of(chunk, layer), 0, first)
+    weights = corner(weights_of(net.numbers, layer), first, 0)
+    shape, mode = (chunk.rows, stop - first, layer.outputs), SET if first else SET_WITH_BIAS
+    _multiply(net, chunk, Product(out, inputs, weights, *shape, mode, net.numbers + layer.biases))
 
 
 @kernel
-def forward(net: Net, chunk: Chunk, learning: bool, dropout: float, key: int) -> None:
-    """Compute each hidden layer's values, with their slopes if learning."""
-    for index in range(net.depth - 1):
-        layer = net.layers[index]
-        values, slopes = weigh(net, layer, chunk), rows_at(chunk, layer.deltas, layer.stride)
-        count = chunk.rows * layer.stride
-        call(net.activations[index], (values.data, slopes.data, count, learning))
-        if dropout > 0:
-            _drop(values.data, slopes.data, count, dropout, mix(key, index))
-        clear_padding(values, chunk.rows, layer.outputs)
-        if learning:
-            clear_padding(slopes, chunk.rows, layer.outputs)
+def activate(net: Net, index: int, chunk: Chunk, learning: bool, dropout: float, key: int) -> None:
+    """Turn a hidden layer's sums into its values, and find their slopes if learning."""
+    layer = net.layers[index]
+    values, slopes = values_of(chunk, layer), deltas_of(chunk, layer)
+    count = chunk.rows * layer.stride
+    call(net.activations[index], (values.data, slopes.data, count, learning))
+    if dropout > 0:
+        _drop(values.data, slopes.data, count, dropout, mix(key, index))
+    clear_padding(values, chunk.rows, layer.outputs)
+    if learning:
+        clear_padding(slopes, chunk.rows, layer.outputs)
 
 
 @inline
@@ -110,30 +132,40 @@ def _drop(values: Reals, slopes: Reals, count: int, dropout: float, key: int) ->
 
 
 @kernel
-def backward(net: Net, chunk: Chunk) -> None:
-    """From the last layer's deltas, turn each hidden layer's slopes into its deltas."""
+def backward(net: Net, index: int, chunk: Chunk, first: int, stop: int) -> None:
+    """From a layer's deltas, turn the slopes of the layer below into its deltas."""
     _, _, panel, strip = geometry(net.numbers)
-    for index in range(net.depth - 1, 0, -1):
-        layer, below = net.layers[index], net.layers[index - 1]
-        deltas = rows_at(chunk, layer.deltas, layer.stride)
-        slopes = rows_at(chunk, below.deltas, below.stride)
-        weights = weights_of(net.numbers, layer)
-        if layer.narrow:
-            shape = chunk.rows, layer.outputs, layer.inputs
-            product = Product(slopes, deltas, turn(weights), *shape, MULTIPLY, chunk.spare)
-            multiply(net, chunk, product)
-        elif chunk.rows < FEW:
-            for i in range(0, layer.inputs, BLOCK):
-                some, count = corner(weights, i, 0), layer.inputs - i
-                for r in range(chunk.rows):
-                    row, out = corner(deltas, r, 0).data, corner(slopes, r, i).data
-                    store(out, load(out) * dots(some, count, row, layer.outputs))
-        else:  # transpose the weights a strip at a time, and use that while it is in the cache
-            turned = Matrix(chunk.spare, panel, layer.outputs)
-            for i in range(0, layer.inputs, strip):
-                out, width = corner(slopes, 0, i), min(strip, layer.inputs - i)
-                for j in range(0, width, panel):
-                    some, count = corner(weights, i + j, 0), min(panel, width - j)
-                    transpose(corner(turned, 0, j), some, count, layer.outputs)
-                shape = chunk.rows, layer.outputs, width
-                multiply(net, chunk, Product(out, deltas, turned, *shape, MULTIPLY, chunk.spare))
+    layer = net.layers[index]
+    deltas, slopes = deltas_of(chunk, layer), deltas_of(chunk, net.layers[index - 1])
+    weights = weights_of(net.numbers, layer)
+    if layer.narrow:
+        shape = chunk.rows, layer.outputs, layer.inputs
+        _multiply(net, chunk, Product(slopes, deltas, turn(weights), *shape, MULTIPLY, chunk.spare))
+    elif chunk.rows < FEW:
+        for i in range(first, stop, BLOCK):
+            for r in range(chunk.rows):
+                row, out = corner(deltas, r, 0).data, corner(slopes, r, i).data
+                store(out, load(out) * dots(corner(weights, i, 0), stop - i, row, layer.outputs))
+    else:  # transpose the weights a strip at a time, and use that while it is in the cache
+        turned = Matrix(chunk.spare, panel, layer.outputs)
+        for i in range(first, stop, strip):
+            out, width = corner(slopes, 0, i), min(strip, stop - i)
+            for j in range(0, width, panel):
+                some, count = corner(weights, i + j, 0), min(panel, width - j)
+                transpose(corner(turned, 0, j), some, count, layer.outputs)
+            shape = chunk.rows, layer.outputs, width
+            _multiply(net, chunk, Product(out, deltas, turned, *shape, MULTIPLY, chunk.spare))
+
+
+@kernel
+def gradient(
+    net: Net, layer: Layer, chunk: Chunk, out: Matrix, first: int, stop: int, mode: int
+) -> None:
+    """SET `out` to the gradient of a band's weights, or ADD that to it."""
+    inputs, deltas = corner(inputs_of(chunk, layer), 0, first), deltas_of(chunk, layer)
+    if layer.narrow:
+        shape = layer.outputs, chunk.rows, stop - first
+        _multiply(net, chunk, Product(turn(out), turn(deltas), inputs, *shape, mode, out.data))
+    else:
+        shape = stop - first, chunk.rows, layer.outputs
+        _multiply(net, chunk, Product(out, turn(inputs), deltas, *shape, mode, out.data))

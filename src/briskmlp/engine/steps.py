@@ -1,23 +1,23 @@
-"""The loop of training steps that every thread runs.
-
-A step has two phases, each cut into parts. In the first, a part takes a share of the batch's rows
-forward and back (`batches.py`). In the second, it updates a share of the parameters (`updates.py`).
-"""
+"""The loop of training steps that every thread runs. `division.py` says what a step is made of."""
 
 import math
 
 from .jit import inline
 from .pointers import FLUSH_DENORMALS, call, swap_float_mode
 from .structures import (
+    BAD,
     BAD_INPUT,
     BELOW_THRESHOLD,
     CANCELLED,
     DIVERGED,
     DONE,
+    FINDINGS,
+    LOSS,
     RUNNING,
-    SUMS,
+    SQUARES,
     Job,
     Stint,
+    Task,
 )
 from .team import FOREVER, PATIENCE, Team, begin_next, cancelled, claim, current_phase, finish, wait
 
@@ -45,16 +45,15 @@ def work(job: Job, stint: Stint, team: Team, me: int) -> None:
 def _run_part(job: Job, stint: Stint, team: Team, phase: int, part: int) -> bool:
     """Do one part. If it is the last to finish, close the phase and return True."""
     rows = min(job.order.batch, job.order.rows - job.clock.position)
-    share, rate = (rows - 1) // job.parts + 1, stint.rates[phase // 2]
-    if phase % 2 == 0 and job.propagate != 0:
-        call(job.propagate, (job, team, part, rows, share, rate))
-    elif phase % 2 == 1 and job.update != 0:
-        call(job.update, (job, part, rows, share, rate))
+    step, place = divmod(phase, job.phase_count)
+    share, now = (rows - 1) // job.parts + 1, job.phases[place]
+    call(now.work, (job, team, Task(now.first, now.stop, part, rows, share, stint.rates[step])))
     if not finish(team, job.parts):
         return False
-    if phase % 2 == 0:
+    status = RUNNING
+    if now.measures:
         status = CANCELLED if cancelled(team) else _add_up(job, rows)
-    else:
+    if status == RUNNING and place == job.phase_count - 1:
         status = _tick(job, stint, rows)
     if status != RUNNING:
         stint.outcome.status = status
@@ -64,12 +63,13 @@ def _run_part(job: Job, stint: Stint, team: Team, phase: int, part: int) -> bool
 
 @inline
 def _add_up(job: Job, rows: int) -> int:
-    """Between the phases: total the batch's loss."""
+    """Total the batch's loss."""
     loss, squares = 0.0, 0.0
     for part in range(job.parts):
-        if job.sums[part * SUMS] == -math.inf:
+        found = job.findings + part * FINDINGS
+        if found[BAD]:
             return BAD_INPUT
-        loss, squares = loss + job.sums[part * SUMS], squares + job.sums[part * SUMS + 1]
+        loss, squares = loss + found[LOSS], squares + found[SQUARES]
     if not math.isfinite(loss):
         return DIVERGED
     clock, objective = job.clock, loss / rows + job.learner.l2 / 2 * squares

@@ -20,17 +20,21 @@ class Net(NamedTuple):
 
 
 class Space(NamedTuple):
-    """Working memory. Parts of a batch share `rows`, and each has its own slice of the rest."""
+    """Working memory. Each array has a piece for each part, and is followed by their distance."""
 
-    rows: Reals
     capacity: int  # rows that there is room for
     chunk: int  # rows that a part takes at a time
-    apart: int
+    spare_size: int  # after so much of it comes room for a slice's gradient
+    rows: Reals
+    rows_apart: int  # 0 where layers are in bands: all parts then see the whole batch
     spare: Reals
+    spare_apart: int
     lists: Ints
+    lists_apart: int
     picks: Longs
-    spare_size: int
-    lists_size: int
+    picks_apart: int
+    partials: Reals  # what the bands after the first add to a layer's sums
+    partials_apart: int
 
 
 class Feed(NamedTuple):
@@ -84,9 +88,9 @@ class Learner(NamedTuple):
     rule: int  # an address
     settings: Doubles
     state: Reals  # the rule's arrays, one after another
-    size: int  # of each of those, and of each part's gradient
-    gradients: Reals
-    pooled: Longs  # for each layer: is its gradient taken in one go, from all parts' rows?
+    size: int  # of each of those
+    gradients: Reals  # each part's own
+    gradients_apart: int
     # Plain SGD on a few rows needs no gradient of its own: the rate goes into the deltas, and the
     # products add straight to the weights. With many rows, rounding would swallow their terms.
     direct: bool
@@ -112,7 +116,18 @@ OUTCOME = np.dtype([("status", "i8"), ("steps", "i8"), ("epochs", "i8")])
 Outcome: TypeAlias = Annotated[Any, OUTCOME]
 
 
-SUMS = 8
+class Phase(NamedTuple):
+    """One of `division.phases`."""
+
+    work: int  # the address of a function that takes a `Job`, a `Team` and a `Task`
+    first: int
+    stop: int
+    measures: int  # whether the batch's loss is known after it
+
+
+Phases: TypeAlias = Annotated[Any, Phase]
+# What each part finds in a step, a cache line apart.
+LOSS, SQUARES, BAD, FINDINGS = 0, 1, 2, 8
 
 
 class Job(NamedTuple):
@@ -124,10 +139,21 @@ class Job(NamedTuple):
     learner: Learner
     clock: Clock
     parts: int
-    sums: Doubles  # for each part, SUMS apart: its loss, and its share of the L2 penalty
-    # The addresses of the two phases. 0 skips one: to only measure, or to apply a given gradient.
-    propagate: int
-    update: int
+    banded: Longs  # for each layer
+    phases: Phases
+    phase_count: int
+    findings: Doubles
+
+
+class Task(NamedTuple):
+    """One part of a phase."""
+
+    first: int
+    stop: int
+    part: int
+    rows: int  # in the batch
+    share: int  # of them for each part
+    rate: float
 
 
 class Stint(NamedTuple):

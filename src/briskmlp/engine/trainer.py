@@ -1,18 +1,31 @@
 """The Python side of training: builds a job from arrays, and runs stints of it on threads."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import batches, jit, lifting, rules, steps, team, threads, updates, workspace
+from . import batches, division, jit, lifting, rules, steps, team, threads, updates, workspace
 from . import layout as layouts
 from .machine import Functions, Machine
 from .pace import STINT_COST, Pace
 from .readers import Rows, not_finite
-from .structures import BAD_INPUT, CLOCK, OUTCOME, SUMS, Goal, Job, Learner, Order, Stint
+from .structures import (
+    BAD_INPUT,
+    CLOCK,
+    FINDINGS,
+    LOSS,
+    OUTCOME,
+    SQUARES,
+    Goal,
+    Job,
+    Learner,
+    Order,
+    Phase,
+    Stint,
+)
 
 STRIPE_BYTES = 128 * 1024  # read from a mapped file in one piece
 STRIPED_FROM = 256 * 1024 * 1024  # smaller files soon lie in memory, whatever the order
@@ -55,6 +68,10 @@ class Method(NamedTuple):
     dropout: float = 0.0
     scale_rate: float = 0.0
 
+    @property
+    def is_plain_sgd(self) -> bool:
+        return self.rule is rules.sgd and not (self.settings[0] or self.l2 or self.scale_rate)
+
 
 class Report(NamedTuple):
     status: int
@@ -79,46 +96,34 @@ class Trainer:
         most_threads: int | None,
     ) -> None:
         layout, dtype, rows = machine.layout, machine.layout.dtype, examples.rows
-        batch = min(method.batch or examples.length, examples.length)
-        split = workspace.split(
-            layout, batch, rows.reading.cost, most_threads or threads.available()
-        )
+        batch, depth = min(method.batch or examples.length, examples.length), len(layout.layers)
+        direct = method.is_plain_sgd and batch < 8
+        # The input multipliers' gradient comes from the whole of the first layer's.
+        bands_from = depth if direct or method.rule is None else int(method.scale_rate > 0)
+        most = 1 if direct else most_threads or threads.available()
+        divided = division.divide(layout, batch, rows.reading.cost, most, bands_from)
+        if method.rule is None or direct:
+            phases = _phases([(batches.propagate, 0, (1 + direct) * depth + 1)], layout)
+        else:
+            phases = _phases(division.phases(divided.banded), layout)
         self.rows, self._work = rows, jit.entry(steps.work, dtype)
-        self.step_cost = workspace.step_cost(layout, batch, rows.reading.cost)
-        self.pace = Pace(self.step_cost, split)
+        self.step_cost = division.step_cost(layout, batch, rows.reading.cost)
+        self.pace = Pace(self.step_cost, divided)
         activations = machine.net.activations.copy()
         activations[-1] = lifting.lift(lifting.activate, objective.link, dtype)
-        plain = method.rule is rules.sgd and not (
-            method.settings[0] or method.l2 or method.scale_rate
-        )
-        direct = plain and batch < 8  # and so there is one part
-        pooled = np.array(split.pooled, np.int64) * (not direct)
-        if method.scale_rate:  # their gradient comes from the first layer's whole gradient
-            pooled[0] = False
-        gradients = layouts.zeros(split.parts * layout.size * (method.rule is not None), dtype)
         self.job = Job(
             net=machine.net._replace(activations=activations),
-            space=workspace.allocate(layout, split.parts, split.chunk, rows.reading.spare, pooled.any()),
+            space=workspace.allocate(layout, divided, rows.reading.spare),
             feed=machine.feed(rows),
             order=_order(examples, batch, method),
             goal=_goal(objective, examples, dtype),
-            learner=Learner(
-                rule=0 if method.rule is None else jit.address(method.rule, dtype),
-                settings=method.settings,
-                state=method.state,
-                size=layout.size,
-                gradients=machine.net.numbers if direct else gradients,
-                pooled=pooled,
-                direct=direct,
-                l2=method.l2,
-                dropout=method.dropout,
-                scale_rate=method.scale_rate,
-            ),
+            learner=_learner(machine, method, divided.parts, direct),
             clock=clock,
-            parts=split.parts,
-            sums=layouts.zeros(split.parts * SUMS, np.float64),
-            propagate=jit.address(batches.propagate, dtype),
-            update=0 if method.rule is None or direct else jit.address(updates.update, dtype),
+            parts=divided.parts,
+            banded=np.array(divided.banded, np.int64),
+            phases=phases,
+            phase_count=len(phases),
+            findings=layouts.zeros(divided.parts * FINDINGS, np.float64),
         )
 
     @property
@@ -184,15 +189,16 @@ def applier(
     """A function that makes a full-batch step from a loss and a gradient found elsewhere."""
     nothing = Examples(Rows(np.zeros((1, 0), machine.dtype), 1, machine.plain), NOTHING)
     trainer = Trainer(machine, objective, nothing, method, clock, 1)
-    own = trainer.job.learner._replace(pooled=0 * trainer.job.learner.pooled, direct=False)
-    trainer.job = trainer.job._replace(update=jit.address(updates.update, machine.dtype))
+    job, depth = trainer.job, len(machine.layout.layers)
+    # The first phase has no stations to do, and so leaves the findings as they are given.
+    phases = _phases([(batches.propagate, 1, 1), (updates.update, 0, depth)], machine.layout)
+    phases[0] = Phase(*phases[0])._replace(measures=True)
+    job = job._replace(banded=0 * job.banded, phases=phases, phase_count=len(phases))
 
     def apply(loss: float, gradient: np.ndarray, rates: np.ndarray, threshold: float) -> Report:
-        trainer.job = trainer.job._replace(propagate=0, learner=own._replace(gradients=gradient))
-        squares = sum(
-            np.square(panels).sum() for panels, _ in machine.layout.views(machine.net.numbers)
-        )
-        trainer.job.sums[:2] = loss, squares
+        trainer.job = job._replace(learner=job.learner._replace(gradients=gradient))
+        views = machine.layout.views(machine.net.numbers)
+        job.findings[[LOSS, SQUARES]] = loss, sum(np.square(panels).sum() for panels, _ in views)
         return trainer.run(rates, threshold)
 
     return apply
@@ -209,6 +215,31 @@ def _one_step(
         return (trainer.run(NOTHING).history or [np.inf])[0]
 
     return step
+
+
+def _phases(plan: Iterable[tuple[Any, int, int]], layout: layouts.Layout) -> np.ndarray:
+    def phase(work: Any, first: int, stop: int) -> Phase:
+        measures = work is batches.propagate and first <= len(layout.layers) < stop
+        return Phase(jit.address(work, layout.dtype), first, stop, measures)
+
+    return np.array([phase(*each) for each in plan], np.int64)
+
+
+def _learner(machine: Machine, method: Method, parts: int, direct: bool) -> Learner:
+    size, dtype = machine.layout.size, machine.dtype
+    gradients, apart = workspace.pieces(parts if method.rule else 0, size, dtype)
+    return Learner(
+        rule=0 if method.rule is None else jit.address(method.rule, dtype),
+        settings=method.settings,
+        state=method.state,
+        size=size,
+        gradients=machine.net.numbers if direct else gradients,
+        gradients_apart=apart,
+        direct=direct,
+        l2=method.l2,
+        dropout=method.dropout,
+        scale_rate=method.scale_rate,
+    )
 
 
 def _order(examples: Examples, batch: int, method: Method) -> Order:

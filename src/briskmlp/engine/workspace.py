@@ -1,97 +1,53 @@
-"""How work is cut up, and the memory that kernels need for it.
-
-Kernels check no bounds, so every size here must cover what its comment says.
-"""
-
-from typing import NamedTuple
+"""The memory that kernels work in. They check no bounds, so every size must cover what it says."""
 
 import numpy as np
 
 from . import layout as layouts
 from . import target
-from .layout import LINE, Layer, Layout, round_up
+from .bands import SWEEP
+from .division import Division
+from .gradients import SLICE
+from .layout import Layout, round_up
 from .structures import Space
-from .updates import BAND
 
-# Work is counted in multiply-adds, of which a core does some 30 in a nanosecond.
-STEP_COST = 20_000
-ROW_COST = 400  # picking a row, and its loss
-UNIT_COST = 12  # activating one unit
-UPDATE_COST = 20  # updating one weight
-MEETING_COST = 350_000  # the least share of a step that is worth a thread,
-PASSING_COST = 8  # and so much more for each byte of weights
-CACHED_WEIGHTS = 8192  # so few that a whole gradient stays in the cache anyway
-CHUNK_BYTES = 128 * 1024
+# Values between one part's memory and the next one's. A CPU reads ahead to the end of a page, and
+# takes what it finds there from the core that is using it: that has doubled the time of a step.
+GAP = 1024
 
 
-class Split(NamedTuple):
-    parts: int
-    chunk: int
-    pooled: tuple[bool, ...]
-    in_doubt: bool  # whether threads might cost more than they gain
+def pieces(count: int, size: int, dtype: np.dtype | type) -> tuple[np.ndarray, int]:
+    """An array with `size` values for each of `count` parts, and how far apart they start."""
+    apart = round_up(size, layouts.LINE) + GAP
+    return layouts.zeros(max(0, (count - 1) * apart + size), dtype), apart
 
 
-def forward_cost(layout: Layout) -> int:
-    """Of one row."""
-    return ROW_COST + sum((layer.inputs + UNIT_COST) * layer.padded for layer in layout.layers)
-
-
-def step_cost(layout: Layout, batch: int, reading: int) -> int:
-    return STEP_COST + batch * (3 * forward_cost(layout) + reading) + UPDATE_COST * layout.size
-
-
-def chunk_rows(layout: Layout) -> int:
-    """The most rows to take through the network at once."""
-    widest = max(layout.layers[0].input_stride, *(layer.stride for layer in layout.layers))
-    # A panel is used on all of a chunk's rows, which should stay in the second-level cache.
-    return 288 if 288 * widest * layout.dtype.itemsize <= CHUNK_BYTES else 144
-
-
-def split(layout: Layout, batch: int, reading: int, threads: int) -> Split:
-    """Cut a step into parts. The rows in the data and the length of the run play no part in it."""
-    # Each step, threads meet twice and pass the weights from cache to cache.
-    # That weighs most on a network so small that it would otherwise stay in one core's cache.
-    size = layout.size * layout.dtype.itemsize
-    exchange = MEETING_COST + PASSING_COST * (size + 3 * min(size, CHUNK_BYTES))
-    shares = step_cost(layout, batch, reading) // exchange
-    parts = max(1, min(threads, batch // 4, shares))
-    share, most = -(-batch // parts), chunk_rows(layout)
-    chunks = -(-share // most)
-    chunk = share if chunks == 1 else min(most, round_up(-(-share // chunks), 48))
-
-    def pooled(layer: Layer) -> bool:
-        rows_moved = batch * (layer.inputs / parts + layer.outputs)
-        weights = layer.inputs * layer.outputs
-        wide = weights > (CACHED_WEIGHTS if parts == 1 else rows_moved) and not layer.narrow
-        return wide and chunks == 1
-
-    return Split(parts, chunk, tuple(map(pooled, layout.layers)), 1 < parts > shares // 8)
-
-
-def allocate(layout: Layout, parts: int, chunk: int, reader_spare: int, pooled: bool = False) -> Space:
+def allocate(layout: Layout, division: Division, reader_spare: int) -> Space:
     shape, layers = target.geometry(layout.dtype.itemsize), layout.layers
-    capacity = round_up(parts * chunk if pooled else chunk, shape.lanes)
-    apart = 0 if pooled or parts == 1 else capacity * layout.row_size + 2048
+    parts, chunk = division.parts, division.chunk
+    banded = [layer for layer, is_banded in zip(layers, division.banded, strict=True) if is_banded]
+    capacity = round_up(parts * chunk if banded else chunk, shape.lanes)
     widest = max(layers[0].inputs, *(layer.outputs for layer in layers))
     passing = max(
         reader_spare,
-        (4 * layers[-1].outputs + 2) * round_up(chunk, shape.lanes),  # the output stage's sheets
+        (4 * layers[-1].outputs + 2) * round_up(chunk, shape.lanes) + shape.lanes,  # the sheets
         max(layer.outputs for layer in layers) * shape.strip,  # a transposed strip of weights
-        BAND * capacity,  # a transposed band of inputs
+        SLICE * capacity,  # a transposed slice of inputs
     )
-    updating = BAND * max(layer.padded for layer in layers)  # a band's gradient, at the end
-    spare = round_up(passing, LINE) + updating
-    # A count and the indices of each row of a sparse product: a chunk's, or a band's.
-    extra = target.BLOCK + 1
-    lists = round_up(max(chunk * (widest + extra), BAND * (capacity + extra)), LINE)
+    updating = SLICE * max((layer.padded for layer in banded), default=0)  # a slice's gradient
+    # A count and the indices of each row of a sparse product: of rows, or of a slice's inputs.
+    extra, most_rows = target.BLOCK + 1, max(chunk, min(capacity, SWEEP))
+    lists = max(most_rows * (widest + extra), SLICE * (capacity + extra))
+    partial = capacity * max((layer.stride for layer in banded), default=0)
+
+    rows, rows_apart = pieces(1 if banded else parts, capacity * layout.row_size, layout.dtype)
     return Space(
-        rows=layouts.zeros(capacity * layout.row_size + (parts - 1) * apart, layout.dtype),
-        capacity=capacity,
-        chunk=chunk,
-        apart=apart,
-        spare=layouts.zeros(parts * spare, layout.dtype),
-        lists=layouts.zeros(parts * lists, np.int32),
-        picks=layouts.zeros(parts * (chunk + 512), np.int64),
-        spare_size=spare,
-        lists_size=lists,
+        capacity,
+        chunk,
+        round_up(passing, layouts.LINE),
+        rows,
+        0 if banded else rows_apart,
+        *pieces(parts, round_up(passing, layouts.LINE) + updating, layout.dtype),
+        *pieces(parts, lists, np.int32),
+        *pieces(parts, chunk, np.int64),
+        *pieces(parts - 1, partial, layout.dtype),
     )

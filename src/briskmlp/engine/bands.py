@@ -1,0 +1,52 @@
+"""The forward and backward passes of a layer whose inputs are divided among the parts."""
+
+from .jit import inline
+from .layout import Layer
+from .passes import Chunk, backward, chunk_of, values_of, weigh
+from .products import Matrix
+from .structures import Job, Space, Task
+from .team import Team
+
+BAND_UNIT = 16  # bands start at whole vectors and cache lines on every CPU
+SWEEP = 144  # rows that a band takes at a time
+
+
+@inline
+def share_of(count: int, parts: int, part: int) -> tuple[int, int]:
+    """Where a part's share of `count` things starts and stops."""
+    units = (count - 1) // BAND_UNIT + 1
+    return units * part // parts * BAND_UNIT, min(count, units * (part + 1) // parts * BAND_UNIT)
+
+
+@inline
+def _partials_of(space: Space, part: int, layer: Layer, chunk: Chunk) -> Matrix:
+    start = (part - 1) * space.partials_apart + chunk.first * layer.stride
+    return Matrix(space.partials + start, layer.stride, 1)
+
+
+def weigh_band(job: Job, team: Team, task: Task) -> None:
+    """A phase: compute what a part's band adds to the layer's sums, for all rows."""
+    layer = job.net.layers[task.first]
+    first, stop = share_of(layer.inputs, job.parts, task.part)
+    for start in range(0, task.rows, SWEEP):
+        chunk = chunk_of(job.space, task.part, start, min(SWEEP, task.rows - start))
+        out = _partials_of(job.space, task.part, layer, chunk) if first else values_of(chunk, layer)
+        weigh(job.net, layer, chunk, out, first, stop)
+
+
+@inline
+def add_partials(job: Job, layer: Layer, chunk: Chunk) -> None:
+    """Complete a chunk's sums, which hold the first band's share."""
+    sums = values_of(chunk, layer).data
+    for part in range(1, job.parts):
+        more = _partials_of(job.space, part, layer, chunk).data
+        for i in range(chunk.rows * layer.stride):
+            sums[i] += more[i]
+
+
+@inline
+def backward_band(job: Job, index: int, task: Task) -> None:
+    first, stop = share_of(job.net.layers[index].inputs, job.parts, task.part)
+    for start in range(0, task.rows, SWEEP):
+        chunk = chunk_of(job.space, task.part, start, min(SWEEP, task.rows - start))
+        backward(job.net, index, chunk, first, stop)

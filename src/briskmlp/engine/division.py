@@ -1,0 +1,114 @@
+"""How a training step is divided among threads: into phases, and each phase into parts.
+
+A layer is divided in one of two ways, whichever moves less data between cores:
+
+- By rows. Each part takes some of the batch's rows through it, and sums their gradient. The parts'
+  sums are then added up. All of its weights pass between the cores in every step.
+- In *bands*, if it has more inputs than the batch has rows. Each part keeps the weights of some of
+  its inputs in its own cache, and uses them on all rows. Only sums and deltas pass.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from .bands import BAND_UNIT, weigh_band
+from .batches import propagate
+from .layout import Layer, Layout, round_up
+from .updates import update
+
+# Work is counted in multiply-adds, of which a core does some 30 in a nanosecond.
+STEP_COST = 20_000
+ROW_COST = 400  # picking a row, and its loss
+UNIT_COST = 12  # activating one unit
+UPDATE_COST = 20  # updating one weight
+MEETING_COST = 120_000  # the least share of a phase that is worth a thread,
+PASSING_COST = 16  # and so much more for each byte that passes between cores
+CACHED_WEIGHTS = 8192  # so few that a whole gradient stays in the cache
+CHUNK_BYTES = 128 * 1024
+WHOLE_TILES = 48  # rows that fill tiles and vectors on every CPU
+
+
+class Division(NamedTuple):
+    parts: int
+    chunk: int  # rows that a part takes at a time
+    banded: tuple[bool, ...]  # for each layer
+    in_doubt: bool = False  # whether threads might cost more than they gain
+
+
+def forward_cost(layout: Layout) -> int:
+    """Of one row."""
+    return ROW_COST + sum((layer.inputs + UNIT_COST) * layer.padded for layer in layout.layers)
+
+
+def step_cost(layout: Layout, batch: int, reading: int) -> int:
+    return STEP_COST + batch * (3 * forward_cost(layout) + reading) + UPDATE_COST * layout.size
+
+
+def chunk_rows(layout: Layout) -> int:
+    """The most rows to take through the network at once."""
+    widest = max(layout.layers[0].input_stride, *(layer.stride for layer in layout.layers))
+    # A panel is used on all of a chunk's rows, which should stay in the second-level cache.
+    return 288 if 288 * widest * layout.dtype.itemsize <= CHUNK_BYTES else 144
+
+
+def divide(layout: Layout, batch: int, reading: int, threads: int, bands_from: int) -> Division:
+    """Into as many parts as pay. Layers before `bands_from` are divided by rows.
+
+    The rows in the data and the length of the run play no part in it.
+    """
+    cost = step_cost(layout, batch, reading)
+    for parts in range(min(threads, cost // (2 * MEETING_COST)), 1, -1):
+        division = _into(parts, layout, batch, bands_from)
+        worth = cost / (parts * _exchange_cost(layout, batch, division))
+        if worth >= 1 and (batch >= 4 * parts or any(division.banded)):
+            return division._replace(in_doubt=worth < 4)
+    return _into(1, layout, batch, bands_from)
+
+
+@lru_cache(maxsize=256)
+def _into(parts: int, layout: Layout, batch: int, bands_from: int) -> Division:
+    share, most = -(-batch // parts), chunk_rows(layout)
+    chunks = -(-share // most)
+    chunk = share if chunks == 1 else min(most, round_up(-(-share // chunks), WHOLE_TILES))
+
+    def banded(index: int, layer: Layer) -> bool:
+        # With one part, bands still pay: their gradient is applied while it is in the cache.
+        large = layer.inputs * layer.outputs > CACHED_WEIGHTS and not layer.narrow
+        wide = parts == 1 or layer.inputs >= max(batch, BAND_UNIT * parts)
+        return large and wide and chunks == 1 and index >= bands_from
+
+    return Division(parts, chunk, tuple(map(banded, range(len(layout.layers)), layout.layers)))
+
+
+def _exchange_cost(layout: Layout, batch: int, division: Division) -> int:
+    """What a step costs each part in meetings, and in reading what the others wrote."""
+    passed = sum(
+        2 * batch * layer.outputs + batch * layer.inputs // division.parts
+        if banded
+        else 2 * (layer.biases - layer.weights)
+        for layer, banded in zip(layout.layers, division.banded, strict=True)
+    )
+    meetings = len(list(phases(division.banded)))
+    return MEETING_COST * meetings + PASSING_COST * passed * layout.dtype.itemsize // 2
+
+
+def phases(banded: tuple[bool, ...]) -> Iterator[tuple[Callable[..., None], int, int]]:
+    """A step's phases: each is a function, and a range of the stations or layers that it does.
+
+    With no bands there are two: all stations by rows, and then the update of all layers.
+    """
+    depth, layers = len(banded), [index for index, is_banded in enumerate(banded) if is_banded]
+    station, updated = 0, depth
+    for index in layers:
+        yield propagate, station, index + 1
+        yield weigh_band, index, index + 1
+        station = index + 1
+    for index in reversed(layers):
+        if station < 2 * depth - index:
+            yield propagate, station, 2 * depth - index
+        yield update, index, updated
+        station, updated = 2 * depth - index + 1, index
+    if updated:
+        yield propagate, station, 2 * depth + 1
+        yield update, 0, updated
