@@ -3,7 +3,7 @@
 from .jit import inline
 from .layout import Layer
 from .passes import Chunk, backward, chunk_of, values_of, weigh
-from .products import Matrix
+from .products import Matrix, add_to
 from .structures import Job, Space, Task
 from .team import Team
 
@@ -39,9 +39,7 @@ def add_partials(job: Job, layer: Layer, chunk: Chunk) -> None:
     """Complete a chunk's sums, which hold the first band's share."""
     sums = values_of(chunk, layer).data
     for part in range(1, job.parts):
-        more = _partials_of(job.space, part, layer, chunk).data
-        for i in range(chunk.rows * layer.stride):
-            sums[i] += more[i]
+        add_to(sums, _partials_of(job.space, part, layer, chunk).data, chunk.rows * layer.stride)
 
 
 @inline

@@ -4,8 +4,8 @@ A layer is divided in one of two ways, whichever moves less data between cores:
 
 - By rows. Each part takes some of the batch's rows through it, and sums their gradient. The parts'
   sums are then added up. All of its weights pass between the cores in every step.
-- In *bands*, if it has more inputs than the batch has rows. Each part keeps the weights of some of
-  its inputs in its own cache, and uses them on all rows. Only sums and deltas pass.
+- In *bands*, if it has twice as many inputs as the batch has rows. Each part keeps the weights of
+  some inputs in its own cache, and uses them on all rows. Only sums and deltas pass.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,12 +17,12 @@ from .batches import propagate
 from .layout import Layer, Layout, round_up
 from .updates import update
 
-# Work is counted in multiply-adds, of which a core does some 30 in a nanosecond.
+# Work is counted in float32 multiply-adds, of which a core does some 30 in a nanosecond.
 STEP_COST = 20_000
 ROW_COST = 400  # picking a row, and its loss
 UNIT_COST = 12  # activating one unit
 UPDATE_COST = 20  # updating one weight
-MEETING_COST = 120_000  # the least share of a phase that is worth a thread,
+MEETING_COST = 80_000  # the least share of a phase that is worth a thread,
 PASSING_COST = 16  # and so much more for each byte that passes between cores
 CACHED_WEIGHTS = 8192  # so few that a whole gradient stays in the cache
 CHUNK_BYTES = 128 * 1024
@@ -38,11 +38,13 @@ class Division(NamedTuple):
 
 def forward_cost(layout: Layout) -> int:
     """Of one row."""
-    return ROW_COST + sum((layer.inputs + UNIT_COST) * layer.padded for layer in layout.layers)
+    units = layout.size + UNIT_COST * sum(layer.padded for layer in layout.layers)
+    return ROW_COST + units * layout.dtype.itemsize // 4
 
 
 def step_cost(layout: Layout, batch: int, reading: int) -> int:
-    return STEP_COST + batch * (3 * forward_cost(layout) + reading) + UPDATE_COST * layout.size
+    updating = UPDATE_COST * layout.size * layout.dtype.itemsize // 4
+    return STEP_COST + batch * (3 * forward_cost(layout) + reading) + updating
 
 
 def chunk_rows(layout: Layout) -> int:
@@ -75,7 +77,7 @@ def _into(parts: int, layout: Layout, batch: int, bands_from: int) -> Division:
     def banded(index: int, layer: Layer) -> bool:
         # With one part, bands still pay: their gradient is applied while it is in the cache.
         large = layer.inputs * layer.outputs > CACHED_WEIGHTS and not layer.narrow
-        wide = parts == 1 or layer.inputs >= max(batch, BAND_UNIT * parts)
+        wide = parts == 1 or layer.inputs >= max(2 * batch, BAND_UNIT * parts)
         return large and wide and chunks == 1 and index >= bands_from
 
     return Division(parts, chunk, tuple(map(banded, range(len(layout.layers)), layout.layers)))

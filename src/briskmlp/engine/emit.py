@@ -69,11 +69,10 @@ class Vectors:
         return terms[0]
 
 
-def hint(jump: Any, *advice: Any) -> None:
+def advise(jump: Any, *advice: list[Any]) -> None:
     """Tell LLVM how to treat the loop that `jump` closes."""
-    module = jump.module
-    node = ir.MDValue(module, [], name=str(len(module.metadata)))
-    node.operands = (node, module.add_metadata(advice))
+    node = ir.MDValue(jump.module, [], name=str(len(jump.module.metadata)))
+    node.operands = (node, *map(jump.module.add_metadata, advice))
     jump.set_metadata("llvm.loop", node)
 
 
@@ -83,7 +82,7 @@ def loop(builder: Any, count: Any) -> Iterator[Any]:
     with cgutils.for_range(builder, count) as counted:
         yield counted.index
         body = builder.block
-    hint(body.terminator, "llvm.loop.unroll.disable")
+    advise(body.terminator, ["llvm.loop.unroll.disable"])
 
 
 def switch(builder: Any, value: Any, most: int, emit: Callable[[int], None]) -> None:

@@ -21,7 +21,8 @@ from numba.core.untyped_passes import IRProcessing
 
 from . import jit
 from .elementary import REPLACEMENTS
-from .pointers import Reals, interleaved, real
+from .loops import independent, interleaved
+from .pointers import Reals, real
 
 value: Any = None  # bound anew in each copy of the two loops below
 derivative: Any = None
@@ -42,7 +43,7 @@ def activate(values: Reals, slopes: Reals, count: int, with_slopes: bool) -> Non
 
 def compare(outputs: Reals, targets: Reals, count: int) -> None:
     """Replace each output by the loss's derivative there, and each target by the loss."""
-    for i in range(count):
+    for i in range(independent(count)):
         a, y = outputs[i], targets[i]
         targets[i], outputs[i] = value(a, y), derivative(a, y)
 

@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 
 from .emit import I32, operation
 from .jit import inline, kernel
+from .loops import interleaved
 from .pointers import Longs
 
 U32, U64 = np.uint32, np.uint64
@@ -66,7 +67,7 @@ def permute(key: int, indices: Longs, length: int, count: int) -> None:
     (Black and Rogaway 2002).
     """
     side = int(math.sqrt(count - 1)) + 1
-    for i in range(length):
+    for i in range(interleaved(length)):
         indices[i] = _encipher(key, indices[i], side)
     for i in range(length):
         while indices[i] >= count:

@@ -10,6 +10,7 @@ from .blocks import add_up, first, load, store
 from .elementary import exp, log
 from .jit import inline, kernel
 from .layout import Layer
+from .loops import independent, interleaved
 from .passes import Chunk, deltas_of, inputs_of, values_of, weights_of
 from .pointers import Reals, call, real
 from .products import Matrix, corner, round_up, transpose, turn
@@ -69,14 +70,14 @@ def _softmax(s: Sheets, with_logarithms: bool) -> None:
     line, count = s.line, s.outputs * s.lanes
     _fold(s, s.values, True)
     _take_line(s, s.values, s.values, False)
-    for i in range(count):
+    for i in range(interleaved(count)):
         s.chances[i] = exp(s.values[i])
     _fold(s, s.chances, False)
-    for r in range(s.lanes):
+    for r in range(independent(s.lanes)):
         line[r] = real(line, 1) / line[r]
     _scale_by(s, s.chances, line)
     if with_logarithms:
-        for r in range(s.lanes):
+        for r in range(independent(s.lanes)):
             line[r] = -log(line[r])
         _take_line(s, s.values, s.values, False)
 
@@ -90,10 +91,10 @@ def _fold(s: Sheets, sheet: Reals, greatest: bool) -> None:
             x = max(x, sheet[k]) if greatest else x + sheet[k]
         s.line[0] = x
         return
-    for r in range(s.lanes):
+    for r in range(independent(s.lanes)):
         s.line[r] = sheet[r]
     for k in range(1, s.outputs):
-        for r in range(s.lanes):
+        for r in range(independent(s.lanes)):
             x, y = s.line[r], sheet[k * s.lanes + r]
             # The added zero is as in `lifting.activate`.
             s.line[r] = max(x, y) + real(sheet, 0) if greatest else x + y
@@ -107,7 +108,7 @@ def _scale_by(s: Sheets, sheet: Reals, line: Reals) -> None:
             sheet[k] *= factor
         return
     for k in range(s.outputs):
-        for r in range(s.lanes):
+        for r in range(independent(s.lanes)):
             sheet[k * s.lanes + r] *= line[r]
 
 
@@ -120,7 +121,7 @@ def _take_line(s: Sheets, sheet: Reals, factors: Reals, scaled: bool) -> None:
             sheet[k] -= factors[k] * x if scaled else x
         return
     for k in range(s.outputs):
-        for r in range(s.lanes):
+        for r in range(independent(s.lanes)):
             i = k * s.lanes + r
             sheet[i] -= factors[i] * s.line[r] if scaled else s.line[r]
 
@@ -151,9 +152,11 @@ def _read_goal(goal: Goal, chunk: Chunk, s: Sheets) -> None:
             s.targets[goal.labels[row] * s.lanes + r] = sure + doubt
     if not goal.labelled:
         for k in range(s.outputs):
+            column, line = goal.targets + k, s.targets + k * s.lanes
             for r in range(chunk.rows):
-                y = goal.targets[chunk.picks[r] * s.outputs + k]
-                s.targets[k * s.lanes + r] = y * sure + doubt
+                line[r] = column[chunk.picks[r] * s.outputs]
+        for i in range(independent(s.outputs * s.lanes if goal.doubt else 0)):
+            s.targets[i] = s.targets[i] * sure + doubt
 
 
 @inline
@@ -181,7 +184,7 @@ def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, share: float) ->
         factor = real(s.line, share * goal.factor)
         for r in range(chunk.rows):
             s.weights[r] *= factor
-        for i in range(count):
+        for i in range(independent(count)):
             s.values[i] *= s.slopes[i]
         _scale_by(s, s.values, s.weights)
         if net.softmax:  # from the log-probabilities back to the sums

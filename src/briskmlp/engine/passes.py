@@ -10,8 +10,9 @@ import numpy as np
 from .blocks import load, store
 from .jit import inline, kernel
 from .layout import Layer
+from .loops import interleaved
 from .noise import bits, mix
-from .pointers import Ints, Longs, Reals, call, interleaved, real
+from .pointers import Ints, Longs, Reals, call, real
 from .products import Matrix, Product, clear_padding, corner, transpose, turn
 from .structures import Feed, Net, Request, Space
 from .target import BLOCK

@@ -21,7 +21,7 @@ from numba.extending import (
     unbox,
 )
 
-from .emit import BYTES, I32, I64, hint, llvm_call, operation
+from .emit import BYTES, I32, I64, llvm_call, operation
 
 # Annotations of kernels, from which `jit.py` derives their signatures.
 Reals: TypeAlias = Annotated[Any, "real"]  # to the network's own float type
@@ -97,28 +97,6 @@ def call(_: Any, address: Any, arguments: Any) -> Any:
         values = cgutils.unpack_tuple(builder, arguments)
         signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
         builder.call(builder.inttoptr(address, signature.as_pointer()), values)
-
-    return emit
-
-
-@intrinsic
-def interleaved(_: Any, count: Any) -> Any:
-    """`for i in range(interleaved(n))` has LLVM work on four vectors at a time.
-
-    It would take one, and a long chain of arithmetic such as `exp` then mostly waits for itself.
-    """
-
-    @operation(types.int64, types.int64)
-    def emit(builder: Any, count: Any) -> Any:
-        def branch(target: Any) -> Any:
-            jump = type(builder).branch(builder, target)
-            if target.is_terminated:  # the first jump backwards closes the loop
-                hint(jump, "llvm.loop.interleave.count", I32(4))
-                del builder.branch
-            return jump
-
-        builder.branch = branch
-        return count
 
     return emit
 

@@ -12,7 +12,7 @@ from .target import BLOCK, SHORT, TALLEST
 from .tiles import ADD, MULTIPLY, dense_tiles, geometry, sparse_tile
 
 SLAB = 96  # rows of b whose strip stays in the nearest cache
-SAMPLES = 64  # values of a that are read to guess how sparse it is
+SAMPLES = 16  # blocks of a that are read to guess how sparse it is
 
 
 class Matrix(NamedTuple):
@@ -81,6 +81,12 @@ def clear_padding(matrix: Matrix, rows: int, columns: int) -> None:
             store(place, first(load(place), columns - j))
 
 
+@inline
+def add_to(total: Reals, more: Reals, count: int) -> None:
+    for i in range(0, count, BLOCK):
+        store(total + i, load(total + i) + load(more + i))
+
+
 @kernel
 def add_rows(out: Reals, matrix: Matrix, rows: int, columns: int, mode: int) -> None:
     """SET `out` to the sum of the rows, or ADD that to it."""
@@ -108,7 +114,7 @@ def multiply(p: Product, spare: Reals, lists: Ints) -> None:
     lanes, by_rows = geometry(spare).lanes, p.a.column_step == 1
     if by_rows and p.rows <= 2:  # too few sums in a dense tile to keep the CPU busy
         _sparse(p, p.a, lists)
-    elif not _skipping_zeros_pays(p):
+    elif not _skipping_zeros_pays(p, lists):
         _dense(p)
     elif by_rows:
         _sparse(p, p.a, lists)
@@ -124,16 +130,19 @@ def turn(matrix: Matrix) -> Matrix:
 
 
 @inline
-def _skipping_zeros_pays(p: Product) -> bool:
-    if p.columns < 48 or p.depth < 24 or p.rows * p.depth * p.columns < 30_000:
+def _skipping_zeros_pays(p: Product, lists: Ints) -> bool:
+    if p.columns < 48 or p.depth < 24 or p.rows * p.depth * p.columns < 100_000:
         return False
+    by_rows = p.a.column_step == 1
+    a, lines, length = (p.a, p.rows, p.depth) if by_rows else (turn(p.a), p.depth, p.rows)
     found = 0
-    for k in range(SAMPLES):  # spread evenly over the rows, and by the golden ratio along them
-        place = corner(p.a, k * p.rows // SAMPLES, (k * 40503 & 0xFFFF) * p.depth >> 16)
-        found += place.data[0] != 0
+    for k in range(SAMPLES):  # spread evenly over the lines, and by the golden ratio along them
+        block = (k * 40503 & 0xFFFF) * (length // BLOCK) >> 16
+        found += list_nonzero(lists, load(corner(a, k * lines // SAMPLES, block * BLOCK).data), 0)
+    density = found / (SAMPLES * min(BLOCK, length))
     # Measured costs, where the dense product costs 1: the terms, listing them, starting each tile.
     term = 1.4 if _slab(p) <= SLAB * 3 // 2 else 2.0
-    return term * found / SAMPLES + 8 / p.columns + 4 / p.depth < 1
+    return term * density + 12 / p.columns + 12 / p.depth < 1
 
 
 @inline

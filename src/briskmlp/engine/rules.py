@@ -3,6 +3,7 @@
 import math
 
 from .elementary import exp
+from .loops import independent
 from .pointers import real
 from .structures import Span, Step
 
@@ -11,7 +12,7 @@ NEVER, IF_WORSE, ALWAYS = range(3)  # when Rprop takes its last move back
 
 def keep(step: Step, span: Span) -> None:
     """Move nothing, and hand the gradient out as the state."""
-    for i in range(span.length):
+    for i in range(independent(span.length)):
         span.state[i] = span.gradient[i]
 
 
@@ -20,10 +21,10 @@ def sgd(step: Step, span: Span) -> None:
     w, gradient, velocity = span.values, span.gradient, span.state
     rate, momentum, nesterov = real(w, step.rate), real(w, step.settings[0]), step.settings[1] != 0
     if momentum == 0:
-        for i in range(span.length):
+        for i in range(independent(span.length)):
             w[i] -= rate * gradient[i]
         return
-    for i in range(span.length):
+    for i in range(independent(span.length)):
         g = gradient[i]
         velocity[i] = v = momentum * velocity[i] + g
         w[i] -= rate * (g + momentum * v if nesterov else v)
@@ -45,7 +46,7 @@ def adam(step: Step, span: Span) -> None:
     shrink = real(w, 1 - step.rate * decay * step.decays)
     old1, new1 = real(w, beta1), real(w, 1 - beta1)
     old2, new2 = real(w, beta2), real(w, 1 - beta2)
-    for i in range(span.length):
+    for i in range(independent(span.length)):
         g = gradient[i]
         mean[i] = m = old1 * mean[i] + new1 * g
         square[i] = v = old2 * square[i] + new2 * g * g
@@ -63,7 +64,7 @@ def rprop(step: Step, span: Span) -> None:
     undo = step.settings[2] == ALWAYS or (step.settings[2] == IF_WORSE and step.worse)
     hold = step.settings[3] != 0
     zero, grow, shrink = real(w, 0), real(w, 1.2), real(w, 0.5)
-    for i in range(span.length):
+    for i in range(independent(span.length)):
         g, before, size, last = gradient[i], previous[i], sizes[i], moves[i]
         along = g if before > zero else -g if before < zero else zero  # a product could underflow
         flipped = along < zero

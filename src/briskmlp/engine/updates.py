@@ -6,7 +6,7 @@ from .jit import inline, kernel
 from .layout import Layer
 from .passes import chunk_of, deltas_of, gradient
 from .pointers import Reals, call, real
-from .products import Matrix, add_rows, corner, round_up
+from .products import Matrix, add_rows, add_to, corner, round_up
 from .structures import Job, Learner, Span, Step, Task
 from .target import BLOCK
 from .team import Team
@@ -67,9 +67,8 @@ def _apply_sum(
     own = part if part < busy else 0
     total = own_gradient(learner, own) + offset
     for other in range(busy):
-        more = own_gradient(learner, other) + offset
-        for i in range(length if other != own else 0):
-            total[i] += more[i]
+        if other != own:
+            add_to(total, own_gradient(learner, other) + offset, length)
     _apply(numbers, learner, step, offset, total, length)
 
 
