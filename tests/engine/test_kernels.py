@@ -36,6 +36,7 @@ def fenced_memory():
             patch.setattr(layout, "zeros", zeros)
         patch.setattr(division, "MEETING_COST", 1)  # cut even small steps into parts
         patch.setattr(division, "PASSING_COST", 0)
+        patch.setattr(division, "CACHED_WEIGHTS", 100)  # and small layers into bands
         yield
 
 
@@ -93,6 +94,57 @@ def test_random_shapes(dtype, sizes, rows, density, threads, momentum):
 @DTYPES
 def test_sparse_images_through_wide_relu_layers(dtype):
     compare([784, 200, 130, 10], 100, dtype, "relu", density=0.1, threads=2)
+
+
+@DTYPES
+@pytest.mark.parametrize("threads", [2, 3, 7])
+@pytest.mark.parametrize(
+    ("sizes", "rows"),
+    [
+        ([130, 150, 3], 1),
+        ([130, 150, 121, 40], 9),
+        ([9, 150, 10, 129, 20], 30),
+        ([400, 333, 50], 150),
+    ],
+)
+def test_layers_in_bands(dtype, threads, sizes, rows):
+    divided = division.divide(layout.lay_out(tuple(sizes), np.dtype(dtype)), rows, 0, threads, 0)
+    assert divided.parts == threads and any(divided.banded)
+    compare(sizes, rows, dtype, "relu", 0.3, threads)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"l2": 0.1}, {"scale_rate": 2}, {"sample_weight": np.arange(47)}],
+    ids=lambda s: next(iter(s)),
+)
+@pytest.mark.parametrize("optimizer", [bm.Adam(weight_decay=0.1), bm.SGD(0.1, 0.9)])
+def test_the_division_changes_only_the_rounding(optimizer, settings):
+    random = np.random.default_rng(0)
+    X, labels = random.normal(size=(47, 70)), random.integers(3, size=47)
+
+    def trained(threads):
+        net = bm.Network([70, 90, 50, 3], "silu", "softmax", "cross_entropy", "float64", seed=0)
+        result = net.train(X, labels, optimizer, 3, 15, threads=threads, **settings)
+        return [*net.parameters.flat, *result.history]
+
+    np.testing.assert_allclose(trained(3), trained(1), atol=1e-9)
+
+
+def test_bad_input_is_found_when_the_first_layer_is_in_bands():
+    X = np.ones((8, 100))
+    X[7, 99] = np.nan
+    with pytest.raises(ValueError, match="NaN in row 7, column 99"):
+        bm.Network([100, 50, 1], seed=0).train(X, np.ones(8), epochs=1, threads=2)
+
+
+def test_an_activation_that_is_infinite_at_zero_does_not_leak_from_the_padding():
+    inverse = bm.Activation(lambda z: 1 / z, lambda z: -1 / z**2)
+    net = bm.Network([2, 3, 1], inverse, "identity", dtype="float64", seed=0)
+    X = np.arange(40.0).reshape(20, 2) + 1
+    (w, v), (b, c) = net.parameters.weights, net.parameters.biases
+    np.testing.assert_allclose(net.run(X), 1 / (X @ w.T + b) @ v.T + c)
+    assert np.isfinite(net.gradient(X, X[:, :1]).flat).all()
 
 
 @pytest.mark.parametrize("source", [np.uint8, np.float32, np.float64])

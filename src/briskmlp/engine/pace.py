@@ -9,7 +9,7 @@ from .division import Division
 STINT_COST = 3_000_000_000  # a thread's work between two looks at Ctrl-C: about 0.1 s
 WAKING_COST = 4_000_000  # the least work that is worth waking a thread for
 TRIAL_COST = 30_000_000  # about a millisecond
-SPELL = 16  # trials' worth of steps in the first spell
+FIRST_SPELL, LONGEST_SPELL = 16, 200  # as many steps as so many trials
 
 
 class Pace:
@@ -23,7 +23,7 @@ class Pace:
         self.longest = max(1, STINT_COST * division.parts // step_cost)
         self.trial = max(2, TRIAL_COST // step_cost)
         self.trials = [True, False, True] if division.in_doubt else []  # the first warms up
-        self.spell = self.left = SPELL * self.trial if division.in_doubt else 2**62
+        self.spell = self.left = FIRST_SPELL * self.trial if division.in_doubt else 2**62
         self.seconds = {True: 0.0, False: float("inf")}  # for a step, together and alone
 
     def stint_steps(self) -> int:
@@ -38,14 +38,14 @@ class Pace:
         if self.trials or together or not was_faster:  # not a stint too short for threads
             self.seconds[together] = seconds / max(1, steps)
         if self._faster() != was_faster:
-            self.spell = self.left = SPELL * self.trial
+            self.spell = self.left = FIRST_SPELL * self.trial
         if self.trials:
             del self.trials[0]
         elif (left := self.left - steps) > 0:
             self.left = left
         else:
             self.trials = [not self._faster()]
-            self.spell = self.left = 3 * self.spell
+            self.spell = self.left = min(3 * self.spell, LONGEST_SPELL * self.trial)
 
     def _faster(self) -> bool:
         return self.seconds[True] <= self.seconds[False]

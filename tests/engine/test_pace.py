@@ -1,0 +1,35 @@
+"""The choice between one thread and many, on a made-up clock."""
+
+import pytest
+
+from briskmlp.engine.division import Division
+from briskmlp.engine.pace import Pace
+
+STEPS = 100_000
+
+
+def seconds(step_seconds, in_doubt=True):
+    pace, done, total = Pace(1_000_000, Division(2, 50, (False,), in_doubt)), 0, 0.0
+    while done < STEPS:
+        steps = min(pace.stint_steps(), STEPS - done)
+        together = pace.together(steps)
+        took = steps * step_seconds(together, done)
+        pace.record(together, steps, took)
+        done, total = done + steps, total + took
+    return total / STEPS
+
+
+@pytest.mark.parametrize("with_helpers", [0.5, 2])
+def test_it_goes_the_faster_way(with_helpers):
+    mean = seconds(lambda together, _: with_helpers if together else 1)
+    assert mean == pytest.approx(min(1, with_helpers), rel=0.01)
+
+
+@pytest.mark.parametrize(("early", "late"), [(0.5, 2), (2, 0.5)])
+def test_it_follows_a_change(early, late):
+    mean = seconds(lambda together, done: (early if done < STEPS / 4 else late) if together else 1)
+    assert mean < 1.15 * (min(1, early) / 4 + min(1, late) * 3 / 4)
+
+
+def test_a_step_that_is_in_no_doubt_never_goes_alone():
+    assert seconds(lambda together, _: together, in_doubt=False) == 1
