@@ -5,6 +5,7 @@
 
 import multiprocessing
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,8 @@ from briskmlp.models.table_files import read_new_table
 
 from .workloads import STANDARD, Workload
 
+MEMORY_CAP = 2 << 30  # bytes of private memory that a timed process may ask for
+
 
 def seconds(function, *arguments, rounds=3, **settings):
     best = float("inf")
@@ -32,7 +35,7 @@ def seconds(function, *arguments, rounds=3, **settings):
 
 
 def process(folder, *words):
-    """Run Python. Returns its output, its seconds and its peak of private memory, as text."""
+    """Run Python under the cap. Returns its seconds, its peak of private memory and its output."""
     began, peak = time.perf_counter(), 0
     child = subprocess.Popen(
         [sys.executable, *words],
@@ -41,6 +44,7 @@ def process(folder, *words):
         stderr=subprocess.DEVNULL,
         text=True,
     )
+    resource.prlimit(child.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     while child.poll() is None:
         found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
         peak = max(peak, int(found[1]) if found else 0)
@@ -91,6 +95,30 @@ def files():
                 folder, "-m", "briskmlp", "predict", "m.safetensors", "table.csv", "-o", "p.csv"
             ),
         )
+
+
+def tenfold():
+    """Ten times the usual number of images, columns and classes, with default settings."""
+    with tempfile.TemporaryDirectory() as folder:
+        digits = bm.load_dataset("digits")
+        picks = np.arange(600_000) % len(digits.labels)
+        for name, array in (("images-idx3", digits.pixels), ("labels-idx1", digits.labels)):
+            array = array[picks].astype(np.uint8)
+            header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
+            Path(folder, f"train-{name}-ubyte").write_bytes(header + array.tobytes())
+        X, y = noise(5000, 5000)
+        pl.DataFrame(X).with_columns(y=y).write_csv(Path(folder, "wide.csv"), float_precision=3)
+        X, y = Workload((20, 1000), "relu", "adam", 1, 100_000, 1).data(None)
+        labels = pl.Series([f"c{label}" for label in y])
+        pl.DataFrame(X).with_columns(y=labels).write_csv(Path(folder, "classes.csv"))
+        cases = {
+            "600,000 images": ".",
+            "5,000 columns": "wide.csv",
+            f"{labels.n_unique()} classes": "classes.csv",
+        }
+        for name, data in cases.items():
+            train = f"-m briskmlp train {data} -o m.safetensors --report r.html"
+            print(f"{name}:", process(folder, *train.split()), flush=True)
 
 
 def mapped():
@@ -223,6 +251,14 @@ def cluster():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("epochs", "crowd", "mapped", "rows", "cluster", "files"):
+    for name in sys.argv[1:] or (
+        "epochs",
+        "crowd",
+        "mapped",
+        "rows",
+        "cluster",
+        "tenfold",
+        "files",
+    ):
         print(f"\n{name}: {globals()[name].__doc__}")
         globals()[name]()

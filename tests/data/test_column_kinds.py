@@ -98,6 +98,9 @@ def test_dates_read_alike_together_and_alone(cells):
         ("31/01/2024|01/02/2024", "01/31/2024|02/01/2024", [JANUARY_31, FEBRUARY_1]),
         ("31/01/2024|01/02/2024", [date(2024, 2, 1)], [FEBRUARY_1]),
         ("31/01/2024|01/02/2024", [None], [NAN]),
+        ("01.02.2024|01.03.2024", "01.02.2024", [FEBRUARY_1]),
+        ("2024-01-31|2024-02-01", "1.2.2024", [FEBRUARY_1]),
+        ("01.31.2024|02.01.2024", "02.01.2024", [FEBRUARY_1]),
         ("31/01/2024|01/02/2024", [NAN], [NAN]),
         ("1|2|3|absent", "Absent|NA", [NAN, NAN]),
     ],
@@ -131,7 +134,7 @@ def test_unreadable_cells_are_missing_when_not_strict():
     assert np.isnan(read_numbers(series("abc"), Column("x", "number"), strict=False)).all()
 
 
-@pytest.mark.parametrize("separator", "/-. ")
+@pytest.mark.parametrize("separator", "/- ")
 def test_dates_in_no_known_order_are_refused(separator):
     with pytest.raises(ValueError, match="could be day first or month first"):
         infer_column(series("01/02/2024|01/03/2024".replace("/", separator)))

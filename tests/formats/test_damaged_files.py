@@ -125,3 +125,13 @@ def test_a_field_removed_or_retyped(folder, frame, name, data):
 def test_a_table_model_is_no_image_model(folder):
     with pytest.raises(ValueError, match=r"table\.json: this model takes a table, not pictures"):
         load_image_model(folder / "table.json")
+
+
+def test_complex_weights_are_refused(tmp_path):
+    bm.Network([2, 3, 1]).save(path := tmp_path / "net.safetensors")
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    tensors = {k: x.astype(np.complex64) for k, x in safetensors.numpy.load_file(path).items()}
+    safetensors.numpy.save_file(tensors, path, metadata)
+    with pytest.raises(ValueError, match="complex64"):
+        bm.load(path)

@@ -48,21 +48,30 @@ def from_json(content: bytes) -> Any:
             return np.array(node["values"], node["dtype"])
         return node
 
-    try:
-        return json.loads(content, object_hook=revive)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"its JSON is cut short or damaged ({error})") from None
+    return _parse(content, revive)
 
 
 def from_safetensors(path: Path) -> Any:
+    def revive(node: Document) -> Any:
+        if node.keys() != {"tensor"}:
+            return node
+        array = file.get_tensor(node["tensor"])
+        if not re.fullmatch(ARRAY_TYPES, array.dtype.name):
+            raise ValueError(f"it holds {array.dtype}, and not real numbers")
+        return array
+
     try:
         with safe_open(path, "numpy") as file:
-            return json.loads(
-                (file.metadata() or {}).get(FORMAT, "{}"),
-                object_hook=lambda x: file.get_tensor(x["tensor"]) if x.keys() == {"tensor"} else x,
-            )
+            return _parse((file.metadata() or {}).get(FORMAT, "{}"), revive)
     except SafetensorError as error:
         raise ValueError(f"it is cut short, or is no model file at all ({error})") from None
+
+
+def _parse(text: str | bytes, revive: Callable[[Document], Any]) -> Any:
+    try:
+        return json.loads(text, object_hook=revive)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"its JSON is cut short or damaged ({error})") from None
 
 
 def check(document: Any) -> Document:

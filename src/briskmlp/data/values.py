@@ -10,6 +10,7 @@ from .cells import NO_VALUE, clean_text
 from .dates import date_readings, native_days
 from .numbers import has_percent_sign, number_readings, plain_numbers
 
+DOTTED_DATE = r"\d\. ?\d\d?\."
 Kind = Literal["number", "category", "date", "identifier", "constant"]
 
 
@@ -84,6 +85,8 @@ def _read(series: pl.Series, column: Column, first_row: int) -> tuple[np.ndarray
     if column.kind == "date":
         usual, other = date_readings(text)
         learned = column.day_first
+        if learned is None and text.str.contains(DOTTED_DATE).all():
+            learned = True  # as nearly all who write dates with dots mean them
     else:
         usual, other = number_readings(text, column.unit)
         learned = column.decimal_comma
