@@ -22,7 +22,7 @@ from briskmlp.models.table_files import read_new_table
 
 from .workloads import STANDARD, Workload
 
-MEMORY_CAP = 2 << 30  # bytes of private memory that a timed process may ask for
+MEMORY_CAP = 3 << 30  # bytes of private memory that a timed process may ask for
 
 
 def seconds(function, *arguments, rounds=3, **settings):
@@ -49,8 +49,8 @@ def process(folder, *words):
         found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
         peak = max(peak, int(found[1]) if found else 0)
         time.sleep(0.01)
-    assert child.returncode == 0
-    said = child.stdout.read().strip()[:60]
+    assert child.returncode == 0, words
+    said = " ".join(child.stdout.read().split())[:60]
     return f"{time.perf_counter() - began:.1f} s, {peak / 1e3:.0f} MB {said}"
 
 

@@ -127,10 +127,19 @@ def _sample(series: pl.Series) -> pl.Series:
     """Cells that have a value, drawn from the whole column."""
     text = series.drop_nulls()
     if len(text) > SAMPLE_CELLS:
-        few = clean_text(text.sample(SAMPLE_CELLS, seed=0), NO_VALUE).drop_nulls()
+        few = _with_values(text.sample(SAMPLE_CELLS, seed=0).rechunk())
         if len(few) > SAMPLE_CELLS / 10:
             return few
-    return clean_text(text, NO_VALUE).drop_nulls().head(SAMPLE_CELLS)
+    return _with_values(text).head(SAMPLE_CELLS)
+
+
+def _with_values(text: pl.Series) -> pl.Series:
+    if (
+        text.dtype == pl.String
+        and np.isfinite(text.cast(pl.Float64, strict=False).to_numpy()).all()
+    ):
+        return text  # bare numbers need no cleaning, which is most of the time for a wide table
+    return clean_text(text, NO_VALUE).drop_nulls()
 
 
 def _count_readable(usual: np.ndarray, other: np.ndarray) -> int:

@@ -25,6 +25,7 @@ UPDATE_COST = 20  # updating one weight
 MEETING_COST = 80_000  # the least share of a phase that is worth a thread,
 PASSING_COST = 16  # and so much more for each byte that passes between cores
 CACHED_WEIGHTS = 8192  # so few that a whole gradient stays in the cache
+BAND_RATIO = 2  # inputs for each row of the batch, from which bands pass less
 CHUNK_BYTES = 128 * 1024
 WHOLE_TILES = 48  # rows that fill tiles and vectors on every CPU
 
@@ -77,7 +78,7 @@ def _into(parts: int, layout: Layout, batch: int, bands_from: int) -> Division:
     def banded(index: int, layer: Layer) -> bool:
         # With one part, bands still pay: their gradient is applied while it is in the cache.
         large = layer.inputs * layer.outputs > CACHED_WEIGHTS and not layer.narrow
-        wide = parts == 1 or layer.inputs >= max(2 * batch, BAND_UNIT * parts)
+        wide = parts == 1 or layer.inputs >= max(BAND_RATIO * batch, BAND_UNIT * parts)
         return large and wide and chunks == 1 and index >= bands_from
 
     return Division(parts, chunk, tuple(map(banded, range(len(layout.layers)), layout.layers)))

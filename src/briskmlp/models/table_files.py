@@ -19,7 +19,9 @@ from .recipe import Choices
 from .schema import Schema
 from .table_inputs import TableInputs
 
-SAMPLE_CELLS = 2_000_000  # columns are learned from so many, drawn from the whole file
+# Columns are learned from a sample drawn from the whole file: so many cells, or so many rows if
+# that is more. A very wide table's rows are held to ten times the cells.
+SAMPLE_CELLS, SAMPLE_ROWS = 2_000_000, 20_000
 MOST_TEXT, MOST_RAW = 400 << 20, 200 << 20  # bytes of cells, and of raw rows, kept in memory
 
 
@@ -128,7 +130,8 @@ def _survey(batches: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, list[pl.Data
         size += int(batch.estimated_size()) + 10 * batch.height * batch.width
         kept = [*kept, batch] if size <= MOST_TEXT else []
         sample.append(batch if share == 1 else thinned(batch, share))
-        if sum(frame.height for frame in sample) > max(SAMPLE_CELLS // batch.width, 20_000):
+        rows = SAMPLE_CELLS // batch.width
+        if sum(frame.height for frame in sample) > min(max(rows, SAMPLE_ROWS), max(10 * rows, 400)):
             sample, share = [thinned(frame, 0.5) for frame in sample], share / 2
     return pl.concat(sample, how="vertical_relaxed"), kept or None
 
