@@ -344,6 +344,7 @@ def test_npy_in_any_byte_and_axis_order(read, dtype, order):
     assert read(npy(array), "t.npy").rows() == [("1", "2", "3"), ("4", "5", "6")]
 
 
+@pytest.mark.skipif(not hasattr(pl.Series, "ext"), reason="this polars has no extension types")
 def test_parquet_with_a_zone_offset_and_periods(tmp_path):
     when = pd.to_datetime(["2024-01-31 05:30+05:30", "2024-02-01 17:30+05:30"])
     months = pd.period_range("1970-03", periods=2, freq="M")

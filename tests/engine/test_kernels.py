@@ -115,7 +115,7 @@ def test_layers_in_bands(dtype, threads, sizes, rows):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"l2": 0.1}, {"scale_rate": 2}, {"sample_weight": np.arange(47)}],
+    [{"l2": 0.1}, {"scale_rate": 2}, {"dropout": 0.3}, {"sample_weight": np.arange(47)}],
     ids=lambda s: next(iter(s)),
 )
 @pytest.mark.parametrize("optimizer", [bm.Adam(weight_decay=0.1), bm.SGD(0.1, 0.9)])

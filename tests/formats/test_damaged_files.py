@@ -132,6 +132,9 @@ def test_complex_weights_are_refused(tmp_path):
     with safetensors.safe_open(path, "numpy") as file:
         metadata = file.metadata()
     tensors = {k: x.astype(np.complex64) for k, x in safetensors.numpy.load_file(path).items()}
-    safetensors.numpy.save_file(tensors, path, metadata)
+    try:
+        safetensors.numpy.save_file(tensors, path, metadata)
+    except safetensors.SafetensorError:
+        pytest.skip("this safetensors has no complex type")
     with pytest.raises(ValueError, match="complex64"):
         bm.load(path)

@@ -25,7 +25,10 @@ def _partials_of(space: Space, part: int, layer: Layer, chunk: Chunk) -> Matrix:
 
 
 def weigh_band(job: Job, team: Team, task: Task) -> None:
-    """A phase: compute what a part's band adds to the layer's sums, for all rows."""
+    """A phase: compute what a part's band adds to the layer's sums, for all rows.
+
+    `division.py` leaves no band empty, so only part 0 starts at input 0.
+    """
     layer = job.net.layers[task.first]
     first, stop = share_of(layer.inputs, job.parts, task.part)
     for start in range(0, task.rows, SWEEP):

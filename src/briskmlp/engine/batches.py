@@ -7,7 +7,7 @@ from .gradients import add_gradient, set_scale_gradient
 from .jit import inline, kernel
 from .noise import mix, permute
 from .outputs import measure, write_outputs
-from .passes import Chunk, activate, backward, chunk_of, read, values_of, weigh
+from .passes import Chunk, Dropout, activate, backward, chunk_of, read, values_of, weigh
 from .pointers import FLUSH_DENORMALS, Longs, Reals, swap_float_mode
 from .structures import BAD, FINDINGS, LOSS, SQUARES, Feed, Job, Net, Order, Space, Task
 from .team import Team, cancelled
@@ -27,7 +27,7 @@ def predict(net: Net, space: Space, feed: Feed, first: int, stop: int, out: Real
         for index in range(net.depth):
             _weigh(net, index, chunk)
             if index < net.depth - 1:
-                activate(net, index, chunk, False, 0.0, 0)
+                activate(net, index, chunk, False, Dropout(0.0, 0, 0))
         write_outputs(net, chunk, out + start * outputs)
     swap_float_mode(mode)
     return finite
@@ -96,10 +96,10 @@ def propagate(job: Job, team: Team, task: Task) -> None:
             else:
                 _weigh(net, index, chunk)
             if station < net.depth:
-                activate(net, index, chunk, learning, learner.dropout, mix(~key, position))
+                activate(net, index, chunk, learning, Dropout(learner.dropout, ~key, position))
             else:
-                share = (-task.rate if learner.direct else 1) / task.rows
-                found[LOSS] += measure(net, job.goal, chunk, learning, share)
+                factor = (-task.rate if learner.direct else 1) / task.rows
+                found[LOSS] += measure(net, job.goal, chunk, learning, factor)
         for station in range(max(task.first, net.depth + 1), task.stop):
             index = 2 * net.depth - station
             if index > 0:

@@ -6,10 +6,11 @@ A layer is divided in one of two ways, whichever moves less data between cores:
   sums are then added up. All of its weights pass between the cores in every step.
 - In *bands*, if it has twice as many inputs as the batch has rows. Each part keeps the weights of
   some inputs in its own cache, and uses them on all rows. Only sums and deltas pass.
+
+A step of one part also takes a large layer as a band, whose gradient is applied from the cache.
 """
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from .bands import BAND_UNIT, weigh_band
@@ -69,14 +70,12 @@ def divide(layout: Layout, batch: int, reading: int, threads: int, bands_from: i
     return _into(1, layout, batch, bands_from)
 
 
-@lru_cache(maxsize=256)
 def _into(parts: int, layout: Layout, batch: int, bands_from: int) -> Division:
     share, most = -(-batch // parts), chunk_rows(layout)
     chunks = -(-share // most)
     chunk = share if chunks == 1 else min(most, round_up(-(-share // chunks), WHOLE_TILES))
 
     def banded(index: int, layer: Layer) -> bool:
-        # With one part, bands still pay: their gradient is applied while it is in the cache.
         large = layer.inputs * layer.outputs > CACHED_WEIGHTS and not layer.narrow
         wide = parts == 1 or layer.inputs >= max(BAND_RATIO * batch, BAND_UNIT * parts)
         return large and wide and chunks == 1 and index >= bands_from
@@ -99,19 +98,30 @@ def _exchange_cost(layout: Layout, batch: int, division: Division) -> int:
 def phases(banded: tuple[bool, ...]) -> Iterator[tuple[Callable[..., None], int, int]]:
     """A step's phases: each is a function, and a range of the stations or layers that it does.
 
-    With no bands there are two: all stations by rows, and then the update of all layers.
+    With no bands there are two: all stations by rows, and then the update of all layers. Of two
+    layers, with the first in bands: read the rows; weigh its bands; take the rows on to the loss
+    and back through the second; update both.
     """
-    depth, layers = len(banded), [index for index, is_banded in enumerate(banded) if is_banded]
-    station, updated = 0, depth
-    for index in layers:
-        yield propagate, station, index + 1
+    depth, in_bands = len(banded), [index for index, is_banded in enumerate(banded) if is_banded]
+    station, updated = 0, depth  # the next station, and the lowest layer that has its update
+    for index in in_bands:
+        yield propagate, station, forward_station(index)
         yield weigh_band, index, index + 1
-        station = index + 1
-    for index in reversed(layers):
-        if station < 2 * depth - index:
-            yield propagate, station, 2 * depth - index
+        station = forward_station(index)
+    for index in reversed(in_bands):
+        back = backward_station(depth, index)
+        if station < back:
+            yield propagate, station, back
         yield update, index, updated
-        station, updated = 2 * depth - index + 1, index
+        station, updated = back + 1, index
     if updated:
-        yield propagate, station, 2 * depth + 1
+        yield propagate, station, backward_station(depth, 0) + 1
         yield update, 0, updated
+
+
+def forward_station(index: int) -> int:
+    return 1 + index
+
+
+def backward_station(depth: int, index: int) -> int:
+    return 2 * depth - index

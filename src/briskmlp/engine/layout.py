@@ -3,8 +3,8 @@
 A network's numbers are one flat array: a multiplier for each input, then each layer's weights and
 biases. Weights are stored in panels, [panel][input][column], in the order that tiles read them.
 A *narrow* last layer would be mostly padding that way, so its weights are stored [output][input].
-Padding is zero and stays zero, here and in the workspace.
-Optimiser state and gradients have the same layout.
+Optimiser state and gradients have the same layout. Padding is zero and stays zero. So does that of
+the workspace's rows, up to a whole vector.
 """
 
 from collections.abc import Sequence

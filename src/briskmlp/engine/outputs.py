@@ -20,10 +20,10 @@ from .tiles import dots, geometry
 
 
 class Sheets(NamedTuple):
-    """Arrays of `outputs` lines, each `lanes` long, in a part's spare memory."""
+    """Arrays of `outputs` lines, with a value for each row, in a part's spare memory."""
 
     outputs: int
-    lanes: int
+    length: int  # the rows, padded to whole vectors unless there is just one
     values: Reals
     chances: Reals  # softmax
     slopes: Reals
@@ -35,24 +35,24 @@ class Sheets(NamedTuple):
 @kernel
 def _transposed_sums(net: Net, chunk: Chunk) -> Sheets:
     last, p = net.layers[net.depth - 1], chunk.spare
-    lanes = 1 if chunk.rows == 1 else round_up(chunk.rows, geometry(p).lanes)
+    length = 1 if chunk.rows == 1 else round_up(chunk.rows, geometry(p).lanes)
     if last.narrow:
-        _narrow_sums(net, last, chunk, lanes)
-    elif lanes == 1:  # one row is its own transpose
+        _narrow_sums(net, last, chunk, length)
+    elif length == 1:  # one row is its own transpose
         for k in range(last.outputs):
             p[k] = values_of(chunk, last).data[k]
     else:
-        transpose(Matrix(p, lanes, 1), values_of(chunk, last), chunk.rows, last.outputs)
-    n = last.outputs * lanes
+        transpose(Matrix(p, length, 1), values_of(chunk, last), chunk.rows, last.outputs)
+    n = last.outputs * length
     line = p + 4 * n
-    return Sheets(last.outputs, lanes, p, p + n, p + 2 * n, p + 3 * n, line, line + lanes)
+    return Sheets(last.outputs, length, p, p + n, p + 2 * n, p + 3 * n, line, line + length)
 
 
 @inline
-def _narrow_sums(net: Net, last: Layer, chunk: Chunk, lanes: int) -> None:
+def _narrow_sums(net: Net, last: Layer, chunk: Chunk, length: int) -> None:
     inputs, out = inputs_of(chunk, last), chunk.spare
     weights, biases = turn(weights_of(net.numbers, last)), net.numbers + last.biases
-    if lanes == 1:
+    if length == 1:
         for k in range(0, last.outputs, BLOCK):
             sums = dots(corner(weights, k, 0), last.outputs - k, inputs.data, last.inputs)
             store(out + k, sums + load(biases + k))
@@ -61,68 +61,68 @@ def _narrow_sums(net: Net, last: Layer, chunk: Chunk, lanes: int) -> None:
         for k in range(last.outputs):
             line = corner(weights, k, 0).data
             sums = dots(corner(inputs, r, 0), chunk.rows - r, line, last.inputs)
-            store(out + (k * lanes + r), sums + biases[k])
+            store(out + (k * length + r), sums + biases[k])
 
 
 @kernel
 def _softmax(s: Sheets, with_logarithms: bool) -> None:
     """Fill in `chances`, and on request replace `values` by their logarithms."""
-    line, count = s.line, s.outputs * s.lanes
+    line, count = s.line, s.outputs * s.length
     _fold(s, s.values, True)
-    _take_line(s, s.values, s.values, False)
+    _subtract_line(s, s.values, s.values, False)
     for i in range(interleaved(count)):
         s.chances[i] = exp(s.values[i])
     _fold(s, s.chances, False)
-    for r in range(independent(s.lanes)):
+    for r in range(independent(s.length)):
         line[r] = real(line, 1) / line[r]
     _scale_by(s, s.chances, line)
     if with_logarithms:
-        for r in range(independent(s.lanes)):
+        for r in range(independent(s.length)):
             line[r] = -log(line[r])
-        _take_line(s, s.values, s.values, False)
+        _subtract_line(s, s.values, s.values, False)
 
 
 @kernel
 def _fold(s: Sheets, sheet: Reals, greatest: bool) -> None:
     """Set `line` to the sum of a sheet's lines, or their greatest values."""
-    if s.lanes == 1:
+    if s.length == 1:
         x = sheet[0]
         for k in range(1, s.outputs):
             x = max(x, sheet[k]) if greatest else x + sheet[k]
         s.line[0] = x
         return
-    for r in range(independent(s.lanes)):
+    for r in range(independent(s.length)):
         s.line[r] = sheet[r]
     for k in range(1, s.outputs):
-        for r in range(independent(s.lanes)):
-            x, y = s.line[r], sheet[k * s.lanes + r]
+        for r in range(independent(s.length)):
+            x, y = s.line[r], sheet[k * s.length + r]
             # The added zero is as in `lifting.activate`.
             s.line[r] = max(x, y) + real(sheet, 0) if greatest else x + y
 
 
 @kernel
 def _scale_by(s: Sheets, sheet: Reals, line: Reals) -> None:
-    if s.lanes == 1:
+    if s.length == 1:
         factor = line[0]
         for k in range(s.outputs):
             sheet[k] *= factor
         return
     for k in range(s.outputs):
-        for r in range(independent(s.lanes)):
-            sheet[k * s.lanes + r] *= line[r]
+        for r in range(independent(s.length)):
+            sheet[k * s.length + r] *= line[r]
 
 
 @kernel
-def _take_line(s: Sheets, sheet: Reals, factors: Reals, scaled: bool) -> None:
-    """Take `line` from each of a sheet's lines: as it is, or times another sheet."""
-    if s.lanes == 1:
+def _subtract_line(s: Sheets, sheet: Reals, factors: Reals, scaled: bool) -> None:
+    """Subtract `line` from each of a sheet's lines: as it is, or times another sheet."""
+    if s.length == 1:
         x = s.line[0]
         for k in range(s.outputs):
             sheet[k] -= factors[k] * x if scaled else x
         return
     for k in range(s.outputs):
-        for r in range(independent(s.lanes)):
-            i = k * s.lanes + r
+        for r in range(independent(s.length)):
+            i = k * s.length + r
             sheet[i] -= factors[i] * s.line[r] if scaled else s.line[r]
 
 
@@ -133,29 +133,29 @@ def write_outputs(net: Net, chunk: Chunk, out: Reals) -> None:
     if net.softmax:
         _softmax(s, False)
     else:
-        call(net.activations[net.depth - 1], (s.values, s.slopes, s.outputs * s.lanes, False))
+        call(net.activations[net.depth - 1], (s.values, s.slopes, s.outputs * s.length, False))
     result = s.chances if net.softmax else s.values
     for k in range(s.outputs):
         for r in range(chunk.rows):
-            out[r * s.outputs + k] = result[k * s.lanes + r]
+            out[r * s.outputs + k] = result[k * s.length + r]
 
 
 @inline
 def _read_goal(goal: Goal, chunk: Chunk, s: Sheets) -> None:
     sure, doubt = real(s.line, goal.sure), real(s.line, goal.doubt)
-    for i in range(s.outputs * s.lanes):
+    for i in range(s.outputs * s.length):
         s.targets[i] = doubt
     for r in range(chunk.rows):
         row = chunk.picks[r]
         s.weights[r] = goal.weights[row] if goal.weighted else real(s.line, 1)
         if goal.labelled:
-            s.targets[goal.labels[row] * s.lanes + r] = sure + doubt
+            s.targets[goal.labels[row] * s.length + r] = sure + doubt
     if not goal.labelled:
         for k in range(s.outputs):
-            column, line = goal.targets + k, s.targets + k * s.lanes
+            column, line = goal.targets + k, s.targets + k * s.length
             for r in range(chunk.rows):
                 line[r] = column[chunk.picks[r] * s.outputs]
-        for i in range(independent(s.outputs * s.lanes if goal.doubt else 0)):
+        for i in range(independent(s.outputs * s.length if goal.doubt else 0)):
             s.targets[i] = s.targets[i] * sure + doubt
 
 
@@ -168,11 +168,11 @@ def _weighted_sum(values: Reals, weights: Reals, count: int) -> float:
 
 
 @kernel
-def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, share: float) -> float:
-    """Return the chunk's summed loss. If learning, set the last layer's deltas to `share`
+def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, factor: float) -> float:
+    """Return the chunk's summed loss. If learning, set the last layer's deltas to `factor`
     times the gradient of that sum."""
     s = _transposed_sums(net, chunk)
-    count = s.outputs * s.lanes
+    count = s.outputs * s.length
     if net.softmax:
         _softmax(s, True)
     _read_goal(goal, chunk, s)
@@ -181,19 +181,18 @@ def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, share: float) ->
     _fold(s, s.targets, False)
     loss = _weighted_sum(s.line, s.weights, chunk.rows)
     if learning:
-        factor = real(s.line, share * goal.factor)
         for r in range(chunk.rows):
-            s.weights[r] *= factor
+            s.weights[r] *= real(s.line, factor * goal.factor)
         for i in range(independent(count)):
             s.values[i] *= s.slopes[i]
         _scale_by(s, s.values, s.weights)
         if net.softmax:  # from the log-probabilities back to the sums
             _fold(s, s.values, False)
-            _take_line(s, s.values, s.chances, True)
+            _subtract_line(s, s.values, s.chances, True)
         deltas = deltas_of(chunk, net.layers[net.depth - 1])
-        if s.lanes == 1:
+        if s.length == 1:
             for k in range(s.outputs):
                 deltas.data[k] = s.values[k]
         else:
-            transpose(deltas, Matrix(s.values, s.lanes, 1), s.outputs, chunk.rows)
+            transpose(deltas, Matrix(s.values, s.length, 1), s.outputs, chunk.rows)
     return loss * goal.factor

@@ -33,6 +33,14 @@ class Chunk(NamedTuple):
     picks: Longs  # the rows of data that they hold
 
 
+class Dropout(NamedTuple):
+    """A row's units are dropped by its place in the epoch, whichever part takes it."""
+
+    rate: float
+    key: int
+    position: int  # of the chunk's first row
+
+
 @inline
 def chunk_of(space: Space, part: int, first: int, rows: int) -> Chunk:
     """The batch's rows from `first` on. Where a part has memory of its own, they start it."""
@@ -110,24 +118,25 @@ def weigh(net: Net, layer: Layer, chunk: Chunk, out: Matrix, first: int, stop: i
 
 
 @kernel
-def activate(net: Net, index: int, chunk: Chunk, learning: bool, dropout: float, key: int) -> None:
+def activate(net: Net, index: int, chunk: Chunk, learning: bool, dropout: Dropout) -> None:
     """Turn a hidden layer's sums into its values, and find their slopes if learning."""
     layer = net.layers[index]
     values, slopes = values_of(chunk, layer), deltas_of(chunk, layer)
     count = chunk.rows * layer.stride
     call(net.activations[index], (values.data, slopes.data, count, learning))
-    if dropout > 0:
-        _drop(values.data, slopes.data, count, dropout, mix(key, index))
+    if dropout.rate > 0:
+        start = dropout.position * layer.stride
+        _drop(values.data, slopes.data, count, dropout.rate, mix(dropout.key, index), start)
     clear_padding(values, chunk.rows, layer.outputs)
     if learning:
         clear_padding(slopes, chunk.rows, layer.outputs)
 
 
 @inline
-def _drop(values: Reals, slopes: Reals, count: int, dropout: float, key: int) -> None:
-    limit, boost = np.uint32(dropout * 2.0**32), real(values, 1 / (1 - dropout))
+def _drop(values: Reals, slopes: Reals, count: int, rate: float, key: int, start: int) -> None:
+    limit, boost = np.uint32(rate * 2.0**32), real(values, 1 / (1 - rate))
     for i in range(interleaved(count)):
-        factor = boost if bits(key, i) >= limit else real(values, 0)
+        factor = boost if bits(key, start + i) >= limit else real(values, 0)
         values[i] *= factor
         slopes[i] *= factor
 

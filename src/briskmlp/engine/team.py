@@ -11,7 +11,7 @@ from .jit import inline
 from .pointers import Longs, atomic_add, atomic_load, atomic_replace, call, pause
 
 # Places on the board, a cache line apart. Each part's claim follows.
-PHASE, FINISHED, CANCEL, CLAIMS, LINE = 0, 1, 8, 16, 8
+PHASE, FINISHED, CANCEL, CLAIMS, APART = 0, 1, 8, 16, 8
 # In spins of about 25 ns: how long a thread waits before it looks for parts that nobody has taken,
 # and before it offers its core to other programs.
 PATIENCE, SPINS, FOREVER = 200, 1000, 2**62
@@ -24,7 +24,7 @@ class Team(NamedTuple):
 
 @inline
 def claim(team: Team, part: int, phase: int) -> bool:
-    place = team.board + (CLAIMS + part * LINE)
+    place = team.board + (CLAIMS + part * APART)
     return atomic_load(place) == phase and atomic_replace(place, phase, phase + 1)
 
 

@@ -29,6 +29,7 @@ from .structures import (
 
 STRIPE_BYTES = 128 * 1024  # read from a mapped file in one piece
 STRIPED_FROM = 256 * 1024 * 1024  # smaller files soon lie in memory, whatever the order
+DIRECT_ROWS = 8  # see `Learner.direct`
 NOTHING = np.zeros(1)  # stands for an array that a job does not use
 
 
@@ -97,15 +98,17 @@ class Trainer:
     ) -> None:
         layout, dtype, rows = machine.layout, machine.layout.dtype, examples.rows
         batch, depth = min(method.batch or examples.length, examples.length), len(layout.layers)
-        direct = method.is_plain_sgd and batch < 8
+        direct = method.is_plain_sgd and batch < DIRECT_ROWS
         # The input multipliers' gradient comes from the whole of the first layer's.
         bands_from = depth if direct or method.rule is None else int(method.scale_rate > 0)
         most = 1 if direct else most_threads or threads.available()
         divided = division.divide(layout, batch, rows.reading.cost, most, bands_from)
-        if method.rule is None or direct:
-            phases = _phases([(batches.propagate, 0, (1 + direct) * depth + 1)], layout)
-        else:
-            phases = _phases(division.phases(divided.banded), layout)
+        plan = list(division.phases(divided.banded))
+        if method.rule is None:  # stop at the loss
+            plan = [(batches.propagate, 0, division.forward_station(depth - 1) + 1)]
+        elif direct:  # the first phase moves the weights
+            plan = plan[:1]
+        phases = _phases(plan, layout)
         self.rows, self._work = rows, jit.entry(steps.work, dtype)
         self.step_cost = division.step_cost(layout, batch, rows.reading.cost)
         self.pace = Pace(self.step_cost, divided)
@@ -134,12 +137,12 @@ class Trainer:
         """Make a step at each learning rate, or fewer if something ends the stint."""
         job, count = self.job, len(rates)
         stint = Stint(count, rates, threshold, np.empty(count), np.zeros(1, OUTCOME)[0])
-        board = np.zeros(team.CLAIMS + job.parts * team.LINE, np.int64)
+        board = np.zeros(team.CLAIMS + job.parts * team.APART, np.int64)
         work = partial(self._work, job, stint, team.Team(board, threads.give_way()))
         # One step may take too long for Ctrl-C to wait. This thread then only watches.
         watching = self.step_cost > 2 * STINT_COST
         together = self.pace.together(count)
-        others = range(not watching, job.parts if together else 1)
+        others = range(0 if watching else 1, job.parts if together else 1)
         helpers, began = [], time.perf_counter()
         try:
             for part in others:

@@ -18,27 +18,28 @@ def update(job: Job, team: Team, task: Task) -> None:
     net, learner, part = job.net, job.learner, task.part
     busy = (task.rows - 1) // task.share + 1  # parts that had rows
     number, worse = job.clock.step + 1, job.clock.worse != 0
-    step = Step(learner.settings, number, task.rate, worse, True)
-    plain = Step(learner.settings, number, task.rate, worse, False)
+    for_weights = Step(learner.settings, number, task.rate, worse, True)
+    for_biases = Step(learner.settings, number, task.rate, worse, False)
     for index in range(task.first, task.stop):
         layer = net.layers[index]
         if job.banded[index]:
             if index > 0:
                 backward_band(job, index, task)
-            _update_band(job, task, layer, step, plain)
+            _update_band(job, task, layer, for_weights, for_biases)
             continue
         first, stop = share_of(layer.biases - layer.weights, job.parts, part)
-        _apply_sum(net.numbers, learner, step, layer.weights + first, stop - first, part, busy)
-        if job.parts - 1 - index % job.parts == part:
+        offset = layer.weights + first
+        _apply_sum(net.numbers, learner, for_weights, offset, stop - first, part, busy)
+        if job.parts - 1 - index % job.parts == part:  # the parts take the biases by turns
             length = round_up(layer.outputs, BLOCK)
-            _apply_sum(net.numbers, learner, plain, layer.biases, length, part, busy)
+            _apply_sum(net.numbers, learner, for_biases, layer.biases, length, part, busy)
     if learner.scale_rate > 0 and task.first == 0 and part == 0:
         faster = Step(learner.settings, number, task.rate * learner.scale_rate, worse, False)
         _apply_sum(net.numbers, learner, faster, 0, net.layers[0].inputs, part, busy)
 
 
 @inline
-def _update_band(job: Job, task: Task, layer: Layer, step: Step, plain: Step) -> None:
+def _update_band(job: Job, task: Task, layer: Layer, for_weights: Step, for_biases: Step) -> None:
     """Take the gradient from all rows a slice at a time, and apply it while it is in the cache."""
     numbers, batch = job.net.numbers, chunk_of(job.space, task.part, 0, task.rows)
     room = batch.spare + job.space.spare_size
@@ -53,10 +54,11 @@ def _update_band(job: Job, task: Task, layer: Layer, step: Step, plain: Step) ->
         gradient(job.net, layer, batch, out, start, start + count, SET)
         for column in range(0, layer.padded, layer.panel):
             offset = layer.weights + column * layer.inputs + start * layer.panel
-            _apply(numbers, job.learner, step, offset, room + column * count, count * layer.panel)
+            slopes = corner(out, 0, column).data
+            _apply(numbers, job.learner, for_weights, offset, slopes, count * layer.panel)
     first, stop = share_of(layer.outputs, job.parts, task.part)
     add_rows(room, corner(deltas_of(batch, layer), 0, first), task.rows, stop - first, SET)
-    _apply(numbers, job.learner, plain, layer.biases + first, room, stop - first)
+    _apply(numbers, job.learner, for_biases, layer.biases + first, room, stop - first)
 
 
 @kernel
