@@ -151,18 +151,27 @@ def _slab(p: Product) -> int:
     return SLAB if p.rows > 16 and p.depth > SLAB * 3 // 2 and p.mode != MULTIPLY else p.depth
 
 
+@inline
+def _stack(rows: int, tallest: int) -> tuple[int, int, int]:
+    """How many tiles cover some rows, their height, and how many have it; the rest have one less.
+
+    A last sliver would have too few sums to keep the CPU busy.
+    """
+    tiles = (rows - 1) // tallest + 1
+    height = rows if tiles == 1 else (rows - 1) // tiles + 1
+    return tiles, height, rows - tiles * (height - 1)
+
+
 @kernel
 def _dense(p: Product) -> None:
     shape = geometry(p.bias)
+    wide, narrow = _stack(p.rows, shape.rows), _stack(p.rows, TALLEST)
     width = 2 * shape.panel if p.rows <= SHORT else shape.panel
     for j in range(0, p.columns, width):
         vectors = round_up(min(width, p.columns - j), shape.lanes) // shape.lanes
         b = corner(p.b, 0, j)
-        # Tiles of nearly equal height: a sliver would have too few sums to keep the CPU busy.
-        tallest = shape.rows if vectors * shape.lanes >= shape.panel else TALLEST
-        tiles, i = (p.rows - 1) // tallest + 1, 0
-        height = (p.rows - 1) // tiles + 1
-        count = p.rows - tiles * (height - 1)
+        tiles, height, count = narrow if vectors * shape.lanes < shape.panel else wide
+        i = 0
         while i < p.rows:
             operands = corner(p.c, i, j), corner(p.a, i, 0), b, p.bias + j, p.depth, p.mode
             dense_tiles(operands, height, vectors, count)

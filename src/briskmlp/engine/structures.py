@@ -126,8 +126,8 @@ class Phase(NamedTuple):
 
 
 Phases: TypeAlias = Annotated[Any, Phase]
-# What each part finds in a step, a cache line apart.
-LOSS, SQUARES, BAD, FINDINGS = 0, 1, 2, 8
+# What each part finds in a step, two cache lines apart.
+LOSS, SQUARES, BAD, FINDINGS = 0, 1, 2, 16
 
 
 class Job(NamedTuple):
