@@ -45,7 +45,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         if y.ndim == 2:
             return Classes(np.arange(y.shape[1]), multilabel=True)
         try:
-            classes = np.unique(y if given is None else given)
+            # With counts NumPy sorts, which for a few classes is far quicker than its hashing.
+            classes, _ = np.unique(y if given is None else given, return_counts=True)
         except TypeError:
             raise ValueError("y mixes types of label, such as numbers and text") from None
         if any(isinstance(label, float) and label % 1 for label in classes.tolist()):

@@ -44,14 +44,15 @@ def moments(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray,
     weights = np.ones(len(values)) if weights is None else weights.astype(np.float64)
     total = weights.sum()
     with np.errstate(all="ignore"):
-        gaps = None if np.isfinite(values.sum()) else ~np.isfinite(values)
+        mean = np.einsum("i,ij->j", weights, values) / total
+        gaps = None if np.isfinite(mean).all() else ~np.isfinite(values)
         if gaps is not None:
             values[gaps], total = 0, np.maximum(weights @ ~gaps, 1e-300)
-        mean = np.einsum("i,ij->j", weights, values) / total
+            mean = np.einsum("i,ij->j", weights, values) / total
         values -= mean
         if gaps is not None:
             values[gaps] = 0
-        spread = np.sqrt(np.einsum("i,ij,ij->j", weights, values, values) / total)
+        spread = np.sqrt(np.einsum("i,ij->j", weights, np.square(values, out=values)) / total)
     varies = (spread > 1e-12 * np.abs(mean)) & np.isfinite(spread)
     return mean, np.where(varies, spread, np.maximum(np.abs(mean), 1))
 

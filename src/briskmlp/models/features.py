@@ -11,6 +11,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ..engine.jit import inline
+from ..engine.loops import independent
 from ..engine.pointers import as_doubles, prefetch, real
 from ..engine.readers import Reading
 from ..engine.structures import Request
@@ -91,18 +92,18 @@ def encode_rows(request: Request) -> None:
         for j in range(0, columns + 7, 8):
             prefetch(later + j)
         if straight == soft == width:  # plain scaling
-            for f in range(width):
+            for f in range(independent(width)):
                 out[f] = _scaled(row[f], offset[f], scale[f], fill[f])
             continue
-        for f in range(width):
+        for f in range(independent(width)):
             values[f] = row[int(source[f])]
-        for f in range(width):
+        for f in range(independent(width)):
             out[f] = values[f] = _scaled(values[f], offset[f], scale[f], fill[f])
-        for f in range(soft, match):
+        for f in range(soft, independent(match)):
             out[f] /= math.sqrt(one + out[f] * out[f] * real(out, 1 / 9))
-        for f in range(match, wave):
+        for f in range(match, independent(wave)):
             out[f] = one if out[f] == 0 else out[f] - out[f]
-        for f in range(wave, ramp):
+        for f in range(wave, independent(ramp)):
             out[f] = 4 * abs(values[f] - np.rint(values[f])) - 1
-        for f in range(ramp, width):
+        for f in range(ramp, independent(width)):
             out[f] = min(max(out[f], -half), half) + (out[f] - out[f])

@@ -87,7 +87,7 @@ class Recipe:
     def over(self, **defaults: Any) -> "Recipe":
         """This recipe, with `defaults` for what it leaves open."""
         chosen = {name: value for name, value in defaults.items() if getattr(self, name) is None}
-        return dataclasses.replace(self, **chosen)
+        return dataclasses.replace(self, **chosen) if chosen else self
 
     def build_optimizer(self) -> Optimizer:
         kind = OPTIMIZERS[self.optimizer or "adam"]
