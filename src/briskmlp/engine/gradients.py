@@ -3,7 +3,7 @@
 from .blocks import add_up, load, zeros
 from .jit import inline, kernel
 from .layout import Layer
-from .passes import Chunk, deltas_of, gradient, weights_of
+from .passes import FEW, Chunk, deltas_of, gradient, weights_of
 from .pointers import Reals, real
 from .products import add_rows, corner
 from .structures import Learner, Net
@@ -24,7 +24,11 @@ def add_gradient(
 ) -> None:
     total, mode = own_gradient(learner, part), SET if fresh and not learner.direct else ADD
     add_rows(total + layer.biases, deltas_of(chunk, layer), chunk.rows, layer.outputs, mode)
-    out, step = weights_of(total, layer), layer.inputs if layer.narrow else SLICE
+    # Slices bound the room that a search for zeros needs, and so few rows are never searched.
+    out, step = (
+        weights_of(total, layer),
+        layer.inputs if layer.narrow or chunk.rows < FEW else SLICE,
+    )
     for i in range(0, layer.inputs, step):
         gradient(net, layer, chunk, corner(out, i, 0), i, min(i + step, layer.inputs), mode)
 

@@ -9,7 +9,7 @@ from .blocks import first, list_nonzero, load, store, transpose_square, zeros
 from .jit import inline, kernel
 from .pointers import Ints, Reals
 from .target import BLOCK, SHORT, TALLEST
-from .tiles import ADD, MULTIPLY, dense_tiles, geometry, sparse_tile
+from .tiles import ADD, MULTIPLY, SET, dense_tiles, geometry, sparse_tile
 
 SLAB = 96  # rows of b whose strip stays in the nearest cache
 SAMPLES = 16  # blocks of a that are read to guess how sparse it is
@@ -107,12 +107,14 @@ def _add_four(top: Reals, step: int) -> Any:
 
 
 def multiply(p: Product, spare: Reals, lists: Ints) -> None:
-    """Compute a product. Both routes give the same bits, so a row's batch never matters.
+    """Compute a product. All routes give the same bits, so a row's batch never matters.
 
     `spare` has room for a's transpose if a's rows are not contiguous, and `lists` for a's indices.
     """
     lanes, by_rows = geometry(spare).lanes, p.a.column_step == 1
-    if by_rows and p.rows <= 2:  # too few sums in a dense tile to keep the CPU busy
+    if p.depth == 1 and (p.mode == SET or p.mode == ADD):  # a tile would be all start and finish
+        _outer(p)
+    elif by_rows and p.rows <= 2:  # too few sums in a dense tile to keep the CPU busy
         _sparse(p, p.a, lists)
     elif not _skipping_zeros_pays(p, lists):
         _dense(p)
@@ -149,6 +151,26 @@ def _skipping_zeros_pays(p: Product, lists: Ints) -> bool:
 def _slab(p: Product) -> int:
     """How many rows of b a sparse product takes at a time."""
     return SLAB if p.rows > 16 and p.depth > SLAB * 3 // 2 and p.mode != MULTIPLY else p.depth
+
+
+@kernel
+def _outer(p: Product) -> None:
+    lanes, _, panel, _ = geometry(p.bias)
+    for j in range(0, p.columns, panel):
+        if p.columns - j > panel - lanes:  # each width is a constant, so its loop is unrolled
+            _outer_panel(p, j, panel)
+        else:
+            _outer_panel(p, j, lanes)
+
+
+@inline
+def _outer_panel(p: Product, j: int, width: int) -> None:
+    right = corner(p.b, 0, j).data
+    for i in range(p.rows):
+        out, left = corner(p.c, i, j).data, corner(p.a, i, 0).data[0]
+        for k in range(0, width, BLOCK):
+            before = load(out + k) if p.mode == ADD else zeros(out)
+            store(out + k, before + load(right + k) * left)
 
 
 @inline
