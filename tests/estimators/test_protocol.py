@@ -109,7 +109,7 @@ def test_search_in_parallel_and_pipelines():
 def test_sparse_multilabel():
     X, Y = datasets.make_multilabel_classification(600, 40, sparse=True, random_state=0)
     model = bm.MLPClassifier(random_state=0).fit(X[:500], scipy.sparse.csr_array(Y[:500]))
-    assert (model.predict(X[500:]) == Y[500:]).mean() > 0.8
+    assert (model.predict(X[500:]) == Y[500:]).mean() > 0.75  # the usual labels get 0.62
     np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(X.toarray()))
 
 

@@ -165,14 +165,13 @@ def test_class_weight_trades_for_the_rare_class():
         *datasets.make_classification(3000, weights=[0.95], class_sep=0.5, random_state=0),
         random_state=0,
     )
-    recalls = [
-        bm.MLPClassifier(class_weight=weights, n_networks=2, random_state=0)
-        .fit(X, y)
-        .predict(X_test)[y_test == 1]
-        .mean()
-        for weights in (None, "balanced")
-    ]
-    assert recalls[1] > recalls[0] + 0.1
+
+    def chance(weights, seed):  # of the rare class; one seed's choice of epoch can swamp it
+        model = bm.MLPClassifier(class_weight=weights, n_networks=2, random_state=seed)
+        return model.fit(X, y).predict_proba(X_test)[:, 1].mean()
+
+    plain, balanced = (np.mean([chance(w, seed) for seed in range(4)]) for w in (None, "balanced"))
+    assert plain == pytest.approx(y_test.mean(), rel=0.6) and balanced > 1.5 * plain
 
 
 def test_own_validation_set_chooses_the_weights():

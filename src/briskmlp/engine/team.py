@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .jit import inline
 from .pointers import Longs, atomic_add, atomic_load, atomic_replace, call, pause
 
-# Places on the board, two cache lines apart, as CPUs fetch them in pairs. Each part's claim follows.
+# Places on the board, two cache lines apart, as CPUs fetch them in pairs. Then the parts' claims.
 PHASE, FINISHED, CANCEL, CLAIMS, APART = 0, 1, 16, 32, 16
 # In spins of about 25 ns: how long a thread waits before it looks for parts that nobody has taken,
 # and before it offers its core to other programs.
