@@ -1,8 +1,10 @@
 """The choice between one thread and many, on a made-up clock."""
 
+import numpy as np
 import pytest
 
-from briskmlp.engine.division import Division
+from briskmlp.engine.division import Division, divide
+from briskmlp.engine.layout import lay_out
 from briskmlp.engine.pace import Pace
 
 STEPS = 100_000
@@ -33,3 +35,9 @@ def test_it_follows_a_change(early, late):
 
 def test_a_step_that_is_in_no_doubt_never_goes_alone():
     assert seconds(lambda together, _: together, in_doubt=False) == 1
+
+
+@pytest.mark.parametrize("threads", [2, 16, 64])
+def test_a_long_step_is_never_tried_alone(threads):
+    divided = divide(lay_out((300, 1024, 1024, 10), np.dtype("float32")), 1000, 0, threads, 0)
+    assert divided.parts >= min(threads, 16) and not divided.in_doubt

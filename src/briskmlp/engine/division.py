@@ -25,6 +25,7 @@ UNIT_COST = 12  # activating one unit
 UPDATE_COST = 20  # updating one weight
 MEETING_COST = 80_000  # the least share of a phase that is worth a thread,
 PASSING_COST = 16  # and so much more for each byte that passes between cores
+SURE_COST = 30_000_000  # from here threads pay, and a step alone would be a dear way to check
 CACHED_WEIGHTS = 8192  # so few that a whole gradient stays in the cache
 BAND_RATIO = 2  # inputs for each row of the batch, from which bands pass less
 CHUNK_BYTES = 128 * 1024
@@ -66,7 +67,7 @@ def divide(layout: Layout, batch: int, reading: int, threads: int, bands_from: i
         division = _into(parts, layout, batch, bands_from)
         worth = cost / (parts * _exchange_cost(layout, batch, division))
         if worth >= 1 and (batch >= 4 * parts or any(division.banded)):
-            return division._replace(in_doubt=worth < 4)
+            return division._replace(in_doubt=worth < 4 and cost < SURE_COST)
     return _into(1, layout, batch, bands_from)
 
 
