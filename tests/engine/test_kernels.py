@@ -1,6 +1,7 @@
 """The engine against NumPy. `test_targets.py` runs this file again for other CPUs' tiles."""
 
 import ctypes
+import math
 import mmap
 import sys
 
@@ -168,3 +169,11 @@ def test_one_row_gives_the_bits_that_it_does_among_many(dtype, output):
         np.testing.assert_array_equal([net.run(x) for x in X], net.run(X))
         singly = sum(net.gradient(X[i : i + 1], labels[i : i + 1]) for i in range(20)) / 20
         np.testing.assert_allclose(singly.flat, net.gradient(X, labels).flat, atol=1e-6)
+
+
+def test_a_function_that_cannot_be_vectorised_compiles_quietly(capfd):
+    erf = bm.Activation(lambda z: math.erf(z), lambda z: 1.128 * math.exp(-z * z))
+    net = bm.Network([1, 1], output=erf)
+    net.parameters = bm.Parameters([[[1]]], [[0]])
+    assert net.run([0.5])[0] == pytest.approx(math.erf(0.5))
+    assert capfd.readouterr() == ("", "")

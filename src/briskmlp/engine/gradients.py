@@ -25,10 +25,8 @@ def add_gradient(
     total, mode = own_gradient(learner, part), SET if fresh and not learner.direct else ADD
     add_rows(total + layer.biases, deltas_of(chunk, layer), chunk.rows, layer.outputs, mode)
     # Slices bound the room that a search for zeros needs, and so few rows are never searched.
-    out, step = (
-        weights_of(total, layer),
-        layer.inputs if layer.narrow or chunk.rows < FEW else SLICE,
-    )
+    step = layer.inputs if layer.narrow or chunk.rows < FEW else SLICE
+    out = weights_of(total, layer)
     for i in range(0, layer.inputs, step):
         gradient(net, layer, chunk, corner(out, i, 0), i, min(i + step, layer.inputs), mode)
 

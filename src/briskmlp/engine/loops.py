@@ -9,7 +9,6 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from . import target
 from .emit import I32, advise, operation
 
 
@@ -27,13 +26,9 @@ def _hint(vectors: int) -> Any:
             for step in block.instructions:
                 if isinstance(step, ir.LoadInstr | ir.StoreInstr):
                     step.metadata.setdefault("llvm.access.group", group)
-        advice = [
-            ["llvm.loop.parallel_accesses", group],
-            ["llvm.loop.interleave.count", I32(vectors)],
-        ]
-        if target.name() == "avx512":  # LLVM would use half of each register
-            advice.append(["llvm.loop.vectorize.width", I32(16)])
-        advise(jump, *advice)
+        # Asked for a width too, LLVM complains aloud of any function that it cannot widen.
+        parallel = ["llvm.loop.parallel_accesses", group]
+        advise(jump, parallel, ["llvm.loop.interleave.count", I32(vectors)])
 
     def emit(builder: Any, count: Any) -> Any:
         def branch(destination: Any) -> Any:
