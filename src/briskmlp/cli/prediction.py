@@ -15,7 +15,7 @@ from ..data.csv_output import write_csv
 from ..data.datasets import NAMES, is_idx_folder
 from ..data.fann import is_fann, read_fann
 from ..data.folders import PICTURE_SUFFIXES
-from ..data.names import find_column, unique_names
+from ..data.names import find_columns, unique_names
 from ..formats.loading import load_image_model, load_model
 from ..models.image_inputs import ImageInputs
 from ..models.model import Model
@@ -73,19 +73,13 @@ def _read(model: Model, source: str, carry: list[str], header: bool | None) -> I
     else:
         first_row = 1
         for batch in batches_for(model, path, header):
-            names = _carried_names(batch.columns, carry)
+            names = find_columns(batch.columns, carry)
             try:
                 raw = read_raw(inputs, batch if inputs.schema else batch.drop(names), first_row)
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from None
             yield [batch[name] for name in names], raw
             first_row += batch.height
-
-
-def _carried_names(names: list[str], carry: list[str]) -> list[str]:
-    """As with --drop, commas part a list, unless a column has that very name."""
-    lists = ([text] if text in names else text.split(",") for text in carry)
-    return [find_column(names, wanted) for some in lists for wanted in some]
 
 
 def _read_pictures(inputs: ImageInputs, source: str) -> Batch:

@@ -45,6 +45,12 @@ def find_column(names: Sequence[str], wanted: str) -> str:
     return names[position - 1 if position > 0 else position]
 
 
+def find_columns(names: Sequence[str], lists: Sequence[str]) -> list[str]:
+    """The columns in lists such as "id,name". A comma parts them unless a column has that name."""
+    parted = ([text] if text in names else text.split(",") for text in lists)
+    return [find_column(names, wanted) for some in parted for wanted in some]
+
+
 def match_columns(frame: pl.DataFrame, names: Sequence[str]) -> list[pl.Series]:
     """The named columns of a frame, in the order and the spelling of `names`."""
     found = _lookup(frame.columns, names)

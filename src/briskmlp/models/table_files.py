@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from ..data.columns import Column, infer_column, infer_columns, read_numbers
+from ..data.names import find_columns
 from ..data.tables import find_column, match_columns, read_batches
 from . import targets
 from .model import Data, Model
@@ -51,8 +52,7 @@ def read_new_table(paths: Sequence[Path], choices: Choices) -> NewTable:
     sample, kept = _survey(batches())
     names = sample.columns
     name = find_column(names, choices.target or "-1")
-    lists = ([text] if text in names else text.split(",") for text in choices.drop)
-    dropped = {find_column(names, wanted) for some in lists for wanted in some}
+    dropped = set(find_columns(names, choices.drop))
     if name in dropped:
         raise ValueError(f"{name!r} is the target, and cannot be dropped")
     if len(names) - len(dropped) < 2:
