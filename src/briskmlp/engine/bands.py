@@ -29,7 +29,7 @@ def weigh_band(job: Job, team: Team, task: Task) -> None:
 
     `division.py` leaves no band empty, so only part 0 starts at input 0.
     """
-    layer = job.net.layers[task.first]
+    layer = job.net.layers[task.phase.first]
     first, stop = share_of(layer.inputs, job.parts, task.part)
     for start in range(0, task.rows, SWEEP):
         chunk = chunk_of(job.space, task.part, start, min(SWEEP, task.rows - start))

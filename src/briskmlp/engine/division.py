@@ -16,6 +16,7 @@ from typing import NamedTuple
 from .bands import BAND_UNIT, weigh_band
 from .batches import propagate
 from .layout import Layer, Layout, round_up
+from .structures import Phase
 from .updates import update
 
 # Work is counted in float32 multiply-adds, of which a core does some 30 in a nanosecond.
@@ -96,33 +97,25 @@ def _exchange_cost(layout: Layout, batch: int, division: Division) -> int:
     return MEETING_COST * meetings + PASSING_COST * passed * layout.dtype.itemsize // 2
 
 
-def phases(banded: tuple[bool, ...]) -> Iterator[tuple[Callable[..., None], int, int]]:
-    """A step's phases: each is a function, and a range of the stations or layers that it does.
+def phases(banded: tuple[bool, ...]) -> Iterator[tuple[Callable[..., None], Phase]]:
+    """A step's phases, each with the function that does it.
 
-    With no bands there are two: all stations by rows, and then the update of all layers. Of two
-    layers, with the first in bands: read the rows; weigh its bands; take the rows on to the loss
-    and back through the second; update both.
+    With no bands there are two: the rows go forwards and back, and then all layers are updated. Of
+    two layers, with the first in bands: read the rows; weigh its bands; take the rows on to the
+    loss and back through the second; update both.
     """
     depth, in_bands = len(banded), [index for index, is_banded in enumerate(banded) if is_banded]
-    station, updated = 0, depth  # the next station, and the lowest layer that has its update
+    rows = Phase(reads=True)  # what the next phase by rows starts with
     for index in in_bands:
-        yield propagate, station, forward_station(index)
-        yield weigh_band, index, index + 1
-        station = forward_station(index)
+        yield propagate, rows._replace(stop=index)
+        yield weigh_band, Phase(first=index)
+        rows = Phase(first=index)
+    rows, high = rows._replace(stop=depth, measures=True), depth
     for index in reversed(in_bands):
-        back = backward_station(depth, index)
-        if station < back:
-            yield propagate, station, back
-        yield update, index, updated
-        station, updated = back + 1, index
-    if updated:
-        yield propagate, station, backward_station(depth, 0) + 1
-        yield update, 0, updated
-
-
-def forward_station(index: int) -> int:
-    return 1 + index
-
-
-def backward_station(depth: int, index: int) -> int:
-    return 2 * depth - index
+        if rows.measures or index + 1 < high:
+            yield propagate, rows._replace(high=high, low=index + 1)
+        yield update, Phase(high=high, low=index)
+        rows, high = Phase(), index
+    if high:
+        yield propagate, rows._replace(high=high)
+        yield update, Phase(high=high)

@@ -72,16 +72,16 @@ def specialise(
 
     `identity` is the Python functions behind the bindings. None keeps the result off the disk.
     """
-    signature = types.void(*_signature(function, dtype, dtype if source is None else source))
+    signature = tuple(_signature(function, dtype, dtype if source is None else source))
 
     def build(copy: Any, cached: bool) -> Any:
-        return numba.cfunc(signature, **OPTIONS, forceinline=True, cache=cached)(copy)
+        return numba.njit([signature], **INNER, cache=cached)(copy).overloads[signature]
 
     if identity is None:
         _ALIVE.append(compiled := build(rebind(function, "own", bindings), False))
     else:
         compiled = _cached(build, function, (dtype, source), bindings, identity)
-    return int(compiled.address)
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
 def rebind(function: Any, suffix: str, bindings: dict[str, Any]) -> Any:

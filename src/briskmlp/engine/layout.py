@@ -31,7 +31,7 @@ class Layer(NamedTuple):
     input_stride: int  # row lengths in the workspace
     stride: int
     # Offsets in the workspace, for each row that it has room for:
-    source: int  # its inputs, which are the values of the layer before
+    source: int  # its inputs, which are the values of the layer before; -1 for the first layer
     values: int
     deltas: int  # the slopes of its activation, and later the loss's gradient by its sums
 
@@ -100,7 +100,7 @@ def lay_out(sizes: tuple[int, ...], dtype: np.dtype) -> Layout:
         return padded + line if padded % (8 * line) == 0 else padded
 
     layers: list[Layer] = []
-    offset, source, row_size = round_up(sizes[0], line), 0, stride(sizes[0])
+    offset, source, row_size = round_up(sizes[0], line), -1, 0
     for inputs, outputs in pairwise(sizes):
         narrow = outputs <= NARROW and len(layers) == len(sizes) - 2
         panel = min(shape.panel, round_up(outputs, shape.lanes))

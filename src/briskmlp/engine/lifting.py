@@ -41,11 +41,11 @@ def activate(values: Reals, slopes: Reals, count: int, with_slopes: bool) -> Non
             values[i] = value(values[i]) + zero
 
 
-def compare(outputs: Reals, targets: Reals, count: int) -> None:
-    """Replace each output by the loss's derivative there, and each target by the loss."""
+def compare(outputs: Reals, targets: Reals, losses: Reals, count: int) -> None:
+    """Fill in each output's loss, and replace the output by the loss's derivative there."""
     for i in range(independent(count)):
         a, y = outputs[i], targets[i]
-        targets[i], outputs[i] = value(a, y), derivative(a, y)
+        losses[i], outputs[i] = value(a, y), derivative(a, y)
 
 
 def lift(loop: Any, functions: tuple[Callable[..., float], ...], dtype: np.dtype) -> int:

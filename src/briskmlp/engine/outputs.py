@@ -11,31 +11,30 @@ from .elementary import exp, log
 from .jit import inline, kernel
 from .layout import Layer
 from .loops import independent, interleaved
-from .passes import Chunk, deltas_of, inputs_of, values_of, weights_of
+from .passes import Chunk, deltas_of, inputs_of, line_length, values_of, weights_of
 from .pointers import Reals, call, real
-from .products import Matrix, corner, round_up, transpose, turn
+from .products import Matrix, corner, transpose, turn
 from .structures import Goal, Net
 from .target import BLOCK
-from .tiles import dots, geometry
+from .tiles import dots
 
 
 class Sheets(NamedTuple):
     """Arrays of `outputs` lines, with a value for each row, in a part's spare memory."""
 
     outputs: int
-    length: int  # the rows, padded to whole vectors unless there is just one
+    length: int
     values: Reals
     chances: Reals  # softmax
     slopes: Reals
-    targets: Reals
-    line: Reals  # and two single lines
-    weights: Reals
+    losses: Reals
+    line: Reals  # and a single line
 
 
 @kernel
 def _transposed_sums(net: Net, chunk: Chunk) -> Sheets:
     last, p = net.layers[net.depth - 1], chunk.spare
-    length = 1 if chunk.rows == 1 else round_up(chunk.rows, geometry(p).lanes)
+    length = line_length(chunk)
     if last.narrow:
         _narrow_sums(net, last, chunk, length)
     elif length == 1:  # one row is its own transpose
@@ -44,8 +43,7 @@ def _transposed_sums(net: Net, chunk: Chunk) -> Sheets:
     else:
         transpose(Matrix(p, length, 1), values_of(chunk, last), chunk.rows, last.outputs)
     n = last.outputs * length
-    line = p + 4 * n
-    return Sheets(last.outputs, length, p, p + n, p + 2 * n, p + 3 * n, line, line + length)
+    return Sheets(last.outputs, length, p, p + n, p + 2 * n, p + 3 * n, p + 4 * n)
 
 
 @inline
@@ -141,25 +139,6 @@ def write_outputs(net: Net, chunk: Chunk, out: Reals) -> None:
 
 
 @inline
-def _read_goal(goal: Goal, chunk: Chunk, s: Sheets) -> None:
-    sure, doubt = real(s.line, goal.sure), real(s.line, goal.doubt)
-    for i in range(s.outputs * s.length):
-        s.targets[i] = doubt
-    for r in range(chunk.rows):
-        row = chunk.picks[r]
-        s.weights[r] = goal.weights[row] if goal.weighted else real(s.line, 1)
-        if goal.labelled:
-            s.targets[goal.labels[row] * s.length + r] = sure + doubt
-    if not goal.labelled:
-        for k in range(s.outputs):
-            column, line = goal.targets + k, s.targets + k * s.length
-            for r in range(chunk.rows):
-                line[r] = column[chunk.picks[r] * s.outputs]
-        for i in range(independent(s.outputs * s.length if goal.doubt else 0)):
-            s.targets[i] = s.targets[i] * sure + doubt
-
-
-@inline
 def _weighted_sum(values: Reals, weights: Reals, count: int) -> float:
     total = 0.0
     for r in range(0, count, BLOCK):
@@ -175,17 +154,17 @@ def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, factor: float) -
     count = s.outputs * s.length
     if net.softmax:
         _softmax(s, True)
-    _read_goal(goal, chunk, s)
     call(net.activations[net.depth - 1], (s.values, s.slopes, count, True))
-    call(goal.loss, (s.values, s.targets, count))
-    _fold(s, s.targets, False)
-    loss = _weighted_sum(s.line, s.weights, chunk.rows)
+    call(goal.loss, (s.values, chunk.goals, s.losses, count))
+    _fold(s, s.losses, False)
+    weights = chunk.goals + count
+    loss = _weighted_sum(s.line, weights, chunk.rows)
     if learning:
-        for r in range(chunk.rows):
-            s.weights[r] *= real(s.line, factor * goal.factor)
+        for r in range(independent(s.length)):
+            s.line[r] = weights[r] * real(s.line, factor * goal.factor)
         for i in range(independent(count)):
             s.values[i] *= s.slopes[i]
-        _scale_by(s, s.values, s.weights)
+        _scale_by(s, s.values, s.line)
         if net.softmax:  # from the log-probabilities back to the sums
             _fold(s, s.values, False)
             _subtract_line(s, s.values, s.chances, True)

@@ -12,9 +12,9 @@ from .jit import inline, kernel
 from .layout import Layer
 from .loops import interleaved
 from .noise import bits, mix
-from .pointers import Ints, Longs, Reals, call, real
-from .products import Matrix, Product, clear_padding, corner, transpose, turn
-from .structures import Feed, Net, Request, Space
+from .pointers import Ints, Reals, call, real
+from .products import Matrix, Product, clear_padding, corner, round_up, transpose, turn
+from .structures import Net, Space
 from .target import BLOCK
 from .tiles import MULTIPLY, SET, SET_WITH_BIAS, dots, geometry
 
@@ -30,7 +30,8 @@ class Chunk(NamedTuple):
     rows: int
     spare: Reals
     lists: Ints
-    picks: Longs  # the rows of data that they hold
+    inputs: Reals
+    goals: Reals
 
 
 class Dropout(NamedTuple):
@@ -44,6 +45,10 @@ class Dropout(NamedTuple):
 @inline
 def chunk_of(space: Space, part: int, first: int, rows: int) -> Chunk:
     """The batch's rows from `first` on. Where a part has memory of its own, they start it."""
+    lanes = geometry(space.rows).lanes
+    inputs, goals = part * space.inputs_apart, part * space.goals_apart
+    if not space.inputs_apart:
+        inputs, goals = first * space.input_stride, (first + part * lanes) * space.goal_lines
     return Chunk(
         space.rows + part * space.rows_apart,
         space.capacity,
@@ -51,8 +56,15 @@ def chunk_of(space: Space, part: int, first: int, rows: int) -> Chunk:
         rows,
         space.spare + part * space.spare_apart,
         space.lists + part * space.lists_apart,
-        space.picks + part * space.picks_apart,
+        space.inputs + inputs,
+        space.goals + goals,
     )
+
+
+@inline
+def line_length(chunk: Chunk) -> int:
+    """Of an array with a value for each row: whole vectors, unless there is just one row."""
+    return 1 if chunk.rows == 1 else round_up(chunk.rows, geometry(chunk.spare).lanes)
 
 
 @inline
@@ -62,6 +74,8 @@ def _rows_at(chunk: Chunk, offset: int, stride: int) -> Matrix:
 
 @inline
 def inputs_of(chunk: Chunk, layer: Layer) -> Matrix:
+    if layer.source < 0:
+        return Matrix(chunk.inputs, layer.input_stride, 1)
     return _rows_at(chunk, layer.source, layer.input_stride)
 
 
@@ -81,26 +95,6 @@ def weights_of(numbers: Reals, layer: Layer) -> Matrix:
     if layer.narrow:
         return Matrix(numbers + layer.weights, 1, layer.input_stride)
     return Matrix(numbers + layer.weights, layer.panel, layer.inputs)
-
-
-@kernel
-def read(net: Net, feed: Feed, chunk: Chunk, key: int) -> bool:
-    """Fill in the chunk's inputs, and say whether they are all finite."""
-    width, stride = net.layers[0].inputs, net.layers[0].input_stride
-    inputs = inputs_of(chunk, net.layers[0]).data
-    call(feed.reader, (Request(feed, chunk.picks, chunk.rows, inputs, stride, chunk.spare, key),))
-    bad = np.int32(0)
-    for i in range(chunk.rows * stride):
-        bad = np.int32(bad | np.int32(not abs(inputs[i]) < real(inputs, np.inf)))
-    scaled = np.int32(0)
-    for j in range(width):
-        scaled = np.int32(scaled | np.int32(net.numbers[j] != real(inputs, 1)))
-    if scaled:
-        for i in range(chunk.rows):
-            row = inputs + i * stride
-            for j in range(width):
-                row[j] *= net.numbers[j]
-    return bool(bad == 0)
 
 
 @inline

@@ -90,15 +90,18 @@ as_ints, as_bytes = _caster(types.int32), _caster(types.uint8)
 
 @intrinsic
 def call(_: Any, address: Any, arguments: Any) -> Any:
-    """Call the compiled function at `address` with a tuple of arguments."""
+    """Call the kernel at `address` with a tuple of arguments.
 
-    @operation(types.void, address, arguments)
-    def emit(builder: Any, address: Any, arguments: Any) -> None:
-        values = cgutils.unpack_tuple(builder, arguments)
-        signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(builder.inttoptr(address, signature.as_pointer()), values)
+    This is Numba's own calling convention: a wrapper with C's would copy every argument again.
+    """
 
-    return emit
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        kind = context.call_conv.get_function_type(types.void, arguments.types)
+        function = builder.inttoptr(values[0], kind.as_pointer())
+        given = cgutils.unpack_tuple(builder, values[1])
+        context.call_conv.call_function(builder, function, types.void, arguments.types, given)
+
+    return types.void(address, arguments), emit
 
 
 @intrinsic

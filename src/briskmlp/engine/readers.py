@@ -56,6 +56,7 @@ class Reading:
     spare: int = 0  # working memory that the reader needs, in values
     cost: int = 0  # of reading a row, in multiply-adds, if that is more than a copy
     takes_nan: bool = False
+    random: bool = False  # whether a row reads differently in each epoch
 
 
 class Rows(NamedTuple):

@@ -47,7 +47,7 @@ def _run_part(job: Job, stint: Stint, team: Team, phase: int, part: int) -> bool
     rows = min(job.order.batch, job.order.rows - job.clock.position)
     step, place = divmod(phase, job.phase_count)
     share, now = (rows - 1) // job.parts + 1, job.phases[place]
-    call(now.work, (job, team, Task(now.first, now.stop, part, rows, share, stint.rates[step])))
+    call(now.work, (job, team, Task(now, step, part, rows, share, stint.rates[step])))
     if not finish(team, job.parts):
         return False
     status = RUNNING

@@ -27,6 +27,12 @@ class Space(NamedTuple):
     spare_size: int  # after so much of it comes room for a slice's gradient
     rows: Reals
     rows_apart: int  # 0 where layers are in bands: all parts then see the whole batch
+    inputs: Reals
+    inputs_apart: int  # likewise, and also 0 where the whole batch is kept
+    input_stride: int
+    goals: Reals  # for each chunk, a line of each output's targets and one of the rows' weights
+    goals_apart: int
+    goal_lines: int
     spare: Reals
     spare_apart: int
     lists: Ints
@@ -68,6 +74,7 @@ class Order(NamedTuple):
     shuffled: bool
     stripe: int  # rows that lie together on disk; 0 shuffles row by row
     seed: int
+    kept: bool  # every step has the same inputs, so only a stint's first reads them
 
 
 class Goal(NamedTuple):
@@ -117,12 +124,15 @@ Outcome: TypeAlias = Annotated[Any, OUTCOME]
 
 
 class Phase(NamedTuple):
-    """One of `division.phases`."""
+    """Work that the parts of a step do between two meetings. `division.phases` lists them."""
 
-    work: int  # the address of a function that takes a `Job`, a `Team` and a `Task`
-    first: int
-    stop: int
-    measures: int  # whether the batch's loss is known after it
+    work: int = 0  # the address of a function that takes a `Job`, a `Team` and a `Task`
+    reads: int = False  # whether it starts by reading the batch
+    first: int = 0  # the layers that it goes forwards through,
+    stop: int = 0
+    measures: int = False  # whether the batch's loss is then known,
+    high: int = 0  # and the layers that it goes backwards through, from below `high` down to `low`
+    low: int = 0
 
 
 Phases: TypeAlias = Annotated[Any, Phase]
@@ -148,8 +158,8 @@ class Job(NamedTuple):
 class Task(NamedTuple):
     """One part of a phase."""
 
-    first: int
-    stop: int
+    phase: Phase
+    step: int  # in the stint, from 0
     part: int
     rows: int  # in the batch
     share: int  # of them for each part

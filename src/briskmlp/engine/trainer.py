@@ -29,6 +29,7 @@ from .structures import (
 
 STRIPE_BYTES = 128 * 1024  # read from a mapped file in one piece
 STRIPED_FROM = 256 * 1024 * 1024  # smaller files soon lie in memory, whatever the order
+KEPT_BYTES = 8 * 1024 * 1024  # of a full batch's examples; more would not stay in the caches
 DIRECT_ROWS = 8  # see `Learner.direct`
 NOTHING = np.zeros(1)  # stands for an array that a job does not use
 
@@ -105,20 +106,21 @@ class Trainer:
         divided = division.divide(layout, batch, rows.reading.cost, most, bands_from)
         plan = list(division.phases(divided.banded))
         if method.rule is None:  # stop at the loss
-            plan = [(batches.propagate, 0, division.forward_station(depth - 1) + 1)]
+            plan = [(batches.propagate, Phase(reads=True, stop=depth, measures=True))]
         elif direct:  # the first phase moves the weights
             plan = plan[:1]
-        phases = _phases(plan, layout)
+        phases = _phases(plan, dtype)
         self.rows, self._work = rows, jit.entry(steps.work, dtype)
         self.step_cost = division.step_cost(layout, batch, rows.reading.cost)
         self.pace = Pace(self.step_cost, divided)
         activations = machine.net.activations.copy()
         activations[-1] = lifting.lift(lifting.activate, objective.link, dtype)
+        order = _order(examples, batch, method, layout)
         self.job = Job(
             net=machine.net._replace(activations=activations),
-            space=workspace.allocate(layout, divided, rows.reading.spare),
+            space=workspace.allocate(layout, divided, rows.reading.spare, batch * order.kept),
             feed=machine.feed(rows),
-            order=_order(examples, batch, method),
+            order=order,
             goal=_goal(objective, examples, dtype),
             learner=_learner(machine, method, divided.parts, direct),
             clock=clock,
@@ -193,9 +195,9 @@ def applier(
     nothing = Examples(Rows(np.zeros((1, 0), machine.dtype), 1, machine.plain), NOTHING)
     trainer = Trainer(machine, objective, nothing, method, clock, 1)
     job, depth = trainer.job, len(machine.layout.layers)
-    # The first phase has no stations to do, and so leaves the findings as they are given.
-    phases = _phases([(batches.propagate, 1, 1), (updates.update, 0, depth)], machine.layout)
-    phases[0] = Phase(*phases[0])._replace(measures=True)
+    # The first phase has no layers to do, and so leaves the findings as they are given.
+    plan = (batches.propagate, Phase(measures=True)), (updates.update, Phase(high=depth))
+    phases = _phases(plan, machine.dtype)
     job = job._replace(banded=0 * job.banded, phases=phases, phase_count=len(phases))
 
     def apply(loss: float, gradient: np.ndarray, rates: np.ndarray, threshold: float) -> Report:
@@ -220,12 +222,9 @@ def _one_step(
     return step
 
 
-def _phases(plan: Iterable[tuple[Any, int, int]], layout: layouts.Layout) -> np.ndarray:
-    def phase(work: Any, first: int, stop: int) -> Phase:
-        measures = work is batches.propagate and first <= len(layout.layers) < stop
-        return Phase(jit.address(work, layout.dtype), first, stop, measures)
-
-    return np.array([phase(*each) for each in plan], np.int64)
+def _phases(plan: Iterable[tuple[Any, Phase]], dtype: np.dtype) -> np.ndarray:
+    phases = [phase._replace(work=jit.address(work, dtype)) for work, phase in plan]
+    return np.array(phases, np.int64)
 
 
 def _learner(machine: Machine, method: Method, parts: int, direct: bool) -> Learner:
@@ -245,9 +244,13 @@ def _learner(machine: Machine, method: Method, parts: int, direct: bool) -> Lear
     )
 
 
-def _order(examples: Examples, batch: int, method: Method) -> Order:
+def _order(examples: Examples, batch: int, method: Method, layout: layouts.Layout) -> Order:
     data, subset = examples.rows.data, examples.subset
     on_disk = isinstance(data, np.memmap) and data.nbytes > STRIPED_FROM
+    width = layout.layers[0].input_stride + layout.layers[-1].outputs
+    # A measure or a gradient is a stint of one step, and so has no use for what is kept.
+    repeats = batch == examples.length and method.rule not in (None, rules.keep)
+    steady = not (examples.rows.reading.random or method.scale_rate)
     return Order(
         rows=examples.length,
         batch=batch,
@@ -256,6 +259,7 @@ def _order(examples: Examples, batch: int, method: Method) -> Order:
         shuffled=method.shuffle and batch < examples.length,
         stripe=-(-STRIPE_BYTES // data.strides[0]) if on_disk else 0,
         seed=method.seed,
+        kept=repeats and steady and batch * width * layout.dtype.itemsize <= KEPT_BYTES,
     )
 
 

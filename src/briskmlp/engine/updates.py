@@ -20,7 +20,7 @@ def update(job: Job, team: Team, task: Task) -> None:
     number, worse = job.clock.step + 1, job.clock.worse != 0
     for_weights = Step(learner.settings, number, task.rate, worse, True)
     for_biases = Step(learner.settings, number, task.rate, worse, False)
-    for index in range(task.first, task.stop):
+    for index in range(task.phase.low, task.phase.high):
         layer = net.layers[index]
         if job.banded[index]:
             if index > 0:
@@ -33,7 +33,7 @@ def update(job: Job, team: Team, task: Task) -> None:
         if job.parts - 1 - index % job.parts == part:  # the parts take the biases by turns
             length = round_up(layer.outputs, BLOCK)
             _apply_sum(net.numbers, learner, for_biases, layer.biases, length, part, busy)
-    if learner.scale_rate > 0 and task.first == 0 and part == 0:
+    if learner.scale_rate > 0 and task.phase.low == 0 and part == 0:
         faster = Step(learner.settings, number, task.rate * learner.scale_rate, worse, False)
         _apply_sum(net.numbers, learner, faster, 0, net.layers[0].inputs, part, busy)
 

@@ -22,7 +22,8 @@ def pieces(count: int, size: int, dtype: np.dtype | type) -> tuple[np.ndarray, i
     return layouts.zeros(max(0, (count - 1) * apart + size), dtype), apart
 
 
-def allocate(layout: Layout, division: Division, reader_spare: int) -> Space:
+def allocate(layout: Layout, division: Division, reader_spare: int, kept: int = 0) -> Space:
+    """`kept` is how many rows of examples stay from one step to the next, if any."""
     shape, layers = target.geometry(layout.dtype.itemsize), layout.layers
     parts, chunk = division.parts, division.chunk
     banded = [layer for layer, is_banded in zip(layers, division.banded, strict=True) if is_banded]
@@ -30,7 +31,7 @@ def allocate(layout: Layout, division: Division, reader_spare: int) -> Space:
     widest = max(layers[0].inputs, *(layer.outputs for layer in layers))
     spare_size = max(
         reader_spare,
-        (4 * layers[-1].outputs + 2) * round_up(chunk, shape.lanes) + shape.lanes,  # the sheets
+        (4 * layers[-1].outputs + 1) * round_up(chunk, shape.lanes) + shape.lanes,  # the sheets
         max(layer.outputs for layer in layers) * shape.strip,  # a transposed strip of weights
         SLICE * capacity,  # a transposed slice of inputs
     )
@@ -42,6 +43,10 @@ def allocate(layout: Layout, division: Division, reader_spare: int) -> Space:
     partials_size = capacity * max((layer.stride for layer in banded), default=0)
 
     rows, rows_apart = pieces(1 if banded else parts, capacity * layout.row_size, layout.dtype)
+    shared, lines = kept or (parts * chunk if banded else 0), layers[-1].outputs + 1
+    owners, held = (1, shared) if shared else (parts, chunk)
+    inputs, inputs_apart = pieces(owners, held * layers[0].input_stride, layout.dtype)
+    goals, goals_apart = pieces(owners, (held + parts * shape.lanes) * lines, layout.dtype)
     spare, spare_apart = pieces(parts, spare_size + updating, layout.dtype)
     lists, lists_apart = pieces(parts, lists_size, np.int32)
     picks, picks_apart = pieces(parts, chunk, np.int64)
@@ -52,6 +57,12 @@ def allocate(layout: Layout, division: Division, reader_spare: int) -> Space:
         spare_size=spare_size,
         rows=rows,
         rows_apart=0 if banded else rows_apart,
+        inputs=inputs,
+        inputs_apart=0 if shared else inputs_apart,
+        input_stride=layers[0].input_stride,
+        goals=goals,
+        goals_apart=goals_apart,
+        goal_lines=lines,
         spare=spare,
         spare_apart=spare_apart,
         lists=lists,

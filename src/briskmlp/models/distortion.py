@@ -37,7 +37,9 @@ def distorted(
     tail = b"" if extra is None else extra.tobytes()
     settings = np.frombuffer(head.tobytes() + tail + bytes(-len(tail) % 8))
     spare = 5 * (height + 4) * (lanes + 4) + 3 * GRID * lanes + 2 * GRID**2
-    reading = Reading(height * width, distort_rows, settings, spare, 80 * height * width)
+    reading = Reading(
+        height * width, distort_rows, settings, spare, 80 * height * width, random=True
+    )
     count = len(pixels) + len(tail) // reading.width
     return Rows(pixels.astype(np.uint8, copy=False), count, reading)
 
