@@ -93,6 +93,54 @@ def test_random_shapes(dtype, sizes, rows, density, threads, momentum):
 
 
 @DTYPES
+@settings(max_examples=150)
+@given(
+    inputs=st.integers(1, 16),
+    hidden=st.lists(st.integers(1, 8), max_size=3),
+    outputs=st.integers(1, 12),
+    rows=st.sampled_from([16, 17, 23, 24, 47, 49, 100, 288, 289, 577]),
+    threads=st.sampled_from([1, 2, 3]),
+)
+def test_tiny_networks(dtype, inputs, hidden, outputs, rows, threads):
+    compare([inputs, *hidden, outputs], rows, dtype, threads=threads)
+
+
+@DTYPES
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("sizes", [[4, 5, 3], [21, 32, 3], [130, 150, 20]])
+@pytest.mark.parametrize("rows", [1, 50, 299, 700])
+@pytest.mark.parametrize("scale_rate", [0, 2])
+def test_examples_that_are_kept_give_the_steps_of_those_read_anew(
+    dtype, threads, sizes, rows, scale_rate
+):
+    random = np.random.default_rng(0)
+    X, Y = random.normal(size=(rows, sizes[0])), random.random((rows, sizes[-1]))
+    weights = random.random(rows)
+    options = {"sample_weight": weights, "scale_rate": scale_rate, "threads": threads}
+    at_once, singly = (bm.Network(sizes, dtype=dtype, seed=0) for _ in range(2))
+    at_once.train(X, Y, bm.Adam(), 3, error_threshold=None, **options)
+    for _ in range(3):
+        singly.train(X, Y, bm.Adam(), 1, error_threshold=None, **options)
+    np.testing.assert_array_equal(at_once.state.numbers, singly.state.numbers)
+
+
+@pytest.mark.parametrize("rows", [33, 34, 47])
+@pytest.mark.parametrize("settings", [{"l2": 0.1}, {"scale_rate": 2}, {"dropout": 0.3}], ids=str)
+def test_a_tiny_network_learns_as_any_other(monkeypatch, rows, settings):
+    random = np.random.default_rng(0)
+    X, labels = random.normal(size=(rows, 6)), random.integers(3, size=rows)
+
+    def trained():
+        net = bm.Network([6, 7, 5, 3], "silu", "softmax", "cross_entropy", "float64", seed=0)
+        result = net.train(X, labels, bm.Adam(), 3, 16, threads=1, **settings)
+        return [*net.state.numbers, *result.history]
+
+    as_tiny = trained()
+    monkeypatch.setattr(division, "TINY_INPUTS", 0)
+    np.testing.assert_allclose(as_tiny, trained(), atol=1e-9)
+
+
+@DTYPES
 def test_sparse_images_through_wide_relu_layers(dtype):
     compare([784, 200, 130, 10], 100, dtype, "relu", density=0.1, threads=2)
 
@@ -139,9 +187,10 @@ def test_bad_input_is_found_when_the_first_layer_is_in_bands():
         bm.Network([100, 50, 1], seed=0).train(X, np.ones(8), epochs=1, threads=2)
 
 
-def test_an_activation_that_is_infinite_at_zero_does_not_leak_from_the_padding():
+@pytest.mark.parametrize("hidden", [3, 11])
+def test_an_activation_that_is_infinite_at_zero_does_not_leak_from_the_padding(hidden):
     inverse = bm.Activation(lambda z: 1 / z, lambda z: -1 / z**2)
-    net = bm.Network([2, 3, 1], inverse, "identity", dtype="float64", seed=0)
+    net = bm.Network([2, hidden, 1], inverse, "identity", dtype="float64", seed=0)
     X = np.arange(40.0).reshape(20, 2) + 1
     (w, v), (b, c) = net.parameters.weights, net.parameters.biases
     np.testing.assert_allclose(net.run(X), 1 / (X @ w.T + b) @ v.T + c)

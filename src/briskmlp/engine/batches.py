@@ -1,14 +1,15 @@
 """Taking rows through the network: to predict, or as a phase of a training step."""
 
+from . import tiny
 from .bands import add_partials
 from .examples import pick, read_goals, read_inputs
 from .gradients import add_gradient, set_scale_gradient
 from .jit import inline
 from .noise import mix
-from .outputs import measure, write_outputs
+from .outputs import give_deltas, measure, take_sums, write_outputs
 from .passes import Chunk, Dropout, activate, backward, chunk_of, values_of, weigh
 from .pointers import FLUSH_DENORMALS, Reals, swap_float_mode
-from .structures import BAD, FINDINGS, LOSS, SQUARES, Feed, Job, Net, Space, Task
+from .structures import BAD, FINDINGS, LOSS, SQUARES, Feed, Job, Net, Phase, Space, Task
 from .team import Team, cancelled
 
 
@@ -40,8 +41,9 @@ def _weigh(net: Net, index: int, chunk: Chunk) -> None:
 def propagate(job: Job, team: Team, task: Task) -> None:
     """A phase: take a part's rows forwards through some layers, and backwards through some."""
     net, learner, found = job.net, job.learner, job.findings + task.part * FINDINGS
-    phase, key, learning = task.phase, mix(job.order.seed, job.clock.epoch), learner.rule != 0
+    phase, key = task.phase, mix(job.order.seed, job.clock.epoch)
     first, stop = task.part * task.share, min(task.rows, (task.part + 1) * task.share)
+    factor = (-task.rate if learner.direct else 1) / task.rows  # on the gradient
     if phase.reads:
         found[LOSS], found[BAD] = 0, 0
         found[SQUARES] = _squares(job, task)
@@ -49,28 +51,46 @@ def propagate(job: Job, team: Team, task: Task) -> None:
         if start > first and (found[BAD] or cancelled(team)):
             break
         chunk = chunk_of(job.space, task.part, start, min(job.space.chunk, stop - start))
-        position = job.clock.position + start
+        position, fresh = job.clock.position + start, start == first
+        is_tiny = job.tiny and chunk.rows > 1
         if phase.reads and not (job.order.kept and task.step):
             picks = job.space.picks + task.part * job.space.picks_apart
             pick(job.order, key, position, chunk.rows, picks)
             read_goals(net, job.goal, chunk, picks)
             found[BAD] = not read_inputs(net, job.feed, chunk, picks, key)
-        for index in range(phase.first, phase.stop):
-            if job.banded[index]:
-                add_partials(job, net.layers[index], chunk)
-            else:
-                _weigh(net, index, chunk)
-            if index < net.depth - 1:
-                activate(net, index, chunk, learning, Dropout(learner.dropout, ~key, position))
-            else:
-                factor = (-task.rate if learner.direct else 1) / task.rows
-                found[LOSS] += measure(net, job.goal, chunk, learning, factor)
+            if is_tiny:
+                tiny.turn_inputs(net, chunk)
+        if is_tiny:
+            tiny.forward(net, chunk)
+            found[LOSS] += measure(net, job.goal, chunk, True, factor)
+            tiny.backward(net, learner, chunk, task.part, fresh)
+            continue
+        found[LOSS] += _forward(job, phase, chunk, Dropout(learner.dropout, ~key, position), factor)
         for index in range(phase.high - 1, phase.low - 1, -1):
             if index > 0:
                 backward(net, index, chunk, 0, net.layers[index].inputs)
-            add_gradient(net, learner, net.layers[index], chunk, task.part, start == first)
+            add_gradient(net, learner, net.layers[index], chunk, task.part, fresh)
     if phase.low == 0 < phase.high and learner.scale_rate > 0 and first < stop:
         set_scale_gradient(net, learner, task.part)
+
+
+@inline
+def _forward(job: Job, phase: Phase, chunk: Chunk, dropout: Dropout, factor: float) -> float:
+    """Go through the phase's layers, and return the chunk's loss if the last is among them."""
+    net, learning, loss = job.net, job.learner.rule != 0, 0.0
+    for index in range(phase.first, phase.stop):
+        if job.banded[index]:
+            add_partials(job, net.layers[index], chunk)
+        else:
+            _weigh(net, index, chunk)
+        if index < net.depth - 1:
+            activate(net, index, chunk, learning, dropout)
+            continue
+        take_sums(net, chunk)
+        loss = measure(net, job.goal, chunk, learning, factor)
+        if learning:
+            give_deltas(net, chunk)
+    return loss
 
 
 @inline

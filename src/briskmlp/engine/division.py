@@ -17,6 +17,7 @@ from .bands import BAND_UNIT, weigh_band
 from .batches import propagate
 from .layout import Layer, Layout, round_up
 from .structures import Phase
+from .target import BLOCK
 from .updates import update
 
 # Work is counted in float32 multiply-adds, of which a core does some 30 in a nanosecond.
@@ -29,6 +30,7 @@ PASSING_COST = 16  # and so much more for each byte that passes between cores
 SURE_COST = 30_000_000  # from here threads pay, and a step alone would be a dear way to check
 CACHED_WEIGHTS = 8192  # so few that a whole gradient stays in the cache
 BAND_RATIO = 2  # inputs for each row of the batch, from which bands pass less
+TINY_INPUTS, TINY_ROWS = 16, 16  # the most inputs and fewest rows for which `tiny.py` is faster
 CHUNK_BYTES = 128 * 1024
 WHOLE_TILES = 48  # rows that fill tiles and vectors on every CPU
 
@@ -37,6 +39,7 @@ class Division(NamedTuple):
     parts: int
     chunk: int  # rows that a part takes at a time
     banded: tuple[bool, ...]  # for each layer
+    tiny: bool = False  # whether to train it as `tiny.py` does
     in_doubt: bool = False  # whether threads might cost more than they gain
 
 
@@ -82,7 +85,11 @@ def _into(parts: int, layout: Layout, batch: int, bands_from: int) -> Division:
         wide = parts == 1 or layer.inputs >= max(BAND_RATIO * batch, BAND_UNIT * parts)
         return large and wide and chunks == 1 and index >= bands_from
 
-    return Division(parts, chunk, tuple(map(banded, range(len(layout.layers)), layout.layers)))
+    bands = tuple(map(banded, range(len(layout.layers)), layout.layers))
+    *hidden, last = layout.layers
+    slim = bool(last.narrow) and all(layer.outputs <= BLOCK for layer in hidden)
+    tiny = slim and layout.layers[0].inputs <= TINY_INPUTS and chunk >= TINY_ROWS
+    return Division(parts, chunk, bands, tiny and not any(bands))
 
 
 def _exchange_cost(layout: Layout, batch: int, division: Division) -> int:

@@ -65,7 +65,7 @@ def read_inputs(net: Net, feed: Feed, chunk: Chunk, picks: Longs, key: int) -> b
 def read_goals(net: Net, goal: Goal, chunk: Chunk, picks: Longs) -> None:
     """Fill in a line of targets for each output, and then a line of the rows' weights."""
     outputs, length = net.layers[net.depth - 1].outputs, line_length(chunk)
-    targets, weights = chunk.goals, chunk.goals + outputs * length
+    targets, weights = chunk.lines, chunk.lines + outputs * length
     sure, doubt = real(targets, goal.sure), real(targets, goal.doubt)
     for i in range(outputs * length):
         targets[i] = doubt

@@ -31,19 +31,35 @@ class Sheets(NamedTuple):
     line: Reals  # and a single line
 
 
+@inline
+def _sheets(net: Net, chunk: Chunk) -> Sheets:
+    outputs, length, p = net.layers[net.depth - 1].outputs, line_length(chunk), chunk.spare
+    n = outputs * length
+    return Sheets(outputs, length, p, p + n, p + 2 * n, p + 3 * n, p + 4 * n)
+
+
 @kernel
-def _transposed_sums(net: Net, chunk: Chunk) -> Sheets:
-    last, p = net.layers[net.depth - 1], chunk.spare
-    length = line_length(chunk)
+def take_sums(net: Net, chunk: Chunk) -> None:
+    """Put the last layer's sums in the sheet of `values`."""
+    last, s = net.layers[net.depth - 1], _sheets(net, chunk)
     if last.narrow:
-        _narrow_sums(net, last, chunk, length)
-    elif length == 1:  # one row is its own transpose
+        _narrow_sums(net, last, chunk, s.length)
+    elif s.length == 1:  # one row is its own transpose
         for k in range(last.outputs):
-            p[k] = values_of(chunk, last).data[k]
+            s.values[k] = values_of(chunk, last).data[k]
     else:
-        transpose(Matrix(p, length, 1), values_of(chunk, last), chunk.rows, last.outputs)
-    n = last.outputs * length
-    return Sheets(last.outputs, length, p, p + n, p + 2 * n, p + 3 * n, p + 4 * n)
+        transpose(Matrix(s.values, s.length, 1), values_of(chunk, last), chunk.rows, last.outputs)
+
+
+@inline
+def give_deltas(net: Net, chunk: Chunk) -> None:
+    """Turn the sheet of `values` into the last layer's deltas."""
+    s, deltas = _sheets(net, chunk), deltas_of(chunk, net.layers[net.depth - 1])
+    if s.length == 1:
+        for k in range(s.outputs):
+            deltas.data[k] = s.values[k]
+    else:
+        transpose(deltas, Matrix(s.values, s.length, 1), s.outputs, chunk.rows)
 
 
 @inline
@@ -127,7 +143,8 @@ def _subtract_line(s: Sheets, sheet: Reals, factors: Reals, scaled: bool) -> Non
 @kernel
 def write_outputs(net: Net, chunk: Chunk, out: Reals) -> None:
     """Activate the last layer's sums, into `out`: rows by outputs, with no padding."""
-    s = _transposed_sums(net, chunk)
+    take_sums(net, chunk)
+    s = _sheets(net, chunk)
     if net.softmax:
         _softmax(s, False)
     else:
@@ -148,16 +165,16 @@ def _weighted_sum(values: Reals, weights: Reals, count: int) -> float:
 
 @kernel
 def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, factor: float) -> float:
-    """Return the chunk's summed loss. If learning, set the last layer's deltas to `factor`
-    times the gradient of that sum."""
-    s = _transposed_sums(net, chunk)
+    """Return the chunk's summed loss, from the sums in the sheet of `values`. If learning,
+    replace those by `factor` times the loss's gradient."""
+    s = _sheets(net, chunk)
     count = s.outputs * s.length
     if net.softmax:
         _softmax(s, True)
     call(net.activations[net.depth - 1], (s.values, s.slopes, count, True))
-    call(goal.loss, (s.values, chunk.goals, s.losses, count))
+    call(goal.loss, (s.values, chunk.lines, s.losses, count))
     _fold(s, s.losses, False)
-    weights = chunk.goals + count
+    weights = chunk.lines + count
     loss = _weighted_sum(s.line, weights, chunk.rows)
     if learning:
         for r in range(independent(s.length)):
@@ -168,10 +185,4 @@ def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, factor: float) -
         if net.softmax:  # from the log-probabilities back to the sums
             _fold(s, s.values, False)
             _subtract_line(s, s.values, s.chances, True)
-        deltas = deltas_of(chunk, net.layers[net.depth - 1])
-        if s.length == 1:
-            for k in range(s.outputs):
-                deltas.data[k] = s.values[k]
-        else:
-            transpose(deltas, Matrix(s.values, s.length, 1), s.outputs, chunk.rows)
     return loss * goal.factor

@@ -31,7 +31,7 @@ class Chunk(NamedTuple):
     spare: Reals
     lists: Ints
     inputs: Reals
-    goals: Reals
+    lines: Reals
 
 
 class Dropout(NamedTuple):
@@ -46,9 +46,9 @@ class Dropout(NamedTuple):
 def chunk_of(space: Space, part: int, first: int, rows: int) -> Chunk:
     """The batch's rows from `first` on. Where a part has memory of its own, they start it."""
     lanes = geometry(space.rows).lanes
-    inputs, goals = part * space.inputs_apart, part * space.goals_apart
+    inputs, lines = part * space.inputs_apart, part * space.lines_apart
     if not space.inputs_apart:
-        inputs, goals = first * space.input_stride, (first + part * lanes) * space.goal_lines
+        inputs, lines = first * space.input_stride, (first + part * lanes) * space.line_count
     return Chunk(
         space.rows + part * space.rows_apart,
         space.capacity,
@@ -57,7 +57,7 @@ def chunk_of(space: Space, part: int, first: int, rows: int) -> Chunk:
         space.spare + part * space.spare_apart,
         space.lists + part * space.lists_apart,
         space.inputs + inputs,
-        space.goals + goals,
+        space.lines + lines,
     )
 
 
@@ -98,7 +98,7 @@ def weights_of(numbers: Reals, layer: Layer) -> Matrix:
 
 
 @inline
-def _multiply(net: Net, chunk: Chunk, product: Product) -> None:
+def multiply(net: Net, chunk: Chunk, product: Product) -> None:
     call(net.multiply, (product, chunk.spare, chunk.lists))
 
 
@@ -108,7 +108,7 @@ def weigh(net: Net, layer: Layer, chunk: Chunk, out: Matrix, first: int, stop: i
     inputs = corner(inputs_of(chunk, layer), 0, first)
     weights = corner(weights_of(net.numbers, layer), first, 0)
     shape, mode = (chunk.rows, stop - first, layer.outputs), SET if first else SET_WITH_BIAS
-    _multiply(net, chunk, Product(out, inputs, weights, *shape, mode, net.numbers + layer.biases))
+    multiply(net, chunk, Product(out, inputs, weights, *shape, mode, net.numbers + layer.biases))
 
 
 @kernel
@@ -144,7 +144,7 @@ def backward(net: Net, index: int, chunk: Chunk, first: int, stop: int) -> None:
     weights = weights_of(net.numbers, layer)
     if layer.narrow:
         shape = chunk.rows, layer.outputs, layer.inputs
-        _multiply(net, chunk, Product(slopes, deltas, turn(weights), *shape, MULTIPLY, chunk.spare))
+        multiply(net, chunk, Product(slopes, deltas, turn(weights), *shape, MULTIPLY, chunk.spare))
     elif chunk.rows < FEW:
         for i in range(first, stop, BLOCK):
             for r in range(chunk.rows):
@@ -158,7 +158,7 @@ def backward(net: Net, index: int, chunk: Chunk, first: int, stop: int) -> None:
                 some, count = corner(weights, i + j, 0), min(panel, width - j)
                 transpose(corner(turned, 0, j), some, count, layer.outputs)
             shape = chunk.rows, layer.outputs, width
-            _multiply(net, chunk, Product(out, deltas, turned, *shape, MULTIPLY, chunk.spare))
+            multiply(net, chunk, Product(out, deltas, turned, *shape, MULTIPLY, chunk.spare))
 
 
 @kernel
@@ -169,7 +169,7 @@ def gradient(
     inputs, deltas = corner(inputs_of(chunk, layer), 0, first), deltas_of(chunk, layer)
     if layer.narrow:
         shape = layer.outputs, chunk.rows, stop - first
-        _multiply(net, chunk, Product(turn(out), turn(deltas), inputs, *shape, mode, out.data))
+        multiply(net, chunk, Product(turn(out), turn(deltas), inputs, *shape, mode, out.data))
     else:
         shape = stop - first, chunk.rows, layer.outputs
-        _multiply(net, chunk, Product(out, turn(inputs), deltas, *shape, mode, out.data))
+        multiply(net, chunk, Product(out, turn(inputs), deltas, *shape, mode, out.data))

@@ -30,9 +30,11 @@ class Space(NamedTuple):
     inputs: Reals
     inputs_apart: int  # likewise, and also 0 where the whole batch is kept
     input_stride: int
-    goals: Reals  # for each chunk, a line of each output's targets and one of the rows' weights
-    goals_apart: int
-    goal_lines: int
+    # For each chunk, lines with a value for each of its rows: the targets of each output, the
+    # rows' weights, and each input of a tiny network.
+    lines: Reals
+    lines_apart: int
+    line_count: int
     spare: Reals
     spare_apart: int
     lists: Ints
@@ -149,6 +151,7 @@ class Job(NamedTuple):
     learner: Learner
     clock: Clock
     parts: int
+    tiny: bool  # whether `tiny.py` takes the rows through
     banded: Longs  # for each layer
     phases: Phases
     phase_count: int

@@ -125,6 +125,7 @@ class Trainer:
             learner=_learner(machine, method, divided.parts, direct),
             clock=clock,
             parts=divided.parts,
+            tiny=divided.tiny and method.rule is not None and not method.dropout,
             banded=np.array(divided.banded, np.int64),
             phases=phases,
             phase_count=len(phases),

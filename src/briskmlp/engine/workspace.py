@@ -43,10 +43,11 @@ def allocate(layout: Layout, division: Division, reader_spare: int, kept: int = 
     partials_size = capacity * max((layer.stride for layer in banded), default=0)
 
     rows, rows_apart = pieces(1 if banded else parts, capacity * layout.row_size, layout.dtype)
-    shared, lines = kept or (parts * chunk if banded else 0), layers[-1].outputs + 1
+    shared = kept or (parts * chunk if banded else 0)  # rows of examples that lie by batch order
     owners, held = (1, shared) if shared else (parts, chunk)
+    line_count = layers[-1].outputs + 1 + division.tiny * layers[0].inputs
     inputs, inputs_apart = pieces(owners, held * layers[0].input_stride, layout.dtype)
-    goals, goals_apart = pieces(owners, (held + parts * shape.lanes) * lines, layout.dtype)
+    lines, lines_apart = pieces(owners, (held + parts * shape.lanes) * line_count, layout.dtype)
     spare, spare_apart = pieces(parts, spare_size + updating, layout.dtype)
     lists, lists_apart = pieces(parts, lists_size, np.int32)
     picks, picks_apart = pieces(parts, chunk, np.int64)
@@ -60,9 +61,9 @@ def allocate(layout: Layout, division: Division, reader_spare: int, kept: int = 
         inputs=inputs,
         inputs_apart=0 if shared else inputs_apart,
         input_stride=layers[0].input_stride,
-        goals=goals,
-        goals_apart=goals_apart,
-        goal_lines=lines,
+        lines=lines,
+        lines_apart=lines_apart,
+        line_count=line_count,
         spare=spare,
         spare_apart=spare_apart,
         lists=lists,

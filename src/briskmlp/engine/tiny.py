@@ -1,0 +1,97 @@
+"""Training a tiny network: one whose layers are too narrow to fill a vector.
+
+Each unit has a line with a value for each row, so that vectors run along the batch. The lines lie
+where the chunk's rows would. The weights are as for any network.
+"""
+
+from .blocks import add_up, first, load, store, zeros
+from .gradients import own_gradient
+from .jit import inline, kernel
+from .layout import Layer
+from .passes import Chunk, deltas_of, inputs_of, line_length, multiply, values_of, weights_of
+from .pointers import Reals, call
+from .products import Matrix, Product, clear_padding, corner, transpose, turn
+from .structures import Learner, Net
+from .target import BLOCK
+from .tiles import ADD, MULTIPLY, dots
+
+
+@inline
+def _inputs(net: Net, index: int, chunk: Chunk) -> Matrix:
+    length = line_length(chunk)
+    if index:
+        return Matrix(values_of(chunk, net.layers[index - 1]).data, length, 1)
+    return Matrix(chunk.lines + (net.layers[net.depth - 1].outputs + 1) * length, length, 1)
+
+
+@inline
+def _deltas(net: Net, index: int, chunk: Chunk) -> Matrix:
+    last = index == net.depth - 1
+    data = chunk.spare if last else deltas_of(chunk, net.layers[index]).data
+    return Matrix(data, line_length(chunk), 1)
+
+
+@inline
+def _weights(numbers: Reals, layer: Layer) -> Matrix:
+    """Inputs by outputs. A hidden layer has a single panel."""
+    weights = weights_of(numbers, layer)
+    return weights if layer.narrow else Matrix(weights.data, layer.panel, 1)
+
+
+@kernel
+def turn_inputs(net: Net, chunk: Chunk) -> None:
+    layer = net.layers[0]
+    transpose(_inputs(net, 0, chunk), inputs_of(chunk, layer), chunk.rows, layer.inputs)
+
+
+@kernel
+def forward(net: Net, chunk: Chunk) -> None:
+    """Go as far as the last layer's sums, which become the output stage's `values`."""
+    last, length = net.depth - 1, line_length(chunk)
+    for index in range(net.depth):
+        layer, slopes = net.layers[index], _deltas(net, index, chunk)
+        sums = slopes if index == last else _inputs(net, index + 1, chunk)
+        for j in range(layer.outputs):
+            bias = zeros(sums.data) + net.numbers[layer.biases + j]
+            for r in range(0, length, BLOCK):
+                store(corner(sums, j, r).data, bias)
+        weights, inputs = turn(_weights(net.numbers, layer)), _inputs(net, index, chunk)
+        shape = layer.outputs, layer.inputs, length
+        multiply(net, chunk, Product(sums, weights, inputs, *shape, ADD, chunk.spare))
+        if index < last:
+            call(net.activations[index], (sums.data, slopes.data, layer.outputs * length, True))
+            clear_padding(sums, layer.outputs, chunk.rows)
+
+
+@kernel
+def backward(net: Net, learner: Learner, chunk: Chunk, part: int, fresh: bool) -> None:
+    """From the deltas that the output stage leaves, add to the part's gradient."""
+    total = own_gradient(learner, part)
+    for i in range(learner.size if fresh else 0):
+        total[i] = 0
+    for index in range(net.depth - 1, -1, -1):
+        layer, deltas = net.layers[index], _deltas(net, index, chunk)
+        clear_padding(deltas, layer.outputs, chunk.rows)
+        _add_gradient(layer, _inputs(net, index, chunk), deltas, total)
+        if index > 0:
+            slopes, weights = _deltas(net, index - 1, chunk), _weights(net.numbers, layer)
+            shape = layer.inputs, layer.outputs, line_length(chunk)
+            multiply(net, chunk, Product(slopes, weights, deltas, *shape, MULTIPLY, chunk.spare))
+
+
+@inline
+def _add_gradient(layer: Layer, inputs: Matrix, deltas: Matrix, total: Reals) -> None:
+    length, out = deltas.row_step, _weights(total, layer)
+    for j in range(layer.outputs):
+        terms = zeros(total)
+        for r in range(0, length, BLOCK):
+            terms += load(corner(deltas, j, r).data)
+        total[layer.biases + j] += add_up(terms)
+    left, rows, right, columns = inputs, layer.inputs, deltas, layer.outputs
+    if layer.narrow:  # stored by outputs
+        out, left, rows, right, columns = turn(out), right, columns, left, rows
+    for i in range(rows):
+        for j in range(0, columns, BLOCK):
+            sums = dots(corner(right, j, 0), columns - j, corner(left, i, 0).data, length)
+            place = corner(out, i, j).data
+            store(place, load(place) + first(sums, min(BLOCK, columns - j)))
