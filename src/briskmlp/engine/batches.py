@@ -1,7 +1,7 @@
 """Taking rows through the network: to predict, or as a phase of a training step."""
 
 from . import tiny
-from .bands import add_partials
+from .bands import add_partials, share_of
 from .examples import pick, read_goals, read_inputs
 from .gradients import add_gradient, set_scale_gradient
 from .jit import inline
@@ -98,7 +98,9 @@ def _squares(job: Job, task: Task) -> float:
     """A part's share of the L2 penalty. Only iRprop+ looks at that, and so only in full batches."""
     net, total = job.net, 0.0
     if job.learner.l2 != 0 and task.rows == job.order.rows:
-        for index in range(task.part, net.depth, job.parts):
-            for i in range(net.layers[index].weights, net.layers[index].biases):
-                total += net.numbers[i] * net.numbers[i]
+        weights = net.numbers + net.layers[0].weights
+        count = net.layers[net.depth - 1].weights_end - net.layers[0].weights
+        first, stop = share_of(count, job.parts, task.part)
+        for i in range(first, stop):
+            total += weights[i] * weights[i]
     return total

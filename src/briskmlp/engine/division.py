@@ -97,7 +97,7 @@ def _exchange_cost(layout: Layout, batch: int, division: Division) -> int:
     passed = sum(
         2 * batch * layer.outputs + batch * layer.inputs // division.parts
         if banded
-        else 2 * (layer.biases - layer.weights)
+        else 2 * (layer.weights_end - layer.weights)
         for layer, banded in zip(layout.layers, division.banded, strict=True)
     )
     meetings = len(list(phases(division.banded)))

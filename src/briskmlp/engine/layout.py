@@ -1,7 +1,7 @@
 """Where everything lies: the one place that computes offsets.
 
-A network's numbers are one flat array: a multiplier for each input, then each layer's weights and
-biases. Weights are stored in panels, [panel][input][column], in the order that tiles read them.
+A network's numbers are one flat array: a multiplier for each input, each layer's weights, and then
+each one's biases. Weights lie in panels, [panel][input][column], in the order that tiles read them.
 A *narrow* last layer would be mostly padding that way, so its weights are stored [output][input].
 Optimiser state and gradients have the same layout. Padding is zero and stays zero. So does that of
 the workspace's rows, up to a whole vector.
@@ -27,6 +27,7 @@ class Layer(NamedTuple):
     panel: int  # columns in each of its panels
     padded: int  # outputs, rounded up to whole panels
     weights: int  # offsets in the flat array
+    weights_end: int
     biases: int
     input_stride: int  # row lengths in the workspace
     stride: int
@@ -72,7 +73,7 @@ class Layout(NamedTuple):
 
 
 def _panels(layer: Layer, flat: np.ndarray) -> np.ndarray:
-    weights = flat[layer.weights : layer.biases]
+    weights = flat[layer.weights : layer.weights_end]
     if layer.narrow:
         return weights.reshape(layer.outputs, -1).T[None, : layer.inputs]
     return weights.reshape(-1, layer.inputs, layer.panel)
@@ -100,15 +101,16 @@ def lay_out(sizes: tuple[int, ...], dtype: np.dtype) -> Layout:
         return padded + line if padded % (8 * line) == 0 else padded
 
     layers: list[Layer] = []
-    offset, source, row_size = round_up(sizes[0], line), -1, 0
+    offset, biases, source, row_size = round_up(sizes[0], line), 0, -1, 0
     for inputs, outputs in pairwise(sizes):
         narrow = outputs <= NARROW and len(layers) == len(sizes) - 2
         panel = min(shape.panel, round_up(outputs, shape.lanes))
         padded = round_up(outputs, panel)
-        biases = offset + (outputs * stride(inputs) if narrow else inputs * padded)
+        end = offset + (outputs * stride(inputs) if narrow else inputs * padded)
         rows = stride(inputs), stride(outputs), source, row_size, row_size + stride(outputs)
-        layers.append(Layer(inputs, outputs, narrow, panel, padded, offset, biases, *rows))
-        offset = round_up(biases + padded, line)
+        layers.append(Layer(inputs, outputs, narrow, panel, padded, offset, end, biases, *rows))
+        offset, biases = round_up(end, line), biases + padded
         source, row_size = row_size, row_size + 2 * stride(outputs)
+    layers = [layer._replace(biases=offset + layer.biases) for layer in layers]
     weight_count = sum(inputs * outputs for inputs, outputs in pairwise(sizes))
-    return Layout(tuple(layers), dtype, offset, row_size, weight_count)
+    return Layout(tuple(layers), dtype, round_up(offset + biases, line), row_size, weight_count)

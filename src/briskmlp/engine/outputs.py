@@ -6,7 +6,7 @@ spent on padding, and softmax needs no sums across lanes.
 
 from typing import NamedTuple
 
-from .blocks import add_up, first, load, store
+from .blocks import add_up, first, load, store, zeros
 from .elementary import exp, log
 from .jit import inline, kernel
 from .layout import Layer
@@ -157,10 +157,10 @@ def write_outputs(net: Net, chunk: Chunk, out: Reals) -> None:
 
 @inline
 def _weighted_sum(values: Reals, weights: Reals, count: int) -> float:
-    total = 0.0
+    total = zeros(values)
     for r in range(0, count, BLOCK):
-        total += add_up(first(load(values + r) * load(weights + r), min(BLOCK, count - r)))
-    return total
+        total += first(load(values + r) * load(weights + r), min(BLOCK, count - r))
+    return float(add_up(total))
 
 
 @kernel

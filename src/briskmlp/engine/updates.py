@@ -2,40 +2,34 @@
 
 from .bands import backward_band, share_of
 from .gradients import SLICE, own_gradient
-from .jit import inline, kernel
+from .jit import inline
 from .layout import Layer
 from .passes import chunk_of, deltas_of, gradient
 from .pointers import Reals, call, real
-from .products import Matrix, add_rows, add_to, corner, round_up
+from .products import Matrix, add_rows, add_to, corner
 from .structures import Job, Learner, Span, Step, Task
-from .target import BLOCK
 from .team import Team
 from .tiles import SET
 
 
 def update(job: Job, team: Team, task: Task) -> None:
-    """A phase: update a part's share of some layers. One in bands has its backward pass first."""
-    net, learner, part = job.net, job.learner, task.part
-    busy = (task.rows - 1) // task.share + 1  # parts that had rows
+    """A phase: update a part's share of some layers. Only the lowest may be in bands."""
+    net, learner, low = job.net, job.learner, task.phase.low
     number, worse = job.clock.step + 1, job.clock.worse != 0
     for_weights = Step(learner.settings, number, task.rate, worse, True)
     for_biases = Step(learner.settings, number, task.rate, worse, False)
-    for index in range(task.phase.low, task.phase.high):
-        layer = net.layers[index]
-        if job.banded[index]:
-            if index > 0:
-                backward_band(job, index, task)
-            _update_band(job, task, layer, for_weights, for_biases)
-            continue
-        first, stop = share_of(layer.biases - layer.weights, job.parts, part)
-        offset = layer.weights + first
-        _apply_sum(net.numbers, learner, for_weights, offset, stop - first, part, busy)
-        if job.parts - 1 - index % job.parts == part:  # the parts take the biases by turns
-            length = round_up(layer.outputs, BLOCK)
-            _apply_sum(net.numbers, learner, for_biases, layer.biases, length, part, busy)
-    if learner.scale_rate > 0 and task.phase.low == 0 and part == 0:
+    if job.banded[low]:
+        if low > 0:
+            backward_band(job, low, task)
+        _update_band(job, task, net.layers[low], for_weights, for_biases)
+    by_rows = low + job.banded[low]
+    if by_rows < task.phase.high:
+        bottom, top = net.layers[by_rows], net.layers[task.phase.high - 1]
+        _update_share(job, task, for_weights, bottom.weights, top.weights_end)
+        _update_share(job, task, for_biases, bottom.biases, top.biases + top.padded)
+    if learner.scale_rate > 0 and low == 0:
         faster = Step(learner.settings, number, task.rate * learner.scale_rate, worse, False)
-        _apply_sum(net.numbers, learner, faster, 0, net.layers[0].inputs, part, busy)
+        _update_share(job, task, faster, 0, net.layers[0].inputs)
 
 
 @inline
@@ -61,17 +55,17 @@ def _update_band(job: Job, task: Task, layer: Layer, for_weights: Step, for_bias
     _apply(numbers, job.learner, for_biases, layer.biases + first, room, stop - first)
 
 
-@kernel
-def _apply_sum(
-    numbers: Reals, learner: Learner, step: Step, offset: int, length: int, part: int, busy: int
-) -> None:
-    """Add up the parts' own gradients for some parameters, and update those."""
-    own = part if part < busy else 0
-    total = own_gradient(learner, own) + offset
+@inline
+def _update_share(job: Job, task: Task, step: Step, start: int, end: int) -> None:
+    """For a part's share of some parameters, add up the parts' own gradients, and apply that."""
+    first, stop = share_of(end - start, job.parts, task.part)
+    busy = (task.rows - 1) // task.share + 1  # parts that had rows
+    own = task.part if task.part < busy else 0
+    total = own_gradient(job.learner, own) + (start + first)
     for other in range(busy):
         if other != own:
-            add_to(total, own_gradient(learner, other) + offset, length)
-    _apply(numbers, learner, step, offset, total, length)
+            add_to(total, own_gradient(job.learner, other) + (start + first), stop - first)
+    _apply(job.net.numbers, job.learner, step, start + first, total, stop - first)
 
 
 @inline
