@@ -124,6 +124,20 @@ def test_examples_that_are_kept_give_the_steps_of_those_read_anew(
     np.testing.assert_array_equal(at_once.state.numbers, singly.state.numbers)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("batch", [1, 7, 13, 64, 65])
+def test_rows_picked_ahead_are_those_picked_when_needed(threads, batch):
+    random = np.random.default_rng(0)
+    X, Y = fenced(random.normal(size=(263, 60))), random.random((263, 2))
+    at_once, singly = (bm.Network([60, 40, 2], seed=0) for _ in range(2))
+    options = {"batch_size": batch, "error_threshold": None, "threads": threads}
+    for _ in range(at_once.train(X, Y, bm.Adam(), 2, **options).steps):
+        singly.train(X, Y, bm.Adam(), steps=1, **options)
+    np.testing.assert_array_equal(at_once.state.numbers, singly.state.numbers)
+    # An epoch that learns nothing shows the loss of every row, once.
+    assert at_once.train(X, Y, bm.SGD(0), 1, **options).error == pytest.approx(at_once.loss(X, Y))
+
+
 @pytest.mark.parametrize("rows", [33, 34, 47])
 @pytest.mark.parametrize("settings", [{"l2": 0.1}, {"scale_rate": 2}, {"dropout": 0.3}], ids=str)
 def test_a_tiny_network_learns_as_any_other(monkeypatch, rows, settings):

@@ -11,7 +11,7 @@ STEPS = 100_000
 
 
 def seconds(step_seconds, in_doubt=True):
-    pace, done, total = Pace(1_000_000, Division(2, 50, (False,), in_doubt)), 0, 0.0
+    pace, done, total = Pace(1_000_000, Division(2, 50, (False,), in_doubt=in_doubt)), 0, 0.0
     while done < STEPS:
         steps = min(pace.stint_steps(), STEPS - done)
         together = pace.together(steps)

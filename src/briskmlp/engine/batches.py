@@ -21,7 +21,7 @@ def predict(net: Net, space: Space, feed: Feed, first: int, stop: int, out: Real
         chunk = chunk_of(space, 0, 0, min(space.chunk, stop - start))
         for i in range(chunk.rows):
             space.picks[i] = start + i
-        finite &= read_inputs(net, feed, chunk, space.picks, 0)
+        finite &= read_inputs(net, feed, chunk, space.picks, chunk.rows, 0)
         for index in range(net.depth):
             _weigh(net, index, chunk)
             if index < net.depth - 1:
@@ -54,10 +54,10 @@ def propagate(job: Job, team: Team, task: Task) -> None:
         position, fresh = job.clock.position + start, start == first
         is_tiny = job.tiny and chunk.rows > 1
         if phase.reads and not (job.order.kept and task.step):
-            picks = job.space.picks + task.part * job.space.picks_apart
-            pick(job.order, key, position, chunk.rows, picks)
+            room = job.space.picks + task.part * job.space.picks_apart
+            picks, known = pick(job.order, key, position, chunk.rows, room, task.step == 0)
             read_goals(net, job.goal, chunk, picks)
-            found[BAD] = not read_inputs(net, job.feed, chunk, picks, key)
+            found[BAD] = not read_inputs(net, job.feed, chunk, picks, known, key)
             if is_tiny:
                 tiny.turn_inputs(net, chunk)
         if is_tiny:

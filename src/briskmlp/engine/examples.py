@@ -2,18 +2,37 @@
 
 import numpy as np
 
-from .jit import kernel
+from .jit import inline, kernel
 from .loops import independent
 from .noise import mix, permute
 from .passes import Chunk, line_length
 from .pointers import Longs, call, real
 from .structures import Feed, Goal, Net, Order, Request
 
+AHEAD = 128  # rows that are picked together, so that readers can ask for them early
 STRIPES = 1024  # stripes of a file whose rows are shuffled together
 
 
+@inline
+def pick(
+    order: Order, key: int, position: int, count: int, room: Longs, fresh: bool
+) -> tuple[Longs, int]:
+    """The rows of data from a place in the epoch on, and how many are known: `count` or more.
+
+    Small batches are picked many at a time, and wait in `room` unless that is `fresh`.
+    """
+    if 2 * order.batch > AHEAD:
+        _pick_range(order, key, position, count, room)
+        return room, count
+    within = position % (AHEAD // order.batch * order.batch)
+    known = min(AHEAD, order.rows - position + within)
+    if fresh or within < order.batch:
+        _pick_range(order, key, position - within, known, room)
+    return room + within, known - within
+
+
 @kernel
-def pick(order: Order, key: int, first: int, count: int, picks: Longs) -> None:
+def _pick_range(order: Order, key: int, first: int, count: int, picks: Longs) -> None:
     """Which rows of data stand at `count` places in this epoch, from `first` on."""
     # Data on disk is read in stripes: they are shuffled, and then the rows of a window of them.
     # The windows are of one size, since a short last one could hold a single class.
@@ -43,10 +62,10 @@ def pick(order: Order, key: int, first: int, count: int, picks: Longs) -> None:
 
 
 @kernel
-def read_inputs(net: Net, feed: Feed, chunk: Chunk, picks: Longs, key: int) -> bool:
+def read_inputs(net: Net, feed: Feed, chunk: Chunk, picks: Longs, known: int, key: int) -> bool:
     """Fill in the chunk's inputs, and say whether they are all finite."""
     inputs, width, stride = chunk.inputs, net.layers[0].inputs, net.layers[0].input_stride
-    call(feed.reader, (Request(feed, picks, chunk.rows, inputs, stride, chunk.spare, key),))
+    call(feed.reader, (Request(feed, picks, known, chunk.rows, inputs, stride, chunk.spare, key),))
     bad = np.int32(0)
     for i in range(chunk.rows * stride):
         bad = np.int32(bad | np.int32(not abs(inputs[i]) < real(inputs, np.inf)))

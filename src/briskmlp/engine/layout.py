@@ -104,7 +104,9 @@ def lay_out(sizes: tuple[int, ...], dtype: np.dtype) -> Layout:
     offset, biases, source, row_size = round_up(sizes[0], line), 0, -1, 0
     for inputs, outputs in pairwise(sizes):
         narrow = outputs <= NARROW and len(layers) == len(sizes) - 2
-        panel = min(shape.panel, round_up(outputs, shape.lanes))
+        width = round_up(outputs, shape.lanes)
+        # A half-empty last panel would be much of a slim layer, so that is a single, wider panel.
+        panel = width if width < shape.strip and width % shape.panel else shape.panel
         padded = round_up(outputs, panel)
         end = offset + (outputs * stride(inputs) if narrow else inputs * padded)
         rows = stride(inputs), stride(outputs), source, row_size, row_size + stride(outputs)

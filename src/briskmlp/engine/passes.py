@@ -94,7 +94,13 @@ def weights_of(numbers: Reals, layer: Layer) -> Matrix:
     """The layer's matrix, inputs by outputs, within any array laid out like the network's."""
     if layer.narrow:
         return Matrix(numbers + layer.weights, 1, layer.input_stride)
-    return Matrix(numbers + layer.weights, layer.panel, layer.inputs)
+    return in_panels(numbers + layer.weights, layer, layer.inputs)
+
+
+@inline
+def in_panels(data: Reals, layer: Layer, rows: int) -> Matrix:
+    """A matrix with a column for each of the layer's outputs. A single panel is plain rows."""
+    return Matrix(data, layer.panel, rows if layer.padded > layer.panel else 1)
 
 
 @inline

@@ -156,17 +156,20 @@ def _slab(p: Product) -> int:
 @kernel
 def _outer(p: Product) -> None:
     lanes, _, panel, _ = geometry(p.bias)
+    if p.b.column_step == p.c.column_step == 1 and p.columns > panel:  # plain rows
+        _outer_columns(p, 0, round_up(p.columns, lanes))
+        return
     for j in range(0, p.columns, panel):
         if p.columns - j > panel - lanes:  # each width is a constant, so its loop is unrolled
-            _outer_panel(p, j, panel)
+            _outer_columns(p, j, panel)
         else:
-            _outer_panel(p, j, lanes)
+            _outer_columns(p, j, lanes)
 
 
 @inline
-def _outer_panel(p: Product, j: int, width: int) -> None:
+def _outer_columns(p: Product, j: int, width: int) -> None:
     right = corner(p.b, 0, j).data
-    for i in range(p.rows):
+    for i in range(p.rows - 1, -1, -1):  # the forward pass left the last rows in the cache
         out, left = corner(p.c, i, j).data, corner(p.a, i, 0).data[0]
         for k in range(0, width, BLOCK):
             before = load(out + k) if p.mode == ADD else zeros(out)

@@ -26,7 +26,7 @@ def copy_rows(request: Request) -> None:
             for j in range(columns):
                 out[j] = row[j]
             continue
-        later = data + request.picks[min(i + soon, request.count - 1)] * columns
+        later = data + request.picks[min(i + soon, request.known - 1)] * columns
         for j in range(0, columns, BLOCK):
             place = min(j, columns - BLOCK)  # the last block overlaps the one before
             prefetch(later + (place + BLOCK - 1))

@@ -59,6 +59,7 @@ class Request(NamedTuple):
 
     feed: Feed
     picks: Longs  # which rows
+    known: int  # how many picks there are: those past `count` are asked for soon
     count: int  # type: ignore[assignment]
     out: Reals
     stride: int

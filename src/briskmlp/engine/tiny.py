@@ -31,13 +31,6 @@ def _deltas(net: Net, index: int, chunk: Chunk) -> Matrix:
     return Matrix(data, line_length(chunk), 1)
 
 
-@inline
-def _weights(numbers: Reals, layer: Layer) -> Matrix:
-    """Inputs by outputs. A hidden layer has a single panel."""
-    weights = weights_of(numbers, layer)
-    return weights if layer.narrow else Matrix(weights.data, layer.panel, 1)
-
-
 @kernel
 def turn_inputs(net: Net, chunk: Chunk) -> None:
     layer = net.layers[0]
@@ -55,7 +48,7 @@ def forward(net: Net, chunk: Chunk) -> None:
             bias = zeros(sums.data) + net.numbers[layer.biases + j]
             for r in range(0, length, BLOCK):
                 store(corner(sums, j, r).data, bias)
-        weights, inputs = turn(_weights(net.numbers, layer)), _inputs(net, index, chunk)
+        weights, inputs = turn(weights_of(net.numbers, layer)), _inputs(net, index, chunk)
         shape = layer.outputs, layer.inputs, length
         multiply(net, chunk, Product(sums, weights, inputs, *shape, ADD, chunk.spare))
         if index < last:
@@ -74,14 +67,14 @@ def backward(net: Net, learner: Learner, chunk: Chunk, part: int, fresh: bool) -
         clear_padding(deltas, layer.outputs, chunk.rows)
         _add_gradient(layer, _inputs(net, index, chunk), deltas, total)
         if index > 0:
-            slopes, weights = _deltas(net, index - 1, chunk), _weights(net.numbers, layer)
+            slopes, weights = _deltas(net, index - 1, chunk), weights_of(net.numbers, layer)
             shape = layer.inputs, layer.outputs, line_length(chunk)
             multiply(net, chunk, Product(slopes, weights, deltas, *shape, MULTIPLY, chunk.spare))
 
 
 @inline
 def _add_gradient(layer: Layer, inputs: Matrix, deltas: Matrix, total: Reals) -> None:
-    length, out = deltas.row_step, _weights(total, layer)
+    length, out = deltas.row_step, weights_of(total, layer)
     for j in range(layer.outputs):
         terms = zeros(total)
         for r in range(0, length, BLOCK):

@@ -4,12 +4,12 @@ from .bands import backward_band, share_of
 from .gradients import SLICE, own_gradient
 from .jit import inline
 from .layout import Layer
-from .passes import chunk_of, deltas_of, gradient
+from .passes import chunk_of, deltas_of, gradient, in_panels
 from .pointers import Reals, call, real
-from .products import Matrix, add_rows, add_to, corner
+from .products import add_rows, add_to, corner, round_up
 from .structures import Job, Learner, Span, Step, Task
 from .team import Team
-from .tiles import SET
+from .tiles import SET, geometry
 
 
 def update(job: Job, team: Team, task: Task) -> None:
@@ -36,14 +36,14 @@ def update(job: Job, team: Team, task: Task) -> None:
 def _update_band(job: Job, task: Task, layer: Layer, for_weights: Step, for_biases: Step) -> None:
     """Take the gradient from all rows a slice at a time, and apply it while it is in the cache."""
     numbers, batch = job.net.numbers, chunk_of(job.space, task.part, 0, task.rows)
-    room = batch.spare + job.space.spare_size
+    room, lanes = batch.spare + job.space.spare_size, geometry(numbers).lanes
     first, stop = share_of(layer.inputs, job.parts, task.part)
     for start in range(first, stop, SLICE):
         count = min(SLICE, stop - start)
-        out = Matrix(room, layer.panel, count)
+        out = in_panels(room, layer, count)
         # Tiles skip the second half of a last panel if it holds no outputs.
         last = corner(out, 0, layer.padded - layer.panel).data
-        for i in range(count * layer.panel if layer.padded > layer.outputs else 0):
+        for i in range(count * layer.panel if layer.padded > round_up(layer.outputs, lanes) else 0):
             last[i] = 0
         gradient(job.net, layer, batch, out, start, start + count, SET)
         for column in range(0, layer.padded, layer.panel):

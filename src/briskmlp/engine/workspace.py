@@ -6,6 +6,7 @@ from . import layout as layouts
 from . import target
 from .bands import SWEEP
 from .division import Division
+from .examples import AHEAD
 from .gradients import SLICE
 from .layout import Layout, round_up
 from .structures import Space
@@ -50,7 +51,7 @@ def allocate(layout: Layout, division: Division, reader_spare: int, kept: int = 
     lines, lines_apart = pieces(owners, (held + parts * shape.lanes) * line_count, layout.dtype)
     spare, spare_apart = pieces(parts, spare_size + updating, layout.dtype)
     lists, lists_apart = pieces(parts, lists_size, np.int32)
-    picks, picks_apart = pieces(parts, chunk, np.int64)
+    picks, picks_apart = pieces(parts, max(chunk, AHEAD), np.int64)
     partials, partials_apart = pieces(parts - 1, partials_size, layout.dtype)
     return Space(
         capacity=capacity,

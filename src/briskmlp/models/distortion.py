@@ -60,7 +60,7 @@ def distort_rows(request: Request) -> None:
     for i in range(cells + pitch + 1):
         framed[i] = 0
     for i in range(request.count):
-        pick, later = request.picks[i], request.picks[min(i + 1, request.count - 1)]
+        pick, later = request.picks[i], request.picks[min(i + 1, request.known - 1)]
         image = data + pick * size if pick < stored else extra + (pick - stored) * size
         key = mix(request.key, pick)
         for j in range(0, size, 64):

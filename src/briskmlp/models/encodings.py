@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from .features import LINEAR, MATCH, RAMP, SOFT, WAVE, Feature, Features
+from .moments import moments
 
 ENCODINGS = ("rich", "scaled", "none")
 SAMPLE_CELLS = 4_000_000  # statistics come from rows spread over the table, this many cells in all
@@ -36,25 +37,6 @@ def learn_features(
         return _rich(raw.astype(np.float64), kinds)
     features = Features.of(len(kinds), list(_plain(raw, kinds, encoding == "scaled", weights)))
     return features, [len(features)] * 3
-
-
-def moments(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and spread, without its gaps. A constant's spread is its own size."""
-    values = values.astype(np.float64)
-    weights = np.ones(len(values)) if weights is None else weights.astype(np.float64)
-    total = weights.sum()
-    with np.errstate(all="ignore"):
-        mean = np.einsum("i,ij->j", weights, values) / total
-        gaps = None if np.isfinite(mean).all() else ~np.isfinite(values)
-        if gaps is not None:
-            values[gaps], total = 0, np.maximum(weights @ ~gaps, 1e-300)
-            mean = np.einsum("i,ij->j", weights, values) / total
-        values -= mean
-        if gaps is not None:
-            values[gaps] = 0
-        spread = np.sqrt(np.einsum("i,ij->j", weights, np.square(values, out=values)) / total)
-    varies = (spread > 1e-12 * np.abs(mean)) & np.isfinite(spread)
-    return mean, np.where(varies, spread, np.maximum(np.abs(mean), 1))
 
 
 def _plain(

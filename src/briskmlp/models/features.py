@@ -88,7 +88,7 @@ def encode_rows(request: Request) -> None:
     one, half = real(request.out, 1), real(request.out, 0.5)
     for i in range(request.count):
         row, out = data + request.picks[i] * columns, request.out + i * request.stride
-        later = data + request.picks[min(i + 8, request.count - 1)] * columns
+        later = data + request.picks[min(i + 8, request.known - 1)] * columns
         for j in range(0, columns + 7, 8):
             prefetch(later + j)
         if straight == soft == width:  # plain scaling

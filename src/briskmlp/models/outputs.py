@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.checks import choose
 from ..core.documents import Document, numbers, texts
-from .encodings import moments
+from .moments import moments
 
 MOST_CLASSES = 10_000
 LABEL_TYPES = r"[biuf]\d\d?|[mM]8(\[\w+\])?|[USOT]"  # as `describe` writes them

@@ -1,0 +1,45 @@
+"""The mean and spread of columns, with no copy of the table."""
+
+import math
+
+import numpy as np
+
+from ..core.examples import readable
+from ..engine import jit
+from ..engine.loops import independent
+from ..engine.pointers import Doubles, Source
+
+
+def moments(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and spread, without its gaps. A constant's spread is its own size."""
+    values = readable(values, np.dtype(np.float64))
+    weights = np.full(len(values), 1 if weights is None else weights, np.float64)
+    found = np.zeros((4, values.shape[1]))
+    jit.entry(_fill_in, values.dtype)(values, *values.shape, weights, found)
+    mean, spread = found[:2]
+    varies = (spread > np.maximum(1e-12 * np.abs(mean), 1e-300)) & np.isfinite(spread)
+    return mean, np.where(varies, spread, np.maximum(np.abs(mean), 1))
+
+
+def _fill_in(values: Source, rows: int, columns: int, weights: Doubles, out: Doubles) -> None:
+    mean, spread, total, unit = out, out + columns, out + 2 * columns, out + 3 * columns
+    for i in range(rows):
+        row, weight = values + i * columns, weights[i]
+        for j in range(independent(columns)):
+            known = abs(np.float64(row[j])) < math.inf
+            x = np.float64(row[j]) if known and weight > 0 else 0.0
+            mean[j] += weight * x
+            total[j] += weight if known else 0.0
+            unit[j] = max(unit[j], abs(x)) + 0.0  # the added zero is as in `lifting.activate`
+    for j in range(columns):
+        total[j] = max(total[j], 1e-300)
+        mean[j] /= total[j]
+        unit[j] = 1 / max(unit[j], 1e-300)  # so that no square overflows or vanishes
+    for i in range(rows):
+        row, weight = values + i * columns, weights[i]
+        for j in range(independent(columns)):
+            x = np.float64(row[j])
+            away = (x - mean[j]) * unit[j] if abs(x) < math.inf and weight > 0 else 0.0
+            spread[j] += weight * away * away
+    for j in range(columns):
+        spread[j] = math.sqrt(spread[j] / total[j]) / unit[j]
