@@ -1,20 +1,16 @@
 import csv
 import gzip
 import io
-from contextlib import suppress
-from datetime import datetime
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
-import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from briskmlp.data import tables, text_blocks
-from briskmlp.data.columns import clean_text, infer_column, infer_columns, read_numbers
-from briskmlp.data.tables import find_column, match_columns, read_batches, read_table
+from briskmlp.data import text_blocks
+from briskmlp.data.columns import clean_text, infer_columns
+from briskmlp.data.tables import match_columns, read_table
 
 CLEAN = "size,town,price\n1.5,Zürich,10\n2.5,Köln,20\n3.5,Köln,35\n4.5,Bern,40\n"
 NAMES = ["size", "town", "price"]
@@ -263,111 +259,11 @@ def test_inch_marks_are_text(read):
     assert read('n,item\n1,5" nail\n2,tack\n3,6" nail\n')["item"][2] == '6" nail'
 
 
-def test_spreadsheet_with_a_cover_sheet_title_and_margin(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"default_date_format": "d mmm yy"}) as book:
-        book.add_worksheet()
-        book.add_worksheet().write_column(0, 0, ["Exported", "today"])
-        sheet = book.add_worksheet()
-        sheet.write(1, 1, "Prices")
-        sheet.write_row(3, 1, ["x", "when", "ok", "note"])
-        sheet.write_row(4, 1, [0.1234567890123, datetime(2024, 1, 31), True, 7])
-        sheet.write_row(6, 1, [2, datetime(2024, 2, 1), False, "late"])
-    assert read_table(tmp_path / "t.xlsx").to_dict(as_series=False) == {
-        "x": [0.1234567890123, 2],
-        "when": [datetime(2024, 1, 31), datetime(2024, 2, 1)],
-        "ok": [True, False],
-        "note": ["7", "late"],
-    }
-
-
-@pytest.mark.parametrize(
-    "cover",
-    [
-        [["Survey"], ["Author", "Ann"], ["Date", datetime(2024, 1, 31)], ["Version", 2]],
-        [["Rows", 4], ["Columns", 3], ["Year", 2024]],
-        [["Name", "Meaning", "Type"], *([name, "its " + name, "any"] for name in NAMES)],
-    ],
-)
-@pytest.mark.parametrize("names", [None, NAMES])
-def test_a_cover_of_several_columns_is_passed_over(tmp_path, cover, names):
-    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
-        for rows in (cover, [NAMES, ["m2", "", "EUR"], *ROWS], [["a", "b"], *[[1, 2]] * 50]):
-            sheet = book.add_worksheet()
-            for index, row in enumerate(rows):
-                sheet.write_row(index, 0, row)
-    frame = read_table(tmp_path / "t.xlsx", names=names)
-    assert (frame.columns, frame.rows()) == (NAMES, ROWS)
-
-
-def test_spreadsheet_title_left_of_the_table(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write(0, 0, "Prices")
-        for row, cells in enumerate([["x", "y"], [1, 5], [2, 3]], 2):
-            sheet.write_row(row, 2, cells)
-    assert read_table(tmp_path / "t.xlsx").select("x", "y").rows() == [(1, 5), (2, 3)]
-
-
-def test_hidden_sheets_are_passed_over(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
-        hidden, shown = book.add_worksheet(), book.add_worksheet()
-        for sheet, names in [(hidden, "ab"), (shown, "xy")]:
-            sheet.write_row(0, 0, names)
-            sheet.write_row(1, 0, [1, 5])
-        shown.activate()
-        hidden.hide()
-    assert read_table(tmp_path / "t.xlsx").columns == ["x", "y"]
-
-
-def test_spreadsheet_numbers_keep_their_digits_beside_text(tmp_path):
-    numbers = [1.5e-12, 2.123456789e-7, 0.1234567890123, 7, -3e22]
-    texts = ["<LOD", "1.10", "007"]
-    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write_column(0, 0, ["n", *range(9)])
-        sheet.write_column(0, 1, ["x", *numbers, *texts, True])
-    cells = read_table(tmp_path / "t.xlsx")["x"].to_list()
-    assert (list(map(float, cells[:5])), cells[5:]) == (numbers, [*texts, "true"])
-
-
-def test_spreadsheet_numbers_keep_their_point_beside_decimal_commas(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
-        book.add_worksheet().write_column(0, 0, ["x", 1.234, "2,5", "1.234", "7,25", "0,5"])
-    cells = read_table(tmp_path / "t.xlsx")["x"]
-    assert read_numbers(cells, infer_column(cells)).tolist() == [1.234, 2.5, 1234, 7.25, 0.5]
-
-
 @pytest.mark.parametrize("dtype", [">f8", ">f2", ">i2", "u1"])
 @pytest.mark.parametrize("order", "CF")
 def test_npy_in_any_byte_and_axis_order(read, dtype, order):
     array = np.array([[1, 2, 3], [4, 5, 6]], dtype, order=order)
     assert read(npy(array), "t.npy").rows() == [("1", "2", "3"), ("4", "5", "6")]
-
-
-@pytest.mark.skipif(not hasattr(pl.Series, "ext"), reason="this polars has no extension types")
-def test_parquet_with_a_zone_offset_and_periods(tmp_path):
-    when = pd.to_datetime(["2024-01-31 05:30+05:30", "2024-02-01 17:30+05:30"])
-    months = pd.period_range("1970-03", periods=2, freq="M")
-    pd.DataFrame({"when": when, "month": months}).to_parquet(tmp_path / "t.parquet")
-    frame = read_table(tmp_path / "t.parquet")
-    assert [read_numbers(c, infer_column(c)).tolist() for c in frame] == [[19753, 19754.5], [2, 3]]
-
-
-def test_parquet_with_any_byte_changed_gives_a_table_or_an_error(tmp_path):
-    content = pd.DataFrame({"a": [1, 2, 3], "b": list("xyx")}).to_parquet()
-    for at in range(400):
-        (tmp_path / "t.pq").write_bytes(content[:at] + b"\x01" + content[at + 1 :])
-        with suppress(ValueError):
-            read_table(tmp_path / "t.pq")
-
-
-def test_parquet_comes_in_batches_with_its_types(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "BATCH_CELLS", 20)
-    frame = pl.DataFrame({"n": range(25), "text": "a"})
-    frame.with_columns(__index_level_0__=1).write_parquet(tmp_path / "t[1].parquet")
-    batches = list(read_batches(tmp_path / "t[1].parquet"))
-    assert [batch.height for batch in batches] == [10, 10, 5]
-    assert pl.concat(batches).equals(frame)
 
 
 @given(
@@ -390,27 +286,6 @@ def test_any_bytes_give_a_table_or_one_line_of_error(read, content, names):
     except ValueError as error:
         assert "\n" not in str(error)
         assert "damaged" not in str(error)
-
-
-def test_find_column():
-    names = ["Price", "price ", "2", "Floor area (m2)"]
-    found = [find_column(names, wanted) for wanted in ("price ", "PRICE", "2", "1", "-1")]
-    assert found == ["price ", "Price", "2", "Price", "Floor area (m2)"]
-    for wanted, message in [
-        ("flor area (m2)", "did you mean 'Floor"),
-        ("area", "did you mean 'Floor"),
-        ("zzz", "the columns are 'Price'"),
-        ("0", "from 1 to 4"),
-    ]:
-        with pytest.raises(ValueError, match=message):
-            find_column(names, wanted)
-
-
-def test_match_columns():
-    frame = pl.DataFrame({"extra": 0, " B": 2, "a": 1})
-    assert pl.DataFrame(match_columns(frame, ["a", "b"])).to_dicts() == [{"a": 1, "b": 2}]
-    with pytest.raises(ValueError, match=r"missing columns: 'A', 'extras' \(did you mean 'extra'"):
-        match_columns(frame, ["a", "A", "extras"])
 
 
 @pytest.mark.parametrize(

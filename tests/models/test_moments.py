@@ -23,7 +23,7 @@ def test_gaps_are_left_out(rows, columns, dtype, order, weighted):
         for gap in (np.nan, np.inf):
             values[2:][random.random((rows - 2, columns)) < 0.2] = gap
     weights = random.random(rows).astype(np.float32) if weighted else None
-    known = np.ma.masked_invalid(values.astype(np.float64))
+    known = np.ma.fix_invalid(values.astype(np.float64), fill_value=0)
     mean = np.ma.average(known, 0, weights)
     spread = np.sqrt(np.ma.average((known - mean) ** 2, 0, weights))
     np.testing.assert_allclose(moments(values, weights), [mean, spread], rtol=1e-6)
