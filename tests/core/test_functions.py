@@ -119,3 +119,17 @@ def test_what_cannot_be_compiled_gets_one_line(value):
     with pytest.raises(ValueError, match="activation cannot be compiled") as error:
         bm.Network([1, 2, 1], bm.Activation(value, lambda z: 1)).run([1])
     assert "\n" not in str(error.value)
+
+
+def test_a_function_that_raises_gives_nan_and_no_wrong_number():
+    def doubled(z):
+        if z > 1:
+            raise ValueError("too large")
+        return 2 * z
+
+    net = bm.Network([1, 1], output=bm.Activation(doubled, lambda z: 2))
+    net.parameters = bm.Parameters([[[1]]], [[0]])
+    assert net.run([[0.5], [0.25]]).tolist() == [[1], [0.5]]
+    assert np.isnan(net.run([[0.5], [3], [0.25]])).all()
+    with pytest.warns(bm.DivergenceWarning):
+        net.train([[3]], [[0]], epochs=1)

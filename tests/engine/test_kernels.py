@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import oracle
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import briskmlp as bm
@@ -134,8 +134,17 @@ def test_rows_picked_ahead_are_those_picked_when_needed(threads, batch):
     for _ in range(at_once.train(X, Y, bm.Adam(), 2, **options).steps):
         singly.train(X, Y, bm.Adam(), steps=1, **options)
     np.testing.assert_array_equal(at_once.state.numbers, singly.state.numbers)
-    # An epoch that learns nothing shows the loss of every row, once.
-    assert at_once.train(X, Y, bm.SGD(0), 1, **options).error == pytest.approx(at_once.loss(X, Y))
+
+
+@settings(max_examples=100)
+@given(rows=st.integers(1, 300), batch=st.integers(1, 70), threads=st.integers(1, 12))
+@example(rows=10, batch=6, threads=4)  # the last part has a row in the short last batch alone
+def test_an_epoch_that_learns_nothing_shows_the_loss_of_every_row_once(rows, batch, threads):
+    random = np.random.default_rng(0)
+    X, Y = random.normal(size=(rows, 200)), random.normal(size=(rows, 2))
+    net = bm.Network([200, 20, 2], output="identity", dtype="float64", seed=0)
+    result = net.train(X, Y, bm.SGD(0, 0.5), 2, batch, threads=threads)
+    assert result.history == pytest.approx([oracle.loss(net, X, Y)] * 2)
 
 
 @pytest.mark.parametrize("rows", [33, 34, 47])

@@ -48,3 +48,9 @@ def test_the_spread_of_very_small_or_large_values(size):
 def test_a_row_without_weight_does_not_count_however_large():
     found = moments(np.array([[1.0], [5.0], [1e300]]), np.array([1.0, 1.0, 0.0]))
     np.testing.assert_allclose(found, [[3], [2]])
+
+
+@pytest.mark.parametrize("value", [0.1, 1 / 3, 2024.7])
+def test_a_long_constant_column_is_still_constant(value):
+    found = moments(np.full((1_000_000, 1), value), None)
+    np.testing.assert_allclose(found, [[value], [max(value, 1)]], rtol=1e-15)

@@ -55,7 +55,9 @@ def propagate(job: Job, team: Team, task: Task) -> None:
         is_tiny = job.tiny and chunk.rows > 1
         if phase.reads and not (job.order.kept and task.step):
             room = job.space.picks + task.part * job.space.picks_apart
-            picks, known = pick(job.order, key, position, chunk.rows, room, task.step == 0)
+            # A short last batch may give rows to a part that has had none, and so has no picks.
+            refill = task.step == 0 or task.rows < job.order.batch
+            picks, known = pick(job.order, key, position, chunk.rows, room, refill)
             read_goals(net, job.goal, chunk, picks)
             found[BAD] = not read_inputs(net, job.feed, chunk, picks, known, key)
             if is_tiny:

@@ -39,7 +39,7 @@ class Division(NamedTuple):
     parts: int
     chunk: int  # rows that a part takes at a time
     banded: tuple[bool, ...]  # for each layer
-    tiny: bool = False  # whether to train it as `tiny.py` does
+    tiny: bool = False  # whether its shape suits `tiny.py`
     in_doubt: bool = False  # whether threads might cost more than they gain
 
 
@@ -87,8 +87,8 @@ def _into(parts: int, layout: Layout, batch: int, bands_from: int) -> Division:
 
     bands = tuple(map(banded, range(len(layout.layers)), layout.layers))
     *hidden, last = layout.layers
-    slim = bool(last.narrow) and all(layer.outputs <= BLOCK for layer in hidden)
-    tiny = slim and layout.layers[0].inputs <= TINY_INPUTS and chunk >= TINY_ROWS
+    few_units = bool(last.narrow) and all(layer.outputs <= BLOCK for layer in hidden)
+    tiny = few_units and layout.layers[0].inputs <= TINY_INPUTS and chunk >= TINY_ROWS
     return Division(parts, chunk, bands, tiny and not any(bands))
 
 

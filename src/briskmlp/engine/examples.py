@@ -15,18 +15,18 @@ STRIPES = 1024  # stripes of a file whose rows are shuffled together
 
 @inline
 def pick(
-    order: Order, key: int, position: int, count: int, room: Longs, fresh: bool
+    order: Order, key: int, position: int, count: int, room: Longs, refill: bool
 ) -> tuple[Longs, int]:
     """The rows of data from a place in the epoch on, and how many are known: `count` or more.
 
-    Small batches are picked many at a time, and wait in `room` unless that is `fresh`.
+    Small batches are picked many at a time, and wait in `room` for the steps that follow.
     """
     if 2 * order.batch > AHEAD:
         _pick_range(order, key, position, count, room)
         return room, count
     within = position % (AHEAD // order.batch * order.batch)
     known = min(AHEAD, order.rows - position + within)
-    if fresh or within < order.batch:
+    if refill or within < order.batch:
         _pick_range(order, key, position - within, known, room)
     return room + within, known - within
 

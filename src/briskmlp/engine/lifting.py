@@ -32,20 +32,34 @@ def activate(values: Reals, slopes: Reals, count: int, with_slopes: bool) -> Non
     """Replace each z in `values` by its activation, and put the derivative in `slopes`."""
     # Without the added zero, LLVM makes ReLU a masked store, which is 8 times slower on AMD.
     zero = real(values, 0)
-    if with_slopes:
-        for i in range(interleaved(count)):
-            z = values[i]
-            values[i], slopes[i] = value(z) + zero, derivative(z)
-    else:
-        for i in range(interleaved(count)):
-            values[i] = value(values[i]) + zero
+    try:
+        if with_slopes:
+            for i in range(interleaved(count)):
+                z = values[i]
+                values[i], slopes[i] = value(z) + zero, derivative(z)
+        else:
+            for i in range(interleaved(count)):
+                values[i] = value(values[i]) + zero
+    except Exception:
+        _spoil(values, count)
 
 
 def compare(outputs: Reals, targets: Reals, losses: Reals, count: int) -> None:
     """Fill in each output's loss, and replace the output by the loss's derivative there."""
-    for i in range(independent(count)):
-        a, y = outputs[i], targets[i]
-        losses[i], outputs[i] = value(a, y), derivative(a, y)
+    try:
+        for i in range(independent(count)):
+            a, y = outputs[i], targets[i]
+            losses[i], outputs[i] = value(a, y), derivative(a, y)
+    except Exception:
+        _spoil(losses, count)
+
+
+@jit.inline
+def _spoil(results: Reals, count: int) -> None:
+    """An exception cannot leave the engine's threads, so it shows as NaN. It is caught outside the
+    loops, since a `try` within one makes it up to three times as slow."""
+    for i in range(count):
+        results[i] = np.nan
 
 
 def lift(loop: Any, functions: tuple[Callable[..., float], ...], dtype: np.dtype) -> int:

@@ -32,7 +32,7 @@ class Sheets(NamedTuple):
 
 
 @inline
-def _sheets(net: Net, chunk: Chunk) -> Sheets:
+def sheets_of(net: Net, chunk: Chunk) -> Sheets:
     outputs, length, p = net.layers[net.depth - 1].outputs, line_length(chunk), chunk.spare
     n = outputs * length
     return Sheets(outputs, length, p, p + n, p + 2 * n, p + 3 * n, p + 4 * n)
@@ -41,9 +41,9 @@ def _sheets(net: Net, chunk: Chunk) -> Sheets:
 @kernel
 def take_sums(net: Net, chunk: Chunk) -> None:
     """Put the last layer's sums in the sheet of `values`."""
-    last, s = net.layers[net.depth - 1], _sheets(net, chunk)
+    last, s = net.layers[net.depth - 1], sheets_of(net, chunk)
     if last.narrow:
-        _narrow_sums(net, last, chunk, s.length)
+        _narrow_sums(net, last, chunk, s.values, s.length)
     elif s.length == 1:  # one row is its own transpose
         for k in range(last.outputs):
             s.values[k] = values_of(chunk, last).data[k]
@@ -54,7 +54,7 @@ def take_sums(net: Net, chunk: Chunk) -> None:
 @inline
 def give_deltas(net: Net, chunk: Chunk) -> None:
     """Turn the sheet of `values` into the last layer's deltas."""
-    s, deltas = _sheets(net, chunk), deltas_of(chunk, net.layers[net.depth - 1])
+    s, deltas = sheets_of(net, chunk), deltas_of(chunk, net.layers[net.depth - 1])
     if s.length == 1:
         for k in range(s.outputs):
             deltas.data[k] = s.values[k]
@@ -63,8 +63,8 @@ def give_deltas(net: Net, chunk: Chunk) -> None:
 
 
 @inline
-def _narrow_sums(net: Net, last: Layer, chunk: Chunk, length: int) -> None:
-    inputs, out = inputs_of(chunk, last), chunk.spare
+def _narrow_sums(net: Net, last: Layer, chunk: Chunk, out: Reals, length: int) -> None:
+    inputs = inputs_of(chunk, last)
     weights, biases = turn(weights_of(net.numbers, last)), net.numbers + last.biases
     if length == 1:
         for k in range(0, last.outputs, BLOCK):
@@ -144,7 +144,7 @@ def _subtract_line(s: Sheets, sheet: Reals, factors: Reals, scaled: bool) -> Non
 def write_outputs(net: Net, chunk: Chunk, out: Reals) -> None:
     """Activate the last layer's sums, into `out`: rows by outputs, with no padding."""
     take_sums(net, chunk)
-    s = _sheets(net, chunk)
+    s = sheets_of(net, chunk)
     if net.softmax:
         _softmax(s, False)
     else:
@@ -167,7 +167,7 @@ def _weighted_sum(values: Reals, weights: Reals, count: int) -> float:
 def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, factor: float) -> float:
     """Return the chunk's summed loss, from the sums in the sheet of `values`. If learning,
     replace those by `factor` times the loss's gradient."""
-    s = _sheets(net, chunk)
+    s = sheets_of(net, chunk)
     count = s.outputs * s.length
     if net.softmax:
         _softmax(s, True)

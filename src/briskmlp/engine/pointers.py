@@ -93,6 +93,7 @@ def call(_: Any, address: Any, arguments: Any) -> Any:
     """Call the kernel at `address` with a tuple of arguments.
 
     This is Numba's own calling convention: a wrapper with C's would copy every argument again.
+    A C function with no arguments will do too. Kernels never raise, so no status is read.
     """
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:

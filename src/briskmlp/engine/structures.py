@@ -131,10 +131,10 @@ class Phase(NamedTuple):
 
     work: int = 0  # the address of a function that takes a `Job`, a `Team` and a `Task`
     reads: int = False  # whether it starts by reading the batch
-    first: int = 0  # the layers that it goes forwards through,
+    first: int = 0  # the layers that it goes forwards through; a band has just the first
     stop: int = 0
-    measures: int = False  # whether the batch's loss is then known,
-    high: int = 0  # and the layers that it goes backwards through, from below `high` down to `low`
+    measures: int = False  # whether the batch's loss is then known
+    high: int = 0  # the layers that it goes backwards through or updates: below `high`, to `low`
     low: int = 0
 
 

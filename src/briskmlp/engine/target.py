@@ -17,7 +17,7 @@ SHORT = 3  # a tile of so few rows needs two panels to keep the CPU busy
 class Geometry(NamedTuple):
     lanes: int  # values in a vector, which is one or more registers; widths are padded to this
     rows: int  # rows of a dense tile
-    panel: int  # columns of a dense tile, and of a panel of weights
+    panel: int  # columns of a dense tile, and of a wide layer's panels of weights
     strip: int  # columns of a sparse tile, which has one row
 
 

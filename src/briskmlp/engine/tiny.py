@@ -8,6 +8,7 @@ from .blocks import add_up, first, load, store, zeros
 from .gradients import own_gradient
 from .jit import inline, kernel
 from .layout import Layer
+from .outputs import sheets_of
 from .passes import Chunk, deltas_of, inputs_of, line_length, multiply, values_of, weights_of
 from .pointers import Reals, call
 from .products import Matrix, Product, clear_padding, corner, transpose, turn
@@ -27,7 +28,7 @@ def _inputs(net: Net, index: int, chunk: Chunk) -> Matrix:
 @inline
 def _deltas(net: Net, index: int, chunk: Chunk) -> Matrix:
     last = index == net.depth - 1
-    data = chunk.spare if last else deltas_of(chunk, net.layers[index]).data
+    data = sheets_of(net, chunk).values if last else deltas_of(chunk, net.layers[index]).data
     return Matrix(data, line_length(chunk), 1)
 
 

@@ -23,8 +23,8 @@ def pieces(count: int, size: int, dtype: np.dtype | type) -> tuple[np.ndarray, i
     return layouts.zeros(max(0, (count - 1) * apart + size), dtype), apart
 
 
-def allocate(layout: Layout, division: Division, reader_spare: int, kept: int = 0) -> Space:
-    """`kept` is how many rows of examples stay from one step to the next, if any."""
+def allocate(layout: Layout, division: Division, reader_spare: int, kept_rows: int = 0) -> Space:
+    """`kept_rows` is how many rows of examples stay from one step to the next."""
     shape, layers = target.geometry(layout.dtype.itemsize), layout.layers
     parts, chunk = division.parts, division.chunk
     banded = [layer for layer, is_banded in zip(layers, division.banded, strict=True) if is_banded]
@@ -44,7 +44,7 @@ def allocate(layout: Layout, division: Division, reader_spare: int, kept: int = 
     partials_size = capacity * max((layer.stride for layer in banded), default=0)
 
     rows, rows_apart = pieces(1 if banded else parts, capacity * layout.row_size, layout.dtype)
-    shared = kept or (parts * chunk if banded else 0)  # rows of examples that lie by batch order
+    shared = kept_rows or (parts * chunk if banded else 0)  # rows that lie in the batch's order
     owners, held = (1, shared) if shared else (parts, chunk)
     line_count = layers[-1].outputs + 1 + division.tiny * layers[0].inputs
     inputs, inputs_apart = pieces(owners, held * layers[0].input_stride, layout.dtype)

@@ -14,7 +14,7 @@ def moments(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray,
     """Each column's mean and spread, without its gaps. A constant's spread is its own size."""
     values = readable(values, np.dtype(np.float64))
     weights = np.full(len(values), 1 if weights is None else weights, np.float64)
-    found = np.zeros((4, values.shape[1]))
+    found = np.zeros((5, values.shape[1]))
     jit.entry(_fill_in, values.dtype)(values, *values.shape, weights, found)
     mean, spread = found[:2]
     varies = (spread > np.maximum(1e-12 * np.abs(mean), 1e-300)) & np.isfinite(spread)
@@ -23,6 +23,7 @@ def moments(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray,
 
 def _fill_in(values: Source, rows: int, columns: int, weights: Doubles, out: Doubles) -> None:
     mean, spread, total, unit = out, out + columns, out + 2 * columns, out + 3 * columns
+    drift = out + 4 * columns  # the first mean's rounding error, which would pass for a spread
     for i in range(rows):
         row, weight = values + i * columns, weights[i]
         for j in range(independent(columns)):
@@ -40,6 +41,9 @@ def _fill_in(values: Source, rows: int, columns: int, weights: Doubles, out: Dou
         for j in range(independent(columns)):
             x = np.float64(row[j])
             away = (x - mean[j]) * unit[j] if abs(x) < math.inf and weight > 0 else 0.0
+            drift[j] += weight * away
             spread[j] += weight * away * away
     for j in range(columns):
-        spread[j] = math.sqrt(spread[j] / total[j]) / unit[j]
+        error = drift[j] / total[j]
+        mean[j] += error / unit[j]
+        spread[j] = math.sqrt(max(spread[j] / total[j] - error * error, 0.0)) / unit[j]
