@@ -10,6 +10,7 @@ import oracle
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 import briskmlp as bm
 from briskmlp.engine import division, layout
@@ -203,11 +204,29 @@ def test_the_division_changes_only_the_rounding(optimizer, settings):
     np.testing.assert_allclose(trained(3), trained(1), atol=1e-9)
 
 
-def test_bad_input_is_found_when_the_first_layer_is_in_bands():
-    X = np.ones((8, 100))
-    X[7, 99] = np.nan
-    with pytest.raises(ValueError, match="NaN in row 7, column 99"):
-        bm.Network([100, 50, 1], seed=0).train(X, np.ones(8), epochs=1, threads=2)
+@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])
+@pytest.mark.parametrize(("row", "column"), [(0, 0), (0, 99), (149, 207), (150, 208), (150, 399)])
+def test_bad_input_is_found_when_the_first_layer_is_in_bands(form, row, column):
+    X = np.ones((151, 400))
+    X[row, column] = np.nan
+    with pytest.raises(ValueError, match=f"NaN in row {row}, column {column}"):
+        bm.Network([400, 50, 1], seed=0).train(form(X), np.ones(151), epochs=1, threads=2)
+
+
+@pytest.mark.parametrize("source", [np.uint8, np.float32, np.float64])
+@pytest.mark.parametrize("threads", [2, 5])
+def test_bands_of_inputs_are_read_and_scaled_as_whole_rows_are(source, threads):
+    random = np.random.default_rng(0)
+    X, Y = fenced(random.integers(9, size=(99, 131)).astype(source)), random.random((99, 2))
+    scales = random.random(131) / 9
+
+    def trained(threads):
+        net = bm.Network([131, 70, 2], dtype="float64", seed=0)
+        net.input_scales[:] = scales
+        net.train(X, Y, bm.Adam(), 2, 40, threads=threads)
+        return net.state.numbers
+
+    np.testing.assert_allclose(trained(threads), trained(1), atol=1e-9)
 
 
 @pytest.mark.parametrize("hidden", [3, 11])

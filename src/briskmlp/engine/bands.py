@@ -1,10 +1,11 @@
 """The forward and backward passes of a layer whose inputs are divided among the parts."""
 
+from .examples import needs_reading, pick, read_inputs
 from .jit import inline
 from .layout import Layer
 from .passes import Chunk, backward, chunk_of, values_of, weigh
 from .products import Matrix, add_to
-from .structures import Job, Space, Task
+from .structures import BAD, FINDINGS, Job, Space, Task
 from .team import Team
 
 BAND_UNIT = 16  # bands start at whole vectors and cache lines on every CPU
@@ -31,10 +32,16 @@ def weigh_band(job: Job, team: Team, task: Task) -> None:
     """
     layer = job.net.layers[task.phase.first]
     first, stop = share_of(layer.inputs, job.parts, task.part)
+    finite = True
     for start in range(0, task.rows, SWEEP):
         chunk = chunk_of(job.space, task.part, start, min(SWEEP, task.rows - start))
+        if task.phase.reads and needs_reading(job, task):
+            picks = pick(job, task, start, chunk.rows)
+            finite &= read_inputs(job.net, job.feed, chunk, picks, first, stop)
         out = _partials_of(job.space, task.part, layer, chunk) if first else values_of(chunk, layer)
         weigh(job.net, layer, chunk, out, first, stop)
+    if task.phase.reads:
+        job.findings[task.part * FINDINGS + BAD] = not finite
 
 
 @inline

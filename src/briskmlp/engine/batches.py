@@ -2,7 +2,7 @@
 
 from . import tiny
 from .bands import add_partials, share_of
-from .examples import pick, read_goals, read_inputs
+from .examples import Picks, needs_reading, pick, read_goals, read_inputs
 from .gradients import add_gradient, set_scale_gradient
 from .jit import inline
 from .noise import mix
@@ -21,7 +21,8 @@ def predict(net: Net, space: Space, feed: Feed, first: int, stop: int, out: Real
         chunk = chunk_of(space, 0, 0, min(space.chunk, stop - start))
         for i in range(chunk.rows):
             space.picks[i] = start + i
-        finite &= read_inputs(net, feed, chunk, space.picks, chunk.rows, 0)
+        picks = Picks(space.picks, chunk.rows, 0)
+        finite &= read_inputs(net, feed, chunk, picks, 0, net.layers[0].inputs)
         for index in range(net.depth):
             _weigh(net, index, chunk)
             if index < net.depth - 1:
@@ -44,22 +45,23 @@ def propagate(job: Job, team: Team, task: Task) -> None:
     phase, key = task.phase, mix(job.order.seed, job.clock.epoch)
     first, stop = task.part * task.share, min(task.rows, (task.part + 1) * task.share)
     factor = (-task.rate if learner.direct else 1) / task.rows  # on the gradient
+    to_loss = phase.stop == net.depth
     if phase.reads:
-        found[LOSS], found[BAD] = 0, 0
-        found[SQUARES] = _squares(job, task)
+        found[BAD] = 0
+    if to_loss:
+        found[LOSS], found[SQUARES] = 0, _squares(job, task)
     for start in range(first, stop, job.space.chunk):
         if start > first and (found[BAD] or cancelled(team)):
             break
         chunk = chunk_of(job.space, task.part, start, min(job.space.chunk, stop - start))
         position, fresh = job.clock.position + start, start == first
         is_tiny = job.tiny and chunk.rows > 1
-        if phase.reads and not (job.order.kept and task.step):
-            room = job.space.picks + task.part * job.space.picks_apart
-            # A short last batch may give rows to a part that has had none, and so has no picks.
-            refill = task.step == 0 or task.rows < job.order.batch
-            picks, known = pick(job.order, key, position, chunk.rows, room, refill)
-            read_goals(net, job.goal, chunk, picks)
-            found[BAD] = not read_inputs(net, job.feed, chunk, picks, known, key)
+        if (phase.reads or to_loss) and needs_reading(job, task):
+            picks, width = pick(job, task, start, chunk.rows), net.layers[0].inputs
+            if phase.reads:
+                found[BAD] = not read_inputs(net, job.feed, chunk, picks, 0, width)
+            if to_loss:
+                read_goals(net, job.goal, chunk, picks.rows)
             if is_tiny:
                 tiny.turn_inputs(net, chunk)
         if is_tiny:

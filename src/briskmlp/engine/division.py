@@ -41,6 +41,7 @@ class Division(NamedTuple):
     banded: tuple[bool, ...]  # for each layer
     tiny: bool = False  # whether its shape suits `tiny.py`
     in_doubt: bool = False  # whether threads might cost more than they gain
+    reads_bands: bool = False  # whether each part reads its own band of the inputs, for all rows
 
 
 def forward_cost(layout: Layout) -> int:
@@ -100,22 +101,25 @@ def _exchange_cost(layout: Layout, batch: int, division: Division) -> int:
         else 2 * (layer.weights_end - layer.weights)
         for layer, banded in zip(layout.layers, division.banded, strict=True)
     )
-    meetings = len(list(phases(division.banded)))
+    meetings = len(list(phases(division)))
     return MEETING_COST * meetings + PASSING_COST * passed * layout.dtype.itemsize // 2
 
 
-def phases(banded: tuple[bool, ...]) -> Iterator[tuple[Callable[..., None], Phase]]:
+def phases(division: Division) -> Iterator[tuple[Callable[..., None], Phase]]:
     """A step's phases, each with the function that does it.
 
     With no bands there are two: the rows go forwards and back, and then all layers are updated. Of
     two layers, with the first in bands: read the rows; weigh its bands; take the rows on to the
     loss and back through the second; update both.
     """
-    depth, in_bands = len(banded), [index for index, is_banded in enumerate(banded) if is_banded]
+    depth = len(division.banded)
+    in_bands = [index for index in range(depth) if division.banded[index]]
     rows = Phase(reads=True)  # what the next phase by rows starts with
     for index in in_bands:
-        yield propagate, rows._replace(stop=index)
-        yield weigh_band, Phase(first=index)
+        reads = index == 0 and division.reads_bands
+        if not reads:
+            yield propagate, rows._replace(stop=index)
+        yield weigh_band, Phase(reads=reads, first=index)
         rows = Phase(first=index)
     rows, high = rows._replace(stop=depth, measures=True), depth
     for index in reversed(in_bands):

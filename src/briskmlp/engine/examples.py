@@ -1,5 +1,7 @@
 """Bringing a chunk's examples into the workspace: which rows, their inputs and their targets."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .jit import inline, kernel
@@ -7,28 +9,40 @@ from .loops import independent
 from .noise import mix, permute
 from .passes import Chunk, line_length
 from .pointers import Longs, call, real
-from .structures import Feed, Goal, Net, Order, Request
+from .structures import Feed, Goal, Job, Net, Order, Request, Task
 
 AHEAD = 128  # rows that are picked together, so that readers can ask for them early
 STRIPES = 1024  # stripes of a file whose rows are shuffled together
 
 
-@inline
-def pick(
-    order: Order, key: int, position: int, count: int, room: Longs, refill: bool
-) -> tuple[Longs, int]:
-    """The rows of data from a place in the epoch on, and how many are known: `count` or more.
+class Picks(NamedTuple):
+    rows: Longs  # of data
+    known: int  # how many: a chunk's, and perhaps some that come after
+    key: int  # the epoch's
 
-    Small batches are picked many at a time, and wait in `room` for the steps that follow.
+
+@inline
+def needs_reading(job: Job, task: Task) -> bool:
+    return task.step == 0 or not job.order.kept
+
+
+@inline
+def pick(job: Job, task: Task, start: int, count: int) -> Picks:
+    """The rows of data for `count` of the batch's rows, from `start` on.
+
+    Small batches are picked many at a time, and wait in the part's memory for later steps.
     """
+    order, room = job.order, job.space.picks + task.part * job.space.picks_apart
+    key, position = mix(order.seed, job.clock.epoch), job.clock.position + start
     if 2 * order.batch > AHEAD:
         _pick_range(order, key, position, count, room)
-        return room, count
+        return Picks(room, count, key)
     within = position % (AHEAD // order.batch * order.batch)
     known = min(AHEAD, order.rows - position + within)
-    if refill or within < order.batch:
+    # A short last batch may give rows to a part that has had none, and so has no picks.
+    if within < order.batch or task.step == 0 or task.rows < order.batch:
         _pick_range(order, key, position - within, known, room)
-    return room + within, known - within
+    return Picks(room + within, known - within, key)
 
 
 @kernel
@@ -62,21 +76,22 @@ def _pick_range(order: Order, key: int, first: int, count: int, picks: Longs) ->
 
 
 @kernel
-def read_inputs(net: Net, feed: Feed, chunk: Chunk, picks: Longs, known: int, key: int) -> bool:
-    """Fill in the chunk's inputs, and say whether they are all finite."""
-    inputs, width, stride = chunk.inputs, net.layers[0].inputs, net.layers[0].input_stride
-    call(feed.reader, (Request(feed, picks, known, chunk.rows, inputs, stride, chunk.spare, key),))
-    bad = np.int32(0)
+def read_inputs(net: Net, feed: Feed, chunk: Chunk, picks: Picks, first: int, stop: int) -> bool:
+    """Fill in the chunk's inputs from `first` to `stop`, and say whether they are all finite."""
+    out, stride, _ = chunk.inputs
+    rows = picks.rows, picks.known, chunk.rows
+    call(feed.reader, (Request(feed, *rows, first, stop, out, stride, chunk.spare, picks.key),))
+    band, scales, bad = out + first, net.numbers + first, np.int32(0)
     for i in range(chunk.rows * stride):
-        bad = np.int32(bad | np.int32(not abs(inputs[i]) < real(inputs, np.inf)))
+        bad = np.int32(bad | np.int32(not abs(band[i]) < real(band, np.inf)))
     scaled = np.int32(0)
-    for j in range(width):
-        scaled = np.int32(scaled | np.int32(net.numbers[j] != real(inputs, 1)))
+    for j in range(stop - first):
+        scaled = np.int32(scaled | np.int32(scales[j] != real(band, 1)))
     if scaled:
         for i in range(chunk.rows):
-            row = inputs + i * stride
-            for j in range(width):
-                row[j] *= net.numbers[j]
+            row = band + i * stride
+            for j in range(stop - first):
+                row[j] *= scales[j]
     return bool(bad == 0)
 
 

@@ -30,7 +30,7 @@ class Chunk(NamedTuple):
     rows: int
     spare: Reals
     lists: Ints
-    inputs: Reals
+    inputs: Matrix
     lines: Reals
 
 
@@ -47,8 +47,9 @@ def chunk_of(space: Space, part: int, first: int, rows: int) -> Chunk:
     """The batch's rows from `first` on. Where a part has memory of its own, they start it."""
     lanes = geometry(space.rows).lanes
     inputs, lines = part * space.inputs_apart, part * space.lines_apart
-    if not space.inputs_apart:
-        inputs, lines = first * space.input_stride, (first + part * lanes) * space.line_count
+    if not space.lines_apart:
+        inputs += first * space.input_stride
+        lines = (first + part * lanes) * space.line_count
     return Chunk(
         space.rows + part * space.rows_apart,
         space.capacity,
@@ -56,7 +57,7 @@ def chunk_of(space: Space, part: int, first: int, rows: int) -> Chunk:
         rows,
         space.spare + part * space.spare_apart,
         space.lists + part * space.lists_apart,
-        space.inputs + inputs,
+        Matrix(space.inputs + inputs, space.input_stride, 1),
         space.lines + lines,
     )
 
@@ -75,7 +76,7 @@ def _rows_at(chunk: Chunk, offset: int, stride: int) -> Matrix:
 @inline
 def inputs_of(chunk: Chunk, layer: Layer) -> Matrix:
     if layer.source < 0:
-        return Matrix(chunk.inputs, layer.input_stride, 1)
+        return chunk.inputs
     return _rows_at(chunk, layer.source, layer.input_stride)
 
 

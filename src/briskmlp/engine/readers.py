@@ -18,17 +18,18 @@ SOURCE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.uint8)))
 
 
 def copy_rows(request: Request) -> None:
-    data, columns = request.feed.data, request.feed.columns
-    soon = 1 + 256 // columns  # shuffled rows come from far away: ask for them early
+    data, columns = request.feed.data + request.first, request.feed.columns
+    band, width = request.out + request.first, request.stop - request.first
+    soon = 1 + 256 // width  # shuffled rows come from far away: ask for them early
     for i in range(request.count):
-        row, out = data + request.picks[i] * columns, request.out + i * request.stride
-        if columns < BLOCK:
-            for j in range(columns):
+        row, out = data + request.picks[i] * columns, band + i * request.stride
+        if width < BLOCK:
+            for j in range(width):
                 out[j] = row[j]
             continue
         later = data + request.picks[min(i + soon, request.known - 1)] * columns
-        for j in range(0, columns, BLOCK):
-            place = min(j, columns - BLOCK)  # the last block overlaps the one before
+        for j in range(0, width, BLOCK):
+            place = min(j, width - BLOCK)  # the last block overlaps the one before
             prefetch(later + (place + BLOCK - 1))
             store(out + place, load(row + place))
         prefetch(later)

@@ -28,12 +28,14 @@ class Space(NamedTuple):
     rows: Reals
     rows_apart: int  # 0 where layers are in bands: all parts then see the whole batch
     inputs: Reals
-    inputs_apart: int  # likewise, and also 0 where the whole batch is kept
+    inputs_apart: int  # 0 where `lines_apart` is, unless each part reads a band of the inputs
     input_stride: int
     # For each chunk, lines with a value for each of its rows: the targets of each output, the
     # rows' weights, and each input of a tiny network.
     lines: Reals
-    lines_apart: int
+    lines_apart: (
+        int  # 0 where there are bands, or the batch is kept: examples then lie in its order
+    )
     line_count: int
     spare: Reals
     spare_apart: int
@@ -61,6 +63,8 @@ class Request(NamedTuple):
     picks: Longs  # which rows
     known: int  # how many picks there are: those past `count` are asked for soon
     count: int  # type: ignore[assignment]
+    first: int  # which inputs: all, unless the reader is `copy_rows`
+    stop: int
     out: Reals
     stride: int
     spare: Reals  # as much room as the reader asked for

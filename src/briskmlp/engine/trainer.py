@@ -11,7 +11,7 @@ from . import batches, division, jit, lifting, rules, steps, team, threads, upda
 from . import layout as layouts
 from .machine import Functions, Machine
 from .pace import STINT_COST, Pace
-from .readers import Rows, not_finite
+from .readers import Rows, copy_rows, not_finite
 from .structures import (
     BAD_INPUT,
     CLOCK,
@@ -104,7 +104,9 @@ class Trainer:
         bands_from = depth if direct or method.rule is None else int(method.scale_rate > 0)
         most = 1 if direct else most_threads or threads.available()
         divided = division.divide(layout, batch, rows.reading.cost, most, bands_from)
-        plan = list(division.phases(divided.banded))
+        if divided.banded[0] and divided.parts > 1 and rows.reading.reader is copy_rows:
+            divided = divided._replace(reads_bands=True)
+        plan = list(division.phases(divided))
         if method.rule is None:  # stop at the loss
             plan = [(batches.propagate, Phase(reads=True, stop=depth, measures=True))]
         elif direct:  # the first phase moves the weights

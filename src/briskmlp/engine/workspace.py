@@ -1,10 +1,12 @@
 """The memory that kernels work in. They check no bounds, so every size must cover what it says."""
 
+from typing import Any
+
 import numpy as np
 
 from . import layout as layouts
 from . import target
-from .bands import SWEEP
+from .bands import BAND_UNIT, SWEEP
 from .division import Division
 from .examples import AHEAD
 from .gradients import SLICE
@@ -21,6 +23,30 @@ def pieces(count: int, size: int, dtype: np.dtype | type) -> tuple[np.ndarray, i
     """An array with `size` values for each of `count` parts, and how far apart they start."""
     apart = round_up(size, ALIGNED) + GAP
     return layouts.zeros(max(0, (count - 1) * apart + size), dtype), apart
+
+
+def _for_examples(layout: Layout, division: Division, kept_rows: int) -> dict[str, Any]:
+    """The fields of a `Space` that hold inputs and lines."""
+    first, last, parts, dtype = layout.layers[0], layout.layers[-1], division.parts, layout.dtype
+    shared = bool(kept_rows) or any(division.banded)
+    owners, rows = (1, kept_rows or parts * division.chunk) if shared else (parts, division.chunk)
+    count = last.outputs + 1 + division.tiny * first.inputs
+    padding = parts * target.geometry(dtype.itemsize).lanes
+    lines, lines_apart = pieces(owners, (rows + padding) * count, dtype)
+    if division.reads_bands:  # a band's rows lie close together, from its first input's place on
+        stride = round_up(-(-first.inputs // parts), BAND_UNIT) | BAND_UNIT  # no power of two
+        inputs, inputs_apart = pieces(parts, first.inputs + rows * stride, dtype)
+    else:
+        stride = first.input_stride
+        inputs, inputs_apart = pieces(owners, rows * stride, dtype)
+    return {
+        "inputs": inputs,
+        "inputs_apart": 0 if shared and not division.reads_bands else inputs_apart,
+        "input_stride": stride,
+        "lines": lines,
+        "lines_apart": 0 if shared else lines_apart,
+        "line_count": count,
+    }
 
 
 def allocate(layout: Layout, division: Division, reader_spare: int, kept_rows: int = 0) -> Space:
@@ -44,14 +70,9 @@ def allocate(layout: Layout, division: Division, reader_spare: int, kept_rows: i
     partials_size = capacity * max((layer.stride for layer in banded), default=0)
 
     rows, rows_apart = pieces(1 if banded else parts, capacity * layout.row_size, layout.dtype)
-    shared = kept_rows or (parts * chunk if banded else 0)  # rows that lie in the batch's order
-    owners, held = (1, shared) if shared else (parts, chunk)
-    line_count = layers[-1].outputs + 1 + division.tiny * layers[0].inputs
-    inputs, inputs_apart = pieces(owners, held * layers[0].input_stride, layout.dtype)
-    lines, lines_apart = pieces(owners, (held + parts * shape.lanes) * line_count, layout.dtype)
     spare, spare_apart = pieces(parts, spare_size + updating, layout.dtype)
     lists, lists_apart = pieces(parts, lists_size, np.int32)
-    picks, picks_apart = pieces(parts, max(chunk, AHEAD), np.int64)
+    picks, picks_apart = pieces(parts, max(chunk, AHEAD, SWEEP), np.int64)
     partials, partials_apart = pieces(parts - 1, partials_size, layout.dtype)
     return Space(
         capacity=capacity,
@@ -59,12 +80,7 @@ def allocate(layout: Layout, division: Division, reader_spare: int, kept_rows: i
         spare_size=spare_size,
         rows=rows,
         rows_apart=0 if banded else rows_apart,
-        inputs=inputs,
-        inputs_apart=0 if shared else inputs_apart,
-        input_stride=layers[0].input_stride,
-        lines=lines,
-        lines_apart=lines_apart,
-        line_count=line_count,
+        **_for_examples(layout, division, kept_rows),
         spare=spare,
         spare_apart=spare_apart,
         lists=lists,
