@@ -33,9 +33,7 @@ class Space(NamedTuple):
     # For each chunk, lines with a value for each of its rows: the targets of each output, the
     # rows' weights, and each input of a tiny network.
     lines: Reals
-    lines_apart: (
-        int  # 0 where there are bands, or the batch is kept: examples then lie in its order
-    )
+    lines_apart: int  # 0 with bands or a kept batch: examples then lie in the batch's order
     line_count: int
     spare: Reals
     spare_apart: int

@@ -31,7 +31,7 @@ def _for_examples(layout: Layout, division: Division, kept_rows: int) -> dict[st
     shared = bool(kept_rows) or any(division.banded)
     owners, rows = (1, kept_rows or parts * division.chunk) if shared else (parts, division.chunk)
     count = last.outputs + 1 + division.tiny * first.inputs
-    padding = parts * target.geometry(dtype.itemsize).lanes
+    padding = parts // owners * target.geometry(dtype.itemsize).lanes  # for each part in a piece
     lines, lines_apart = pieces(owners, (rows + padding) * count, dtype)
     if division.reads_bands:  # a band's rows lie close together, from its first input's place on
         stride = round_up(-(-first.inputs // parts), BAND_UNIT) | BAND_UNIT  # no power of two
