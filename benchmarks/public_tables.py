@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from briskmlp.data.columns import infer_columns, read_categories, read_numbers
-from briskmlp.data.tables import find_column, read_table
+from briskmlp.data.tables.columns import infer_columns, read_categories, read_numbers
+from briskmlp.data.tables.files import find_column, read_table
 
 
 class Table(NamedTuple):

@@ -16,9 +16,9 @@ import numpy as np
 import polars as pl
 
 import briskmlp as bm
-from briskmlp.models.distortion import distorted
+from briskmlp.models.images.distortion import distorted
 from briskmlp.models.recipe import Choices
-from briskmlp.models.table_files import read_new_table
+from briskmlp.models.tables.files import read_new_table
 
 from .workloads import STANDARD, Workload
 

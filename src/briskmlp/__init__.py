@@ -4,12 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .core.functions import Activation, Loss
-    from .core.network import Network
-    from .core.optimizers import SGD, Adam, Rprop
-    from .core.parameters import Parameters
-    from .core.state import OptimizerState
-    from .core.training import DivergenceWarning, Result
     from .data.datasets import load_dataset
     from .estimators.classifier import MLPClassifier
     from .estimators.regressor import MLPRegressor
@@ -17,8 +11,14 @@ if TYPE_CHECKING:
     from .formats.from_sklearn import from_sklearn
     from .formats.loading import load
     from .models.model import Model
+    from .network.functions import Activation, Loss
+    from .network.network import Network
+    from .network.parameters import Parameters
     from .report.page import write_report
     from .report.panels import figures
+    from .training.optimizers import SGD, Adam, Rprop
+    from .training.run import DivergenceWarning, Result
+    from .training.state import OptimizerState
 
 __all__ = [
     "SGD",
@@ -45,12 +45,12 @@ __version__ = "0.1.0"
 
 # Each name is imported when first used, so that nobody waits for a library that they do not need.
 _HOMES = {
-    "core.functions": ("Activation", "Loss"),
-    "core.network": ("Network",),
-    "core.optimizers": ("SGD", "Adam", "Rprop"),
-    "core.parameters": ("Parameters",),
-    "core.state": ("OptimizerState",),
-    "core.training": ("DivergenceWarning", "Result"),
+    "network.functions": ("Activation", "Loss"),
+    "network.network": ("Network",),
+    "training.optimizers": ("SGD", "Adam", "Rprop"),
+    "network.parameters": ("Parameters",),
+    "training.state": ("OptimizerState",),
+    "training.run": ("DivergenceWarning", "Result"),
     "data.datasets": ("load_dataset",),
     "estimators.classifier": ("MLPClassifier",),
     "estimators.regressor": ("MLPRegressor",),

@@ -10,7 +10,7 @@ from sklearn import metrics
 
 import briskmlp as bm
 from briskmlp.cli import show, training
-from briskmlp.models import table_files
+from briskmlp.models.tables import files as table_files
 
 QUICK = ("--networks", 2, "--seed", 0)
 
@@ -65,16 +65,16 @@ def test_classes_scores_and_text_that_stays_text(run, houses):
     assert {row["prediction"] for row in predicted} == {"'=YES()", "no"}
     del predicted[4], lines[5]
     truth = [line.endswith("no") for line in lines[1:]]
-    chances = [float(row["probability_no"]) for row in predicted]
-    said = np.greater(chances, 0.5)
+    probabilities = [float(row["probability_no"]) for row in predicted]
+    said = np.greater(probabilities, 0.5)
     scores = run("evaluate", "houses.safetensors", "houses.csv", "--json").json
     assert scores["confusion"] == metrics.confusion_matrix(truth, said).tolist()
     assert scores["macro_f1"] == pytest.approx(metrics.f1_score(truth, said, average="macro"))
     assert scores["balanced_accuracy"] == pytest.approx(
         metrics.balanced_accuracy_score(truth, said)
     )
-    assert scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, chances), 1e-3)
-    assert scores["log_loss"] == pytest.approx(metrics.log_loss(truth, chances), 1e-3)
+    assert scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, probabilities), 1e-3)
+    assert scores["log_loss"] == pytest.approx(metrics.log_loss(truth, probabilities), 1e-3)
 
 
 def test_the_held_out_score_is_not_flattered_by_noise(run):

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import briskmlp as bm
-from briskmlp.engine import division, layout
+from briskmlp.engine.layers import layout
+from briskmlp.engine.parallel import division
 
 EDGES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 15, 16, 17, 31, 32, 33, 47, 48, 49, 63, 64, 65]
 FAR_EDGES = [127, 128, 129, 143, 144, 145, 193, 287, 288, 289]
@@ -65,7 +66,7 @@ def compare(sizes, rows, dtype, activation="tanh", density=1.0, threads=1, momen
     np.testing.assert_allclose(net.gradient(X, Y).flat, gradient.flat, **close)
     net.train(X, Y, bm.SGD(0.5, momentum), epochs=1, threads=threads)
     np.testing.assert_allclose(net.parameters.flat, (start - 0.5 * gradient).flat, **close)
-    padding = net.state.numbers.copy()
+    padding = net.state.flat.copy()
     net.state.write(padding, start.zeros_like())
     assert not padding[sizes[0] :].any()
 
@@ -122,7 +123,7 @@ def test_examples_that_are_kept_give_the_steps_of_those_read_anew(
     at_once.train(X, Y, bm.Adam(), 3, error_threshold=None, **options)
     for _ in range(3):
         singly.train(X, Y, bm.Adam(), 1, error_threshold=None, **options)
-    np.testing.assert_array_equal(at_once.state.numbers, singly.state.numbers)
+    np.testing.assert_array_equal(at_once.state.flat, singly.state.flat)
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -134,7 +135,7 @@ def test_rows_picked_ahead_are_those_picked_when_needed(threads, batch):
     options = {"batch_size": batch, "error_threshold": None, "threads": threads}
     for _ in range(at_once.train(X, Y, bm.Adam(), 2, **options).steps):
         singly.train(X, Y, bm.Adam(), steps=1, **options)
-    np.testing.assert_array_equal(at_once.state.numbers, singly.state.numbers)
+    np.testing.assert_array_equal(at_once.state.flat, singly.state.flat)
 
 
 @settings(max_examples=100)
@@ -157,7 +158,7 @@ def test_a_tiny_network_learns_as_any_other(monkeypatch, rows, settings):
     def trained():
         net = bm.Network([6, 7, 5, 3], "silu", "softmax", "cross_entropy", "float64", seed=0)
         result = net.train(X, labels, bm.Adam(), 3, 16, threads=1, **settings)
-        return [*net.state.numbers, *result.history]
+        return [*net.state.flat, *result.history]
 
     as_tiny = trained()
     monkeypatch.setattr(division, "TINY_INPUTS", 0)
@@ -224,7 +225,7 @@ def test_bands_of_inputs_are_read_and_scaled_as_whole_rows_are(source, threads):
         net = bm.Network([131, 70, 2], dtype="float64", seed=0)
         net.input_scales[:] = scales
         net.train(X, Y, bm.Adam(), 2, 40, threads=threads)
-        return net.state.numbers
+        return net.state.flat
 
     np.testing.assert_allclose(trained(threads), trained(1), atol=1e-9)
 

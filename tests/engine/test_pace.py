@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from briskmlp.engine.division import Division, divide
-from briskmlp.engine.layout import lay_out
-from briskmlp.engine.pace import Pace
+from briskmlp.engine.layers.layout import lay_out
+from briskmlp.engine.parallel.division import Division, divide
+from briskmlp.engine.parallel.pace import Pace
 
 STEPS = 100_000
 

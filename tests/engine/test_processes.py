@@ -14,7 +14,8 @@ import pytest
 from numba.core import event
 
 import briskmlp as bm
-from briskmlp.engine import pace, threads, trainer
+from briskmlp.engine import stepper as stepping
+from briskmlp.engine.parallel import pace, threads
 
 X = np.random.default_rng(0).normal(size=(4000, 100)).astype(np.float32)
 LABELS = X[:, :3].argmax(1)
@@ -73,7 +74,7 @@ def test_the_result_does_not_depend_on_whether_helpers_turn_up(monkeypatch):
 def test_a_long_step_is_watched_even_when_no_helpers_are_wanted(monkeypatch):
     expected = trained().parameters
     monkeypatch.setattr(pace.Pace, "together", lambda self, steps: False)
-    monkeypatch.setattr(trainer, "STINT_COST", 1)  # every step counts as long
+    monkeypatch.setattr(stepping, "STINT_COST", 1)  # every step counts as long
     assert trained().parameters == expected
 
 

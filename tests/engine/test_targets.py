@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from briskmlp.engine import target
+from briskmlp.engine.simd import target
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import briskmlp as bm
 from briskmlp.formats.blueprint import Blueprint
 from briskmlp.formats.loading import load_image_model, load_model
-from briskmlp.models.image_inputs import ImageInputs
-from briskmlp.models.outputs import Classes, Numbers
+from briskmlp.models.images.encoder import ImageEncoder
+from briskmlp.models.tasks import Classification, Regression
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 HERE = Path(__file__).parent
@@ -37,7 +37,11 @@ def folder(tmp_path_factory, frame):
     small = {"hidden_layer_sizes": (2,), "max_iter": 2, "random_state": 0}
     network = bm.Network([2, 2, 1], seed=0)
     network.train(X, X[:, :1], epochs=2, validation=(X, X[:, :1]))
-    pictures = ImageInputs("plain", (2, 2)), [bm.Network([4, 2], seed=0)], Classes(np.arange(2))
+    pictures = (
+        ImageEncoder("plain", (2, 2)),
+        [bm.Network([4, 2], seed=0)],
+        Classification(np.arange(2)),
+    )
     models = {
         "network": network,
         "table": bm.MLPClassifier(**small).fit(frame, frame["shape"]),
@@ -57,8 +61,8 @@ def refused_or_usable(path, frame):
     except ValueError as error:
         assert str(error).startswith(f"cannot load {path}: ") and "\n" not in str(error)
         return
-    X = np.full((3, model.inputs.width), 2.0)
-    if schema := getattr(model.inputs, "schema", None):
+    X = np.full((3, model.encoder.width), 2.0)
+    if schema := getattr(model.encoder, "schema", None):
         X = frame[:3, : len(schema.columns)]
         X.columns = [column.name for column in schema.columns]
     with np.errstate(all="ignore"):
@@ -67,7 +71,7 @@ def refused_or_usable(path, frame):
         except ValueError as error:  # a sound description, but no longer one of these cells
             assert schema and "column" in str(error)
             return
-        if isinstance(model.outputs, Numbers) and model.outputs.errors is not None:
+        if isinstance(model.task, Regression) and model.task.errors is not None:
             model.predict_interval(X)
         Blueprint.of(model)
 

@@ -14,12 +14,12 @@ import pytest
 from scipy import sparse
 
 import briskmlp as bm
-from briskmlp.core.functions import ACTIVATIONS
 from briskmlp.formats.exporting import export
 from briskmlp.models import building
 from briskmlp.models.fitting import Fitting
-from briskmlp.models.outputs import Classes
 from briskmlp.models.recipe import Recipe
+from briskmlp.models.tasks import Classification
+from briskmlp.network.functions import ACTIVATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
@@ -73,7 +73,7 @@ def run_c(library, rows, width):
 def check_onnx(model, folder, data, feed):
     prediction, *rest = run_onnx(model, folder, feed)
     expected = model.predict(data)
-    if isinstance(model.outputs, Classes):
+    if isinstance(model.task, Classification):
         as_text = expected.dtype.kind in "MS"
         assert prediction.tolist() == (expected.astype(str) if as_text else expected).tolist()
         close(rest[0], model.predict_proba(data))
@@ -82,11 +82,11 @@ def check_onnx(model, folder, data, feed):
 
 
 def check_c(model, library, data, rows):
-    classes = isinstance(model.outputs, Classes)
+    classes = isinstance(model.task, Classification)
     expected = (model.predict_proba if classes else model.predict)(data).reshape(len(rows), -1)
     outputs, best = run_c(library, rows, expected.shape[1])
     close(outputs, expected)
-    if classes and not model.outputs.multilabel:
+    if classes and not model.task.multilabel:
         assert (model.classes_[best] == model.predict(data)).all()
 
 

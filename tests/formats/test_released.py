@@ -18,7 +18,7 @@ CASES = [
 
 
 def test_every_format_version_has_files():
-    from briskmlp.core.documents import VERSION
+    from briskmlp.documents import VERSION
 
     assert {path.name for path in FOLDER.iterdir()} == {f"v{n + 1}" for n in range(VERSION)}
 

@@ -6,11 +6,11 @@ from sklearn import datasets, metrics
 
 import briskmlp as bm
 from briskmlp.models.building import table_model
+from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.fitting import Fitting
 from briskmlp.models.model import Data
-from briskmlp.models.outputs import Classes
 from briskmlp.models.recipe import Recipe
-from briskmlp.models.scores import Evaluation
+from briskmlp.models.tasks import Classification
 
 X, y = datasets.load_iris(return_X_y=True)
 
@@ -29,12 +29,14 @@ def test_a_check_has_the_weighted_loss_and_score(classes, loss, gain):
     """A gain of 1000 makes probabilities underflow."""
     data = Data(X, y.astype(np.int32) if classes else X[:, :2], np.arange(150) % 4.0)
     recipe = Recipe(hidden=(6,), loss=loss, validation=0.3, seed=0)
-    model, data, folds = table_model(data, Classes(np.arange(3)) if classes else None, recipe)
+    model, data, folds = table_model(
+        data, Classification(np.arange(3)) if classes else None, recipe
+    )
     network, rows = model.networks[0], folds[0].held_out
     network.input_scales[:] = gain
     Fitting(model, data, folds).check()
 
-    inputs, truth = model.inputs.rows(X[rows], 4), data.targets[rows]
+    inputs, truth = model.encoder.rows(X[rows], 4), data.targets[rows]
     outputs, weights = network.run(inputs), data.weights[rows]
     if classes:
         score = metrics.accuracy_score(truth, outputs.argmax(1), sample_weight=weights)

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import briskmlp as bm
-from briskmlp.engine.readers import Rows
-from briskmlp.models import distortion
-from briskmlp.models.encodings import learn_features
+from briskmlp.engine.step.readers import Rows
+from briskmlp.models.images import distortion
+from briskmlp.models.tables.encodings import learn_features
 
 
 def inputs_from(rows):

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn import inspection, metrics
 
 import briskmlp as bm
-from briskmlp.models.scores import Evaluation
+from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.wrapping import as_model
 from briskmlp.report import importance
 from briskmlp.report.importance import permutation_importance, sample

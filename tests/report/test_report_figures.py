@@ -7,8 +7,8 @@ from sklearn import metrics
 
 import briskmlp as bm
 from briskmlp.models.model import Model
-from briskmlp.models.outputs import Classes
-from briskmlp.models.table_inputs import TableInputs
+from briskmlp.models.tables.encoder import TableEncoder
+from briskmlp.models.tasks import Classification
 from briskmlp.models.wrapping import as_image_model
 from briskmlp.report.page import write_report
 from briskmlp.report.panels import evaluate, figures, panels
@@ -62,19 +62,19 @@ def test_labels_are_ranked_by_f1():
 def test_an_image_model_shows_its_weights_and_worst_mistake_the_right_way_up():
     model, (pixels, labels, _) = as_image_model(untrained(784, 10)), bm.load_dataset("digits")
     pixels, labels = pixels[::25], labels[::25].astype(int)
-    found, chances = figures(model, pixels, labels), model.predict_proba(pixels)
-    worst = (chances.max(1) * (chances.argmax(1) != labels)).argmax()
+    found, probabilities = figures(model, pixels, labels), model.predict_proba(pixels)
+    worst = (probabilities.max(1) * (probabilities.argmax(1) != labels)).argmax()
     mistake, unit = (
         found[name].axes[0].images[0].get_array()[:28, :28] for name in ("mistakes", "weights")
     )
     np.testing.assert_allclose(mistake, pixels[worst] / 255)
     assert texts(found["mistakes"])[1:3] == [
-        f"said {chances[worst].argmax()}",
+        f"said {probabilities[worst].argmax()}",
         f"is {labels[worst]}",
     ]
     weights = model.networks[0].parameters.weights[0]
     assert np.corrcoef(unit.ravel(), weights)[0, 1:].max() == pytest.approx(1)
-    assert "mistakes" not in figures(model, pixels, chances.argmax(1))
+    assert "mistakes" not in figures(model, pixels, probabilities.argmax(1))
 
 
 def test_a_thousand_classes_show_the_most_confused():
@@ -91,8 +91,8 @@ def test_unknown_classes_are_counted():
     assert "100 rows of classes that the model does not know" in note
 
 
-ONE_CLASS = Model(TableInputs(4), [untrained(4, 2)], Classes(np.array(["a"])))
-DOLLARS = Model(TableInputs(4), [untrained(4, 2)], Classes(np.array(["$\\oops{$", "$a^$"])))
+ONE_CLASS = Model(TableEncoder(4), [untrained(4, 2)], Classification(np.array(["a"])))
+DOLLARS = Model(TableEncoder(4), [untrained(4, 2)], Classification(np.array(["$\\oops{$", "$a^$"])))
 CASES = {
     "one class": (ONE_CLASS, X, ["a"] * 300),
     "dollars": (DOLLARS, X, ["$a^$"] * 300),

@@ -10,7 +10,7 @@ import pytest
 from sklearn import metrics
 
 import briskmlp as bm
-from briskmlp.models.scores import Evaluation
+from briskmlp.models.evaluation import Evaluation
 from briskmlp.report.page import write_page, write_report
 
 NAMES = ["<script>a()</script>", "$a_b$ */", '"é"\n\'&amp;', "価格", "fill: #1f1d1a"]

@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from briskmlp.data.datasets import load_dataset
-from briskmlp.models.image_sets import load_images
+from briskmlp.models.images.sets import load_images
 from briskmlp.web import create_app
 from briskmlp.web.guard import MAX_UPLOAD
 

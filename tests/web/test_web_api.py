@@ -7,7 +7,7 @@ from PIL import Image
 from starlette.testclient import TestClient
 
 from briskmlp.data.datasets import load_dataset
-from briskmlp.models.image_sets import load_images
+from briskmlp.models.images.sets import load_images
 from briskmlp.web import create_app, serve
 from briskmlp.web.guard import MAX_UPLOAD
 
@@ -31,8 +31,8 @@ def client(model, tmp_path):
 
 def test_a_guess_ranks_every_class_and_shows_the_pixels(client, model):
     reply = client.post("/api/guess", content=png(ZERO)).json()
-    chances = model.predict_proba(ZERO[np.newaxis])[0]
-    assert [row["probability"] for row in reply["ranking"]] == sorted(chances, reverse=True)
+    probabilities = model.predict_proba(ZERO[np.newaxis])[0]
+    assert [row["probability"] for row in reply["ranking"]] == sorted(probabilities, reverse=True)
     assert reply["ranking"][0]["label"] == "0" and reply["pixels"] == ZERO.tolist()
     assert client.post("/api/guess", content=png(0 * ZERO)).json()["ranking"] == []
 

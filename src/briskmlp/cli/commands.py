@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from .. import __version__
+from briskmlp import __version__
 
 app = typer.Typer(
     add_completion=False,
@@ -103,7 +103,8 @@ def evaluate(
     header: Header = None,
 ) -> None:
     """Score a model on data with known answers. For a data set, that is its test images."""
-    from ..models.recipe import Choices
+    from briskmlp.models.recipe import Choices
+
     from . import evaluation
 
     evaluation.evaluate(model, data, Choices(target, header=header), report, as_json)
@@ -146,7 +147,7 @@ def export(
     prefix: Annotated[str | None, Option(help="Of the names in a C header.")] = None,
 ) -> None:
     """Write a model in another format."""
-    from ..formats import exporting, loading
+    from briskmlp.formats import exporting, loading
 
     print(exporting.export(loading.load(model), file, prefix=prefix))
 

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from ..core.network import Network
-from ..formats.loading import load_model
-from ..models.image_inputs import ImageInputs
-from ..models.model import Model
-from ..models.outputs import Classes
-from ..report.wording import counted, one_line
+from briskmlp.formats.loading import load_model
+from briskmlp.models.images.encoder import ImageEncoder
+from briskmlp.models.model import Model
+from briskmlp.models.tasks import Classification
+from briskmlp.network.network import Network
+from briskmlp.report.wording import counted, one_line
+
 from . import show
 
 
@@ -22,19 +23,19 @@ def info(path: Path, as_json: bool) -> None:
     rows += [("Network", line) for line in facts["networks"]]
     rows += [("Parameters", f"{facts['parameters']:,}"), ("Training", facts["training"])]
     print(f"{path}\n{show.grid(rows)}")
-    if schema := getattr(model.inputs, "schema", None):
+    if schema := getattr(model.encoder, "schema", None):
         print(f"Columns\n{show.columns(schema)}")
     if facts["settings"]:
         print(f"Settings\n{show.grid(list(facts['settings'].items()))}")
 
 
 def _facts(model: Model) -> dict[str, Any]:
-    inputs, outputs = model.inputs, model.outputs
-    if isinstance(inputs, ImageInputs):
+    inputs, outputs = model.encoder, model.task
+    if isinstance(inputs, ImageEncoder):
         takes = f"pictures, as {inputs.shape[1]} x {inputs.shape[0]} in the {inputs.style} style"
     else:
         takes = f"{inputs.width} {'named columns' if inputs.schema else 'numbers'}"
-    if isinstance(outputs, Classes):
+    if isinstance(outputs, Classification):
         how_many = "any" if outputs.multilabel else "one"
         gives = f"{how_many} of {len(outputs.classes)} classes: {show.listing(outputs.classes, 64)}"
     else:

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from .. import __version__
-from ..data.downloads import cache_folder
-from ..formats.loading import load_image_model
-from ..models.fitting import Fitting
-from ..models.recipe import Choices, Recipe
-from ..web import serve
+from briskmlp import __version__
+from briskmlp.data.downloads import cache_folder
+from briskmlp.formats.loading import load_image_model
+from briskmlp.models.fitting import Fitting
+from briskmlp.models.recipe import Choices, Recipe
+from briskmlp.web import serve
+
 from . import show
 from .progress import run_with_progress
 from .sources import new_model

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from ..formats.loading import load_image_model, load_model
-from ..models.recipe import Choices
-from ..models.scores import Evaluation
-from ..report.wording import counted
+from briskmlp.formats.loading import load_image_model, load_model
+from briskmlp.models.evaluation import Evaluation
+from briskmlp.models.recipe import Choices
+from briskmlp.report.wording import counted
+
 from . import show
 from .files import HTML, check_writable
 from .sources import is_images, read_for
@@ -36,7 +37,7 @@ def evaluate(
 
 def write_report(evaluation: Evaluation, report: Path | None, title: str, scored_on: str) -> None:
     if report:
-        from ..report.page import write_page
+        from briskmlp.report.page import write_page
 
         write_page(evaluation, report, title=title, scored_on=scored_on)
         show.note(f"Wrote {report}")

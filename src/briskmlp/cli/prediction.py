@@ -10,17 +10,18 @@ from typing import Any, BinaryIO
 import numpy as np
 import polars as pl
 
-from ..atomic import replacing
-from ..data.csv_output import write_csv
-from ..data.datasets import NAMES, is_idx_folder
-from ..data.fann import is_fann, read_fann
-from ..data.folders import PICTURE_SUFFIXES
-from ..data.names import find_columns, unique_names
-from ..formats.loading import load_image_model, load_model
-from ..models.image_inputs import ImageInputs
-from ..models.model import Model
-from ..models.outputs import Classes
-from ..models.table_files import batches_for, read_raw
+from briskmlp.atomic import replacing
+from briskmlp.data.datasets import NAMES, is_idx_folder
+from briskmlp.data.fann import is_fann, read_fann
+from briskmlp.data.folders import PICTURE_SUFFIXES
+from briskmlp.data.tables.csv_output import write_csv
+from briskmlp.data.tables.names import find_columns, unique_names
+from briskmlp.formats.loading import load_image_model, load_model
+from briskmlp.models.images.encoder import ImageEncoder
+from briskmlp.models.model import Model
+from briskmlp.models.tables.files import batches_for, read_raw
+from briskmlp.models.tasks import Classification
+
 from . import show
 from .files import CSV, check_writable
 from .sources import is_images
@@ -44,7 +45,7 @@ def predict(
         for source in sources:
             for carried, raw in _read(model, source, carry, header):
                 answers = _answers(model, raw, coverage)
-                if isinstance(model.inputs, ImageInputs) and not (inked := raw.any(1)).all():
+                if isinstance(model.encoder, ImageEncoder) and not (inked := raw.any(1)).all():
                     show.note(f"warning: {source} has a blank picture, which gets no prediction")
                     answers = answers.select(pl.when(pl.Series(inked)).then(pl.all()))
                 # Our columns keep their names if the user's have the same.
@@ -63,8 +64,8 @@ def _write(frame: pl.DataFrame, file: BinaryIO, header: bool) -> None:
 
 
 def _read(model: Model, source: str, carry: list[str], header: bool | None) -> Iterator[Batch]:
-    inputs, path = model.inputs, Path(source)
-    if isinstance(inputs, ImageInputs):
+    inputs, path = model.encoder, Path(source)
+    if isinstance(inputs, ImageEncoder):
         if carry:
             raise ValueError("--id is for tables, not pictures")
         yield _read_pictures(inputs, source)
@@ -82,10 +83,10 @@ def _read(model: Model, source: str, carry: list[str], header: bool | None) -> I
             first_row += batch.height
 
 
-def _read_pictures(inputs: ImageInputs, source: str) -> Batch:
+def _read_pictures(inputs: ImageEncoder, source: str) -> Batch:
     path = Path(source)
     if (source in NAMES and not path.is_file()) or is_idx_folder(source):
-        from ..models.image_sets import load_images
+        from briskmlp.models.images.sets import load_images
 
         pixels = load_images([source], "test", inputs.style, inputs.shape).pixels
         return [pl.Series("file", [source] * len(pixels))], inputs.read(pixels)
@@ -104,12 +105,12 @@ def _pictures_in(folder: Path) -> Iterator[Path]:
 
 
 def _answers(model: Model, raw: Any, coverage: float) -> pl.DataFrame:
-    outputs, decoder = model.compute(raw), model.outputs
+    outputs, decoder = model.compute(raw), model.task
     answers = decoder.decode(outputs)
     columns = _named("prediction", answers)
-    if isinstance(decoder, Classes):
-        chances = decoder.probabilities(outputs).round(6).T
-        for label, column in zip(decoder.classes, chances, strict=True):
+    if isinstance(decoder, Classification):
+        probabilities = decoder.probabilities(outputs).round(6).T
+        for label, column in zip(decoder.classes, probabilities, strict=True):
             columns[f"probability_{label}"] = column
     elif decoder.errors is not None:
         bounds = model.interval(answers, coverage)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..models.fitting import Fitting
-from ..models.outputs import Classes
-from ..report.wording import counted
+from briskmlp.models.fitting import Fitting
+from briskmlp.models.tasks import Classification
+from briskmlp.report.wording import counted
+
 from . import show
 
 CHECKPOINT_SECONDS = 5
@@ -60,7 +61,7 @@ def _status(fitting: Fitting) -> str:
     words = f"{fitting.progress:4.0%}  epoch {epoch}/{epochs}  loss {fitting.loss:.4f}"
     if not (scores := fitting.model.history.validation_score):
         return words
-    if isinstance(fitting.model.outputs, Classes):
+    if isinstance(fitting.model.task, Classification):
         return f"{words}  validation accuracy {scores[-1]:.2%}"
     return f"{words}  validation R² {scores[-1]:.3f}"
 

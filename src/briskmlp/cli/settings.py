@@ -7,8 +7,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ..core.checks import choose
-from ..models.recipe import Choices, Recipe
+from briskmlp.checks import choose
+from briskmlp.models.recipe import Choices, Recipe
 
 RECIPE_KEYS = [field.name for field in dataclasses.fields(Recipe)]
 TABLE_KEYS = [field.name for field in dataclasses.fields(Choices)]

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from rich.cells import cell_len
 
-from ..models.leaks import telltale_columns
-from ..models.recipe import Choices
-from ..models.scores import Evaluation
-from ..report.confusions import commonest_confusions
-from ..report.wording import counted, one_line, score_rows
+from briskmlp.models.evaluation import Evaluation
+from briskmlp.models.recipe import Choices
+from briskmlp.models.tables.leaks import telltale_columns
+from briskmlp.report.confusions import commonest_confusions
+from briskmlp.report.wording import counted, one_line, score_rows
 
 if TYPE_CHECKING:
-    from ..data.columns import Column
-    from ..models.schema import Schema
-    from ..models.table_files import NewTable
+    from briskmlp.data.tables.columns import Column
+    from briskmlp.models.tables.files import NewTable
+    from briskmlp.models.tables.schema import Schema
 
 MOST_LINES, MOST_IN_A_MATRIX, MOST_CONFUSIONS = 60, 26, 15
 NAME_WIDTH = 40

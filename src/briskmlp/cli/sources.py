@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data.datasets import NAMES, has_test_split
-from ..data.fann import is_fann, read_fann
-from ..models import building
-from ..models.folds import Fold
-from ..models.image_inputs import ImageInputs
-from ..models.model import Data, Model
-from ..models.outputs import Classes
-from ..models.recipe import Choices, Recipe
+from briskmlp.data.datasets import NAMES, has_test_split
+from briskmlp.data.fann import is_fann, read_fann
+from briskmlp.models import building
+from briskmlp.models.folds import Fold
+from briskmlp.models.images.encoder import ImageEncoder
+from briskmlp.models.model import Data, Model
+from briskmlp.models.recipe import Choices, Recipe
+from briskmlp.models.tasks import Classification
+
 from . import show
 
 
@@ -45,7 +46,7 @@ def new_model(
     sources: list[str], recipe: Recipe, choices: Choices
 ) -> tuple[Model, Data, list[Fold]]:
     if is_images(sources):
-        from ..models.image_sets import load_images
+        from briskmlp.models.images.sets import load_images
 
         if choices != Choices():
             raise ValueError("--target, --task, --drop and --header are for tables, not images")
@@ -55,14 +56,14 @@ def new_model(
         show.note(f"{count:,} images of {width} x {height}, in {len(model.classes_)} classes")
         return model, data, folds
     if fann := _read_fann(sources, choices):
-        from ..models.targets import fann_classes, fann_targets
+        from briskmlp.models.tables.targets import fann_classes, fann_targets
 
         X, Y = fann
         classes = fann_classes(Y, choices.task)
         kind = f"{classes.width} classes" if classes else f"{Y.shape[1]} outputs, as numbers"
         show.note(f"{len(X):,} rows of FANN data: {X.shape[1]} inputs, {kind}")
         return building.table_model(Data(X, fann_targets(Y, classes)), classes, recipe)
-    from ..models.table_files import read_new_table
+    from briskmlp.models.tables.files import read_new_table
 
     with _hint(choices, "the target", "it is the last column; --target chooses another"):
         table = read_new_table(list(map(Path, sources)), choices)
@@ -87,13 +88,13 @@ def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> 
 
 
 def _read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
-    inputs = model.inputs
-    classes = model.outputs if isinstance(model.outputs, Classes) else None
-    if is_images(sources) != isinstance(inputs, ImageInputs):
-        takes = "pictures" if isinstance(inputs, ImageInputs) else "a table"
+    inputs = model.encoder
+    classes = model.task if isinstance(model.task, Classification) else None
+    if is_images(sources) != isinstance(inputs, ImageEncoder):
+        takes = "pictures" if isinstance(inputs, ImageEncoder) else "a table"
         raise ValueError(f"the model takes {takes}, which {sources[0]} is not")
-    if isinstance(inputs, ImageInputs):
-        from ..models.image_sets import load_images
+    if isinstance(inputs, ImageEncoder):
+        from briskmlp.models.images.sets import load_images
 
         if split == "test" and sources == ["digits"] and not has_test_split("digits"):
             show.note("digits has no test images, so this is the score on its training images")
@@ -104,16 +105,16 @@ def _read_for(model: Model, sources: list[str], split: str, choices: Choices) ->
         truth = np.array([places.get(str(name), -1) for name in names], np.int32)[codes]
         return Data(inputs.read(images.pixels), truth)
     if fann := _read_fann(sources, choices):
-        from ..models.targets import fann_targets
+        from briskmlp.models.tables.targets import fann_targets
 
         X, Y = fann
-        if X.shape[1] != inputs.width or (classes is None and Y.shape[1] != model.outputs.width):
+        if X.shape[1] != inputs.width or (classes is None and Y.shape[1] != model.task.width):
             raise ValueError(
                 f"{sources[0]} has {X.shape[1]} inputs and {Y.shape[1]} outputs, and the model "
-                f"{inputs.width} and {model.outputs.width}"
+                f"{inputs.width} and {model.task.width}"
             )
         return Data(inputs.read(X), fann_targets(Y, classes))
-    from ..models.table_files import read_labelled
+    from briskmlp.models.tables.files import read_labelled
 
     with _hint(choices, "no column '", "--target names the column of true answers"):
         data, _, unlabelled = read_labelled(model, list(map(Path, sources)), choices)

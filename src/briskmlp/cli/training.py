@@ -5,15 +5,16 @@ from pathlib import Path
 
 from numpy.random import default_rng
 
-from ..formats.loading import load_image_model, load_model
-from ..models.building import continued
-from ..models.fitting import Fitting
-from ..models.image_inputs import ImageInputs
-from ..models.model import Data
-from ..models.recipe import Choices, Recipe
-from ..models.scores import Evaluation
-from ..report.importance import sample
-from ..report.wording import counted
+from briskmlp.formats.loading import load_image_model, load_model
+from briskmlp.models.building import continued
+from briskmlp.models.evaluation import Evaluation
+from briskmlp.models.fitting import Fitting
+from briskmlp.models.images.encoder import ImageEncoder
+from briskmlp.models.model import Data
+from briskmlp.models.recipe import Choices, Recipe
+from briskmlp.report.importance import sample
+from briskmlp.report.wording import counted
+
 from . import show
 from .evaluation import write_report
 from .files import HTML, check_writable, choose_files
@@ -77,7 +78,7 @@ def train(
 def _evaluations(fitting: Fitting, tested: Data | None) -> dict[str, tuple[Evaluation, str]]:
     """By their keys in the JSON, each with words for what it scores. The fairest is last."""
     model, data, results = fitting.model, fitting.data, {}
-    unit = "image" if isinstance(model.inputs, ImageInputs) else "row"
+    unit = "image" if isinstance(model.encoder, ImageEncoder) else "row"
     if held_out := fitting.evaluation:
         caveat = "" if model.held_out_unseen else ", which earlier training may have seen"
         results["validation"] = held_out, counted(len(held_out.truth), f"held-out {unit}") + caveat

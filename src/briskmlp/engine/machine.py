@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from . import batches, division, jit, lifting, products, threads, workspace
-from .layout import Layout, round_up
-from .pace import STINT_COST, WAKING_COST
-from .readers import SOURCE_TYPES, Reading, Rows, not_finite
-from .structures import Feed, Net, Space
+from .layers.layout import Layout, round_up
+from .matmul import products
+from .parallel import division, threads
+from .parallel.pace import STINT_COST, WAKING_COST
+from .simd import jit, lifting
+from .step import batches, workspace
+from .step.readers import SOURCE_TYPES, Reading, Rows, not_finite
+from .step.structures import Feed, Net, Space
 
 Functions = tuple[Callable[..., float], Callable[..., float]]  # a function and its derivative
 
@@ -18,7 +21,7 @@ class Machine:
     """Runs rows through a network. Any number of threads may use one at the same time."""
 
     def __init__(
-        self, layout: Layout, numbers: np.ndarray, functions: Sequence[Functions], softmax: bool
+        self, layout: Layout, flat: np.ndarray, functions: Sequence[Functions], softmax: bool
     ) -> None:
         self.layout, self.dtype = layout, layout.dtype
         self.row_cost = division.forward_cost(layout)
@@ -27,7 +30,7 @@ class Machine:
         self.net = Net(
             layers=np.array(layout.layers, np.int64),
             depth=len(layout.layers),
-            numbers=numbers,
+            flat=flat,
             softmax=softmax,
             multiply=jit.address(products.multiply, layout.dtype),
             activations=np.array(
@@ -39,7 +42,7 @@ class Machine:
 
     def feed(self, rows: Rows) -> Feed:
         reader = jit.address(rows.reading.reader, self.dtype, rows.data.dtype)
-        return Feed(reader, rows.data, rows.data.shape[-1], rows.reading.settings)
+        return Feed(reader, rows.data, rows.data.shape[-1], rows.reading.packed)
 
     def predict(self, rows: Rows, most_threads: int | None = None) -> np.ndarray:
         out = np.empty((rows.length, self.outputs), self.dtype)
@@ -72,7 +75,7 @@ class Machine:
                 return None
             self._readers[kind] = jit.address(reading.reader, self.dtype, x.dtype)
         out = np.empty(self.outputs if x.ndim == 1 else (1, self.outputs), self.dtype)
-        feed = self._readers[kind], x, x.size, reading.settings
+        feed = self._readers[kind], x, x.size, reading.packed
         return out if self.predict_range(feed, reading.spare, 0, 1, out) else None
 
     def predict_range(self, feed: Any, spare: int, first: int, stop: int, out: np.ndarray) -> bool:

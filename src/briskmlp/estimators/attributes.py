@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.parameters import Parameters
-from ..models.features import LINEAR
-from ..models.model import Model
-from ..models.outputs import Classes, Numbers
+from briskmlp.models.model import Model
+from briskmlp.models.tables.features import LINEAR
+from briskmlp.models.tasks import Classification, Regression
+from briskmlp.network.parameters import Parameters
+
 from .inputs import feature_names
 
 ONE_NETWORK = (
@@ -63,7 +64,7 @@ class Attributes:
 
     @property
     def n_outputs_(self) -> int:
-        return 1 if self._is_binary() else self.model_.outputs.width
+        return 1 if self._is_binary() else self.model_.task.width
 
     @property
     def out_activation_(self) -> str:
@@ -75,12 +76,12 @@ class Attributes:
         self.validation_loss_curve_ = history.validation_loss or None
         self.validation_scores_ = history.validation_score or None
         self.best_validation_score_ = max(history.validation_score, default=None)
-        if isinstance(model.outputs, Classes):
-            self.classes_ = model.outputs.classes
+        if isinstance(model.task, Classification):
+            self.classes_ = model.task.classes
 
     def _start_records(self, X: Any) -> None:
         """For a new model, which was fitted on X."""
-        inputs: Any = self.model_.inputs
+        inputs: Any = self.model_.encoder
         self.loss_curve_, self.t_ = [], 0
         self.n_features_in_ = len(inputs.schema.columns) if inputs.schema else inputs.width
         vars(self).pop("feature_names_in_", None)
@@ -101,15 +102,15 @@ class Attributes:
         model: Any = self.model_
         if len(model.networks) > 1 or model.recipe.encoding == "rich":
             raise AttributeError(ONE_NETWORK)
-        network, features = model.networks[0], model.inputs.features
+        network, features = model.networks[0], model.encoder.features
         offset, scale = np.zeros(network.sizes[0]), network.input_scales.astype(np.float64)
         if features and (features.shape == LINEAR).all():
             offset, scale = features.offset, scale * features.scale
         factor, shift = np.ones(network.sizes[-1]), np.zeros(network.sizes[-1])
-        if isinstance(model.outputs, Numbers) and network.output.name == "exp":
-            shift = np.log(model.outputs.scale)
-        elif isinstance(model.outputs, Numbers):
-            factor, shift = model.outputs.scale, model.outputs.offset
+        if isinstance(model.task, Regression) and network.output.name == "exp":
+            shift = np.log(model.task.scale)
+        elif isinstance(model.task, Regression):
+            factor, shift = model.task.scale, model.task.offset
         return _Scaling(offset, scale, factor, shift)
 
     def _read_only(self) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:

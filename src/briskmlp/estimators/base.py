@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from ..core.checks import number, pair, whole
-from ..core.examples import check_weights
-from ..models.building import table_model, warm_started
-from ..models.fitting import Fitting
-from ..models.model import Data, Model
-from ..models.outputs import Classes
+from briskmlp.checks import number, pair, whole
+from briskmlp.models.building import table_model, warm_started
+from briskmlp.models.fitting import Fitting
+from briskmlp.models.model import Data, Model
+from briskmlp.models.tasks import Classification
+from briskmlp.network.examples import check_weights
+
 from . import solvers
 from .attributes import Attributes
 from .hyperparameters import Hyperparameters
@@ -54,7 +55,7 @@ class BaseMLP(Attributes, Hyperparameters):
     def predict(self, X: Any) -> np.ndarray:
         """A label, or a number in the target's own units, for each row."""
         outputs = self._compute(X)
-        return self.model_.outputs.decode(outputs)
+        return self.model_.task.decode(outputs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model, which `briskmlp.load` and the command line can use."""
@@ -76,10 +77,10 @@ class BaseMLP(Attributes, Hyperparameters):
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _learn_classes(self, y: np.ndarray, given: Any = None) -> Classes | None:
+    def _learn_classes(self, y: np.ndarray, given: Any = None) -> Classification | None:
         return None
 
-    def _known_classes(self, given: Any = None) -> Classes | None:
+    def _known_classes(self, given: Any = None) -> Classification | None:
         return None
 
     def _encode(self, y: np.ndarray, classes: Any, weights: np.ndarray | None) -> tuple[Any, Any]:
@@ -90,9 +91,9 @@ class BaseMLP(Attributes, Hyperparameters):
         weights = None if sample_weight is None else check_weights(sample_weight, len(y))
         return Data(raw, *self._encode(y, classes, weights))
 
-    def _held_out(self, model: Model, validation: Any, classes: Classes | None) -> Data:
+    def _held_out(self, model: Model, validation: Any, classes: Classification | None) -> Data:
         X, y = pair("validation", validation)
-        raw = model.inputs.read(X)
+        raw = model.encoder.read(X)
         return model.scaled(self._data(raw, as_targets(y, raw.shape[0]), classes))
 
     def _solve(self, fitting: Fitting, rows_seen: int) -> None:
@@ -134,7 +135,7 @@ class BaseMLP(Attributes, Hyperparameters):
             raise NotFittedError(f"this {name} is not fitted yet: call fit") from None
 
     def _read(self, X: Any) -> Any:
-        inputs: Any = self._fitted().inputs
+        inputs: Any = self._fitted().encoder
         if inputs.schema:
             return inputs.read(X)
         X = as_matrix(X)

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from ..core.checks import number
-from ..models.outputs import Classes
+from briskmlp.checks import number
+from briskmlp.models.tasks import Classification
+
 from .base import BaseMLP
 
 
@@ -41,9 +42,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _learn_classes(self, y: np.ndarray, given: Any = None) -> Classes:
+    def _learn_classes(self, y: np.ndarray, given: Any = None) -> Classification:
         if y.ndim == 2:
-            return Classes(np.arange(y.shape[1]), multilabel=True)
+            return Classification(np.arange(y.shape[1]), multilabel=True)
         try:
             # With counts NumPy sorts, which for a few classes is far quicker than its hashing.
             classes, _ = np.unique(y if given is None else given, return_counts=True)
@@ -51,15 +52,17 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             raise ValueError("y mixes types of label, such as numbers and text") from None
         if any(isinstance(label, float) and label % 1 for label in classes.tolist()):
             raise ValueError("Unknown label type: continuous. To predict numbers, use MLPRegressor")
-        return Classes(classes)
+        return Classification(classes)
 
-    def _known_classes(self, given: Any = None) -> Classes:
-        known: Any = self.model_.outputs
+    def _known_classes(self, given: Any = None) -> Classification:
+        known: Any = self.model_.task
         if given is not None and not known.multilabel and set(given) != set(known.classes.tolist()):
             raise ValueError(f"classes={given} differs from the first call's, {known.classes}")
         return known
 
-    def _encode(self, y: np.ndarray, classes: Classes, weights: Any) -> tuple[np.ndarray, Any]:
+    def _encode(
+        self, y: np.ndarray, classes: Classification, weights: Any
+    ) -> tuple[np.ndarray, Any]:
         class_weight = self._given("class_weight")
         if classes.multilabel:
             if y.shape[1:] != (classes.width,) or not np.isin(y, (0, 1)).all():

@@ -8,13 +8,14 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from ..core.checks import choose, number, whole
-from ..core.functions import Activation, Loss
-from ..core.schedules import SCHEDULES
-from ..engine import threads
-from ..models import defaults
-from ..models.model import Data, Model
-from ..models.recipe import ARCHITECTURE, Recipe
+from briskmlp.checks import choose, number, whole
+from briskmlp.engine.parallel import threads
+from briskmlp.models import defaults
+from briskmlp.models.model import Data, Model
+from briskmlp.models.recipe import ARCHITECTURE, Recipe
+from briskmlp.network.functions import Activation, Loss
+from briskmlp.training.schedules import SCHEDULES
+
 from .solvers import Decay
 
 # The optimiser of each. L-BFGS is set up as Rprop is, with full batches, but makes its own steps.

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
-from ..core.examples import as_numbers, readable
-from ..models.table_inputs import DOUBLE
+from briskmlp.models.tables.encoder import DOUBLE
+from briskmlp.network.examples import as_numbers, readable
 
 if TYPE_CHECKING:
-    from ..models.schema import Schema
+    from briskmlp.models.tables.schema import Schema
 
 
 def is_table(X: Any) -> bool:
@@ -39,9 +39,9 @@ def learn_raw(X: Any, keep_constants: bool) -> tuple[Any, "Schema | None"]:
     """
     if not is_table(X):
         return as_matrix(X), None
-    from ..data.columns import infer_column, infer_columns
-    from ..data.frames import as_frame
-    from ..models.schema import Schema
+    from briskmlp.data.tables.columns import infer_column, infer_columns
+    from briskmlp.data.tables.frames import as_frame
+    from briskmlp.models.tables.schema import Schema
 
     frame = as_frame(X)
     if not (frame.height and frame.width):

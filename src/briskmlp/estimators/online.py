@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.training import Result
-from ..models.fitting import Fitting
-from ..models.folds import Fold
-from ..models.model import Data, Model
-from ..models.recipe import Recipe
+from briskmlp.models.fitting import Fitting
+from briskmlp.models.folds import Fold
+from briskmlp.models.model import Data, Model
+from briskmlp.models.recipe import Recipe
+from briskmlp.training.run import Result
+
 from .solvers import Decay
 
 

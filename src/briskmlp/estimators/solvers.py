@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from ..core import lbfgs
-from ..models.fitting import Fitting
+from briskmlp.models.fitting import Fitting
+from briskmlp.training import lbfgs
 
 LOWEST_RATE = 1e-6  # an adaptive rate is not lowered from here
 

@@ -5,12 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..core.network import Network
-from ..models.features import RAMP, Features
-from ..models.model import Model
-from ..models.outputs import Classes, Numbers
-from ..models.table_inputs import TableInputs
-from ..models.wrapping import as_numbers_model
+from briskmlp.models.model import Model
+from briskmlp.models.tables.encoder import TableEncoder
+from briskmlp.models.tables.features import RAMP, Features
+from briskmlp.models.tasks import Classification, Regression
+from briskmlp.models.wrapping import as_numbers_model
+from briskmlp.network.network import Network
 
 # A column whose centre is this many times its spread would keep only four digits in a float32.
 FAR_FROM_ZERO = 1000
@@ -36,28 +36,28 @@ class Blueprint:
     columns: list[Input]  # empty unless the model was fitted on a table
     features: Features | None
     networks: list[list[Layer]]
-    outputs: Classes | Numbers
+    outputs: Classification | Regression
     bare: bool  # a Network, whose outputs stay a matrix
 
     @classmethod
     def of(cls, trained: Network | Model) -> Self:
         model = trained if isinstance(trained, Model) else as_numbers_model(trained)
-        inputs = model.inputs
-        columns, features = _table(inputs) if isinstance(inputs, TableInputs) else ([], None)
+        inputs = model.encoder
+        columns, features = _table(inputs) if isinstance(inputs, TableEncoder) else ([], None)
         dtype = np.result_type(*(network.dtype for network in model.networks))
         networks = [_layers(network, dtype) for network in model.networks]
-        return cls(inputs.width, columns, features, networks, model.outputs, model is not trained)
+        return cls(inputs.width, columns, features, networks, model.task, model is not trained)
 
     @property
     def dtype(self) -> np.dtype:
         return self.networks[0][0].weights.dtype
 
 
-def label_texts(classes: Classes) -> list[str]:
+def label_texts(classes: Classification) -> list[str]:
     return [x.decode() if isinstance(x, bytes) else str(x) for x in classes.classes]
 
 
-def _table(inputs: TableInputs) -> tuple[list[Input], Features | None]:
+def _table(inputs: TableEncoder) -> tuple[list[Input], Features | None]:
     """The columns, and features in which NaN also stands for a missing category."""
     schema, features = inputs.schema, inputs.features
     if schema is None:

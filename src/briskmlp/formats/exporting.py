@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..atomic import replacing
-from ..core.network import Network
-from ..models.model import Model
+from briskmlp.atomic import replacing
+from briskmlp.models.model import Model
+from briskmlp.network.network import Network
+
 from .blueprint import Blueprint
 from .to_c import to_c
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..core.network import Network
-from ..core.parameters import Parameters
+from briskmlp.network.network import Network
+from briskmlp.network.parameters import Parameters
 
 Fields = dict[str, str]
 

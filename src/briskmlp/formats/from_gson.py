@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.checks import whole
-from ..core.documents import Document
-from ..core.network import Network
-from ..core.parameters import Parameters
-from ..models.wrapping import EmnistNetwork
+from briskmlp.checks import whole
+from briskmlp.documents import Document
+from briskmlp.models.wrapping import EmnistNetwork
+from briskmlp.network.network import Network
+from briskmlp.network.parameters import Parameters
 
 
 def is_gson(document: Any) -> bool:

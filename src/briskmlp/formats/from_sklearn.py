@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.network import Network
-from ..core.parameters import Parameters
-from ..models.model import Model
-from ..models.outputs import Classes, Numbers
-from ..models.table_inputs import TableInputs
+from briskmlp.models.model import Model
+from briskmlp.models.tables.encoder import TableEncoder
+from briskmlp.models.tasks import Classification, Regression
+from briskmlp.network.network import Network
+from briskmlp.network.parameters import Parameters
 
 LOSSES = {"identity": "squared", "exp": "poisson"}  # by output; classes have cross-entropy
 
@@ -25,9 +25,11 @@ def from_sklearn(fitted: Any) -> Model:
     hidden = fitted.activation.replace("logistic", "sigmoid")
     output = fitted.out_activation_.replace("logistic", "sigmoid")
     dtype, width = weights[0].dtype, len(biases[-1])
-    outputs: Classes | Numbers = Numbers(np.zeros(width), np.ones(width))
+    outputs: Classification | Regression = Regression(np.zeros(width), np.ones(width))
     if output not in LOSSES:
-        outputs = Classes(np.array(fitted.classes_), multilabel=output == "sigmoid" and width > 1)
+        outputs = Classification(
+            np.array(fitted.classes_), multilabel=output == "sigmoid" and width > 1
+        )
         if width == 1:  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
             weights[-1] = weights[-1] * [[-0.5], [0.5]]
             biases[-1] = biases[-1] * [-0.5, 0.5]
@@ -38,11 +40,11 @@ def from_sklearn(fitted: Any) -> Model:
     return Model(_inputs(parameters.sizes[0], fitted), [network], outputs)
 
 
-def _inputs(width: int, fitted: Any) -> TableInputs:
+def _inputs(width: int, fitted: Any) -> TableEncoder:
     if not hasattr(fitted, "feature_names_in_"):
-        return TableInputs(width)
-    from ..data.columns import Column  # only now is polars needed
-    from ..models.schema import Schema
+        return TableEncoder(width)
+    from briskmlp.data.tables.columns import Column  # only now is polars needed
+    from briskmlp.models.tables.schema import Schema
 
     columns = [Column(str(name), "number") for name in fitted.feature_names_in_]
-    return TableInputs(width, schema=Schema(columns, {}))
+    return TableEncoder(width, schema=Schema(columns, {}))

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core import documents, saving
-from ..core.functions import Activation, Loss
-from ..core.network import Network
-from ..models.model import Model
-from ..models.wrapping import EmnistNetwork, as_image_model, as_model
+from briskmlp import documents
+from briskmlp.models.model import Model
+from briskmlp.models.wrapping import EmnistNetwork, as_image_model, as_model
+from briskmlp.network import saving
+from briskmlp.network.functions import Activation, Loss
+from briskmlp.network.network import Network
+
 from .from_fann import from_fann
 from .from_gson import from_gson, is_gson
 

@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
-from ..core.functions import KNEE_1, KNEE_2, KNEE_3, SLOPE_1, SLOPE_2, SLOPE_3
-from ..models.features import LIMIT, MATCH, RAMP, SOFT, WAVE, Features
-from ..models.outputs import Classes, Numbers
+from briskmlp.models.tables.features import LIMIT, MATCH, RAMP, SOFT, WAVE, Features
+from briskmlp.models.tasks import Classification, Regression
+from briskmlp.network.functions import KNEE_1, KNEE_2, KNEE_3, SLOPE_1, SLOPE_2, SLOPE_3
+
 from . import c_text
 from .blueprint import Blueprint, Layer, label_texts
 
@@ -99,12 +100,12 @@ def to_c(plan: Blueprint, prefix: str) -> tuple[bytes, str]:
     header, outputs = Header(plan, prefix), plan.outputs
     weight = "float" if plan.dtype == np.float32 else "double"
     real = "double" if any(column.double for column in plan.columns) else weight
-    count = len(outputs.classes) if isinstance(outputs, Classes) else outputs.width
+    count = len(outputs.classes) if isinstance(outputs, Classification) else outputs.width
     header.code(f"#define BM_INPUTS {plan.width}\n#define BM_OUTPUTS {count}")
     header.code(f"typedef {real} bm_real; /* inputs and outputs */\ntypedef {weight} bm_weight;")
     if plan.columns:
         header.texts("input_name", [column.name for column in plan.columns])
-    if isinstance(outputs, Classes):
+    if isinstance(outputs, Classification):
         header.texts("label", label_texts(outputs))
     header.categories()
     header.predict()
@@ -199,10 +200,10 @@ class Header:
             values = out
         return [*lines, f"{EACH_OUTPUT} total[i] += {values}[i] / {len(self.plan.networks)};"]
 
-    def _decode(self, outputs: Classes | Numbers) -> tuple[str, str, tuple[str, ...]]:
+    def _decode(self, outputs: Classification | Regression) -> tuple[str, str, tuple[str, ...]]:
         """The return type, what the outputs are, and the statements that write them."""
         as_they_are = (f"{EACH_OUTPUT} outputs[i] = total[i];",)
-        if isinstance(outputs, Classes):
+        if isinstance(outputs, Classification):
             if outputs.multilabel:
                 return "void", "probabilities: a label applies above 0.5", as_they_are
             return "int", "probabilities. Returns the likeliest class, for bm_label", BEST_CLASS

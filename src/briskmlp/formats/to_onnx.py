@@ -6,9 +6,10 @@ from functools import reduce
 
 import numpy as np
 
-from ..core.functions import KNEE_1, KNEE_2, KNEE_3, SLOPE_1, SLOPE_2, SLOPE_3
-from ..models.features import LIMIT, LINEAR, MATCH, RAMP, SOFT, WAVE, Features
-from ..models.outputs import Classes, Numbers
+from briskmlp.models.tables.features import LIMIT, LINEAR, MATCH, RAMP, SOFT, WAVE, Features
+from briskmlp.models.tasks import Classification, Regression
+from briskmlp.network.functions import KNEE_1, KNEE_2, KNEE_3, SLOPE_1, SLOPE_2, SLOPE_3
+
 from .blueprint import Blueprint, Input, Layer, label_texts
 from .onnx_graph import Graph, Value
 
@@ -49,16 +50,18 @@ def to_onnx(plan: Blueprint) -> tuple[bytes, str]:
         raw = graph.input("X", np.float32, plan.width)
     x = (_encode(raw.cast(np.float64), plan.features) if plan.features else raw).cast(plan.dtype)
     width = len(plan.features) if plan.features else plan.width
-    exclusive = isinstance(outputs, Classes) and not outputs.multilabel
+    exclusive = isinstance(outputs, Classification) and not outputs.multilabel
     members = [_network(x, width, layers, exclusive) for layers in plan.networks]
     mean = members[0] if len(members) == 1 else reduce(Value.__add__, members) / len(members)
     if plan.bare:
         graph.output("prediction", mean.cast(np.float32), outputs.width)
-    elif isinstance(outputs, Numbers):
+    elif isinstance(outputs, Regression):
         _decode_numbers(mean, outputs)
     else:
         _decode_classes(mean, outputs)
-    labels = {"classes": json.dumps(label_texts(outputs))} if isinstance(outputs, Classes) else {}
+    labels = (
+        {"classes": json.dumps(label_texts(outputs))} if isinstance(outputs, Classification) else {}
+    )
     gives = " and ".join(output.name for output in graph.outputs)
     return graph.finish(labels), f"takes {_inputs_in_words(plan)}; gives {gives}"
 
@@ -105,7 +108,7 @@ def _network(x: Value, width: int, layers: list[Layer], exclusive: bool) -> Valu
     return x
 
 
-def _decode_numbers(mean: Value, numbers: Numbers) -> None:
+def _decode_numbers(mean: Value, numbers: Regression) -> None:
     answers = (mean * numbers.scale + numbers.offset).cast(np.float32)
     if numbers.width == 1:
         mean.graph.output("prediction", answers.indexed("Squeeze", [1]))
@@ -113,7 +116,7 @@ def _decode_numbers(mean: Value, numbers: Numbers) -> None:
         mean.graph.output("prediction", answers, numbers.width)
 
 
-def _decode_classes(mean: Value, classes: Classes) -> None:
+def _decode_classes(mean: Value, classes: Classification) -> None:
     graph, count = mean.graph, len(classes.classes)
     if classes.multilabel:
         graph.output("prediction", mean.op("Greater", 0.5, gives=bool).cast(np.int64), count)
@@ -125,7 +128,7 @@ def _decode_classes(mean: Value, classes: Classes) -> None:
     graph.output("probabilities", mean.cast(np.float32), count)
 
 
-def _labels(classes: Classes) -> np.ndarray:
+def _labels(classes: Classification) -> np.ndarray:
     """Numbers and booleans stay so, and everything else becomes text."""
     labels = np.array(list(classes.classes))
     return labels if labels.dtype.kind in "biuf" else np.array(label_texts(classes), object)

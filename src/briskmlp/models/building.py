@@ -7,23 +7,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.network import Network
+from briskmlp.network.network import Network
+
 from . import defaults
-from .encodings import learn_features
 from .folds import Fold, make_folds
-from .image_inputs import ImageInputs
+from .images.encoder import ImageEncoder
 from .model import Data, Model
-from .outputs import Classes, Numbers
 from .recipe import ARCHITECTURE, Recipe
-from .table_inputs import TableInputs
+from .tables.encoder import TableEncoder
+from .tables.encodings import learn_features
+from .tasks import Classification, Regression
 
 if TYPE_CHECKING:
-    from ..data.datasets import Images
-    from .schema import Schema
+    from briskmlp.data.datasets import Images
+
+    from .tables.schema import Schema
 
 
 def table_model(
-    data: Data, classes: Classes | None, recipe: Recipe, schema: "Schema | None" = None
+    data: Data, classes: Classification | None, recipe: Recipe, schema: "Schema | None" = None
 ) -> tuple[Model, Data, list[Fold]]:
     """A model for `data`, the data with its targets scaled for that model, and the folds.
 
@@ -37,15 +39,15 @@ def table_model(
     rows = folds[0].train if len(folds) == 1 else None  # no fold is held out from all of several
     width, scales = raw.shape[1], None
     if hasattr(raw, "tocsr"):  # to centre it would fill its zeros in
-        inputs, widths = TableInputs(width), [width] * 3
+        inputs, widths = TableEncoder(width), [width] * 3
         if recipe.encoding != "none":
             largest = abs(raw if rows is None else raw[rows]).max(0).toarray().ravel()
             scales = 1 / np.where(largest > 0, largest, 1)
     else:
         kinds = [column.kind for column in schema.used] if schema else ["number"] * width
         features, widths = learn_features(raw, rows, kinds, recipe.encoding or "", weights)
-        inputs = TableInputs(width, features, schema)
-    outputs = classes or Numbers.learn(targets, weights, recipe.output or "")
+        inputs = TableEncoder(width, features, schema)
+    outputs = classes or Regression.learn(targets, weights, recipe.output or "")
     model = Model(inputs, _networks(recipe, widths, outputs.width, scales), outputs, recipe)
     model.baseline, model.trained_on = _baseline(targets, classes), fingerprint(data)
     return model, model.scaled(data), folds
@@ -57,7 +59,7 @@ def image_model(images: "Images", recipe: Recipe) -> tuple[Model, Data, list[Fol
         raise ValueError("encoding is for tables, not images")
     count, height, width = images.pixels.shape
     classes, codes = np.unique(images.labels, return_inverse=True)
-    inputs, outputs = ImageInputs(images.style, (height, width)), Classes(classes)
+    inputs, outputs = ImageEncoder(images.style, (height, width)), Classification(classes)
     recipe = _with_output(defaults.for_images(recipe, count, inputs.is_handwriting), outputs)
     networks = _networks(recipe, [inputs.width] * 3, outputs.width, 1 / 255)
     data = Data(inputs.read(images.pixels), codes.astype(np.int32))
@@ -66,13 +68,13 @@ def image_model(images: "Images", recipe: Recipe) -> tuple[Model, Data, list[Fol
     return model, data, make_folds(data.targets, recipe)
 
 
-def _baseline(targets: np.ndarray, classes: Classes | None) -> Any:
+def _baseline(targets: np.ndarray, classes: Classification | None) -> Any:
     if classes and not classes.multilabel:
         return int(np.bincount(targets).argmax())
     return targets.mean(0).tolist()
 
 
-def _with_output(recipe: Recipe, classes: Classes | None) -> Recipe:
+def _with_output(recipe: Recipe, classes: Classification | None) -> Recipe:
     if classes is None:
         return recipe.over(output="exp" if recipe.loss == "poisson" else "identity", loss="squared")
     if recipe.output not in (None, "softmax", "sigmoid"):
@@ -121,8 +123,8 @@ def continued(model: Model, data: Data, changes: Recipe) -> tuple[Data, list[Fol
         old = replace(old, learning_rate=None, batch_size=None, epochs=None)
     hidden = model.networks[0].sizes[1:-1]
     recipe = replace(old, **new).over(hidden=hidden, networks=len(model.networks))
-    if isinstance(model.inputs, ImageInputs):
-        recipe = defaults.for_images(recipe, len(data.targets), model.inputs.is_handwriting)
+    if isinstance(model.encoder, ImageEncoder):
+        recipe = defaults.for_images(recipe, len(data.targets), model.encoder.is_handwriting)
     else:
         recipe = defaults.for_table(recipe, len(data.targets))
     return _go_on(model, data, recipe)

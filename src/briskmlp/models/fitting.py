@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ..core.network import Network
-from ..core.training import Plan
-from ..engine import threads
-from ..engine.trainer import Examples
+from briskmlp.engine.parallel import threads
+from briskmlp.engine.stepper import Examples
+from briskmlp.network.network import Network
+from briskmlp.training.run import Plan
+
 from . import members
-from .augmentation import augmented
+from .evaluation import Evaluation
 from .folds import Fold
-from .image_inputs import ImageInputs
+from .images.augmentation import augmented
+from .images.encoder import ImageEncoder
 from .members import Member
 from .model import Data, History, Model
-from .outputs import Classes, Numbers
-from .scores import Evaluation
+from .tasks import Classification, Regression
 
 CHECKS = 20
 
@@ -47,7 +48,7 @@ class Fitting:
         model.networks = model.networks if self.keeps_best else learners
 
     def _member(self, network: Network, fold: Fold, plan: Plan, resume: bool) -> Member:
-        inputs = self.model.inputs
+        inputs = self.model.encoder
 
         def examples(data: Data) -> Examples:
             rows = inputs.rows(data.raw, network.sizes[0])
@@ -56,7 +57,7 @@ class Fitting:
         training = examples(self.data)._replace(subset=fold.train)
         if training.weights is not None and fold.train is not None:  # a mean of 1 over these rows
             training.weights[...] /= training.weights[fold.train].mean() or 1
-        if isinstance(inputs, ImageInputs) and self.recipe.augment:
+        if isinstance(inputs, ImageEncoder) and self.recipe.augment:
             training = augmented(training, inputs, self.model.classes_, self.recipe.augment)
         unseen = self._held_out(fold)
         held_out = unseen and examples(unseen)
@@ -117,7 +118,7 @@ class Fitting:
         """
         history, first = self.model.history, self.members[0]
         if self.judged:
-            are_classes = isinstance(self.model.outputs, Classes)
+            are_classes = isinstance(self.model.task, Classification)
             verdicts = [member.judge(are_classes, self.cores) for member in self.judged]
             loss, error, score = np.mean(verdicts, 0).tolist()
             if self.keeps_best and error < min(history.validation_error, default=math.inf):
@@ -133,9 +134,9 @@ class Fitting:
         model.learners = None
         # Errors on rows that an earlier run trained on are too small: the old intervals then stay.
         unseen = model.held_out_unseen or self.validation
-        if isinstance(model.outputs, Numbers) and unseen and (held_out := self.evaluation):
+        if isinstance(model.task, Regression) and unseen and (held_out := self.evaluation):
             errors = (held_out.truth - held_out.answers) * _averaging_gain(held_out)
-            model.outputs = model.outputs.calibrated(held_out.answers, errors)
+            model.task = model.task.calibrated(held_out.answers, errors)
         return model
 
     @cached_property
@@ -164,7 +165,7 @@ class Fitting:
         self, raw: Any, targets: np.ndarray, folds: tuple[int, ...] | None = None
     ) -> Evaluation:
         """For targets as the networks learn them."""
-        if isinstance(outputs := self.model.outputs, Numbers):
+        if isinstance(outputs := self.model.task, Regression):
             targets = targets * outputs.scale + outputs.offset
         return Evaluation(self.model, raw, targets, folds)
 
@@ -178,6 +179,6 @@ def _averaging_gain(held_out: Evaluation) -> np.ndarray | float:
     if held_out.folds is None or count == 1:
         return 1.0
     some = held_out.raw[:: len(held_out.truth) // 4000 + 1]
-    answers = [model.outputs.decode(model.member(i).compute(some)) for i in range(count)]
+    answers = [model.task.decode(model.member(i).compute(some)) for i in range(count)]
     squares = ((held_out.truth - held_out.answers) ** 2).mean(0)
     return np.sqrt(np.clip(1 - np.var(answers, 0).mean(0) / (squares + 1e-300), 0.6, 1))

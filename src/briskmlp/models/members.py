@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.functions import CROSS_ENTROPY, SOFTMAX, SQUARED
-from ..core.network import Network
-from ..core.training import Plan, Run
-from ..engine import threads, trainer
-from ..engine.pace import STINT_COST
-from ..engine.trainer import Examples, Trainer
+from briskmlp.engine import stepper as stepping
+from briskmlp.engine.parallel import threads
+from briskmlp.engine.parallel.pace import STINT_COST
+from briskmlp.engine.stepper import Examples, Stepper
+from briskmlp.network.functions import CROSS_ENTROPY, SOFTMAX, SQUARED
+from briskmlp.network.network import Network
+from briskmlp.training.run import Plan, Run
 
 
 @dataclass
@@ -55,7 +56,7 @@ class Member:
         outputs = network.machine.predict(rows, cores).astype(np.float64)
         loss = _loss_from_outputs(network, outputs, targets, weights)
         if not math.isfinite(loss):  # it takes a second pass
-            loss = trainer.measure(network.machine, network.objective, self.held_out, cores)()
+            loss = stepping.measure(network.machine, network.objective, self.held_out, cores)()
         mean: Callable[[np.ndarray], Any] = partial(np.average, axis=0, weights=weights)
         if targets.ndim == 1:
             accuracy = mean(outputs.argmax(1) == targets)
@@ -76,9 +77,9 @@ def _loss_from_outputs(
         return np.average((outputs - targets) ** 2, 0, weights).mean()
     is_log_loss = network.loss_function is CROSS_ENTROPY and not network.label_smoothing
     if is_log_loss and network.output is SOFTMAX and targets.ndim == 1:
-        chances = outputs[np.arange(len(targets)), targets]
-        if chances.min() > 1e-30:
-            return float(np.average(-np.log(chances), 0, weights))
+        probabilities = outputs[np.arange(len(targets)), targets]
+        if probabilities.min() > 1e-30:
+            return float(np.average(-np.log(probabilities), 0, weights))
     return math.nan
 
 
@@ -93,7 +94,7 @@ def advance(work: list[tuple[Member, int]], cores: int) -> None:
 def _advance_a_little(member: Member, steps: int) -> bool:
     """So little that Ctrl-C need not wait long for a helper thread."""
     run = member.run
-    assert isinstance(run.stepper, Trainer)
+    assert isinstance(run.stepper, Stepper)
     most = 3 * STINT_COST * (run.plan.threads or 1) // run.stepper.step_cost
     run.advance(min(steps, max(most, 1)))
     return True

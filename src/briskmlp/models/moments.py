@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..core.examples import readable
-from ..engine import jit
-from ..engine.loops import independent
-from ..engine.pointers import Doubles, Source
+from briskmlp.engine.simd import jit
+from briskmlp.engine.simd.loops import independent
+from briskmlp.engine.simd.pointers import Doubles, Source
+from briskmlp.network.examples import readable
 
 
 def moments(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

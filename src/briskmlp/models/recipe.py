@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..core.checks import choose, number, whole
-from ..core.documents import Document
-from ..core.functions import Activation, Loss
-from ..core.optimizers import OPTIMIZERS, Optimizer
-from ..core.training import Plan
-from .encodings import ENCODINGS
+from briskmlp.checks import choose, number, whole
+from briskmlp.documents import Document
+from briskmlp.network.functions import Activation, Loss
+from briskmlp.training.optimizers import OPTIMIZERS, Optimizer
+from briskmlp.training.run import Plan
+
+from .tables.encodings import ENCODINGS
 
 MOST_NETWORKS = 1000
 # What a model keeps for good once it is built.

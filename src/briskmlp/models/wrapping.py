@@ -4,14 +4,16 @@ import os
 
 import numpy as np
 
-from ..core import documents, saving
-from ..core.functions import SOFTMAX
-from ..core.network import Network
-from ..data.catalogue import CATALOGUE
-from .image_inputs import ImageInputs
+from briskmlp import documents
+from briskmlp.data.catalogue import CATALOGUE
+from briskmlp.network import saving
+from briskmlp.network.functions import SOFTMAX
+from briskmlp.network.network import Network
+
+from .images.encoder import ImageEncoder
 from .model import Model
-from .outputs import Classes, Numbers
-from .table_inputs import TableInputs
+from .tables.encoder import TableEncoder
+from .tasks import Classification, Regression
 
 SIDE = 28
 EMNIST_LABELS = {
@@ -34,18 +36,20 @@ def as_model(trained: Network | Model) -> Model:
         return trained
     if trained.output is not SOFTMAX:
         return as_numbers_model(trained)
-    return Model(TableInputs(trained.sizes[0]), [trained], Classes(np.arange(trained.sizes[-1])))
+    return Model(
+        TableEncoder(trained.sizes[0]), [trained], Classification(np.arange(trained.sizes[-1]))
+    )
 
 
 def as_numbers_model(network: Network) -> Model:
     inputs, *_, outputs = network.sizes
-    return Model(TableInputs(inputs), [network], Numbers(np.zeros(outputs), np.ones(outputs)))
+    return Model(TableEncoder(inputs), [network], Regression(np.zeros(outputs), np.ones(outputs)))
 
 
 def as_image_model(trained: Network | Model) -> Model:
     """A network with 784 inputs is taken for a digit recogniser, fed pixels from 0 to 1."""
     if isinstance(trained, Model):
-        if not isinstance(trained.inputs, ImageInputs):
+        if not isinstance(trained.encoder, ImageEncoder):
             raise ValueError("this model takes a table, not pictures")
         return trained
     inputs, *_, outputs = trained.sizes
@@ -56,9 +60,9 @@ def as_image_model(trained: Network | Model) -> Model:
     network, labels = trained.copy(), np.arange(outputs)
     network.input_scales[:] /= 255
     if not isinstance(trained, EmnistNetwork):
-        return Model(ImageInputs("mnist", (SIDE, SIDE)), [network], Classes(labels))
+        return Model(ImageEncoder("mnist", (SIDE, SIDE)), [network], Classification(labels))
     upright, parameters = np.arange(inputs).reshape(SIDE, SIDE).T.ravel(), network.parameters
     parameters.weights[0][:] = parameters.weights[0][:, upright]
     network.parameters, network.input_scales[:] = parameters, network.input_scales[upright]
-    classes = Classes(np.array(EMNIST_LABELS.get(outputs, labels)))
-    return Model(ImageInputs("emnist", (SIDE, SIDE)), [network], classes)
+    classes = Classification(np.array(EMNIST_LABELS.get(outputs, labels)))
+    return Model(ImageEncoder("emnist", (SIDE, SIDE)), [network], classes)

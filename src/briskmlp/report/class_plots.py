@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm, to_rgba
 from matplotlib.figure import Figure
 
-from ..models.scores import Evaluation
+from briskmlp.models.evaluation import Evaluation
+
 from .canvas import ACCENT, LITERAL, MOST_BARS, TEXT, WIDTH, Panel, Table, bars, new_figure, style
 from .confusions import commonest_confusions
 from .wording import counted, decimals, one_line, percent

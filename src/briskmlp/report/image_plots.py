@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from ..models.model import Model
-from ..models.scores import Evaluation
+from briskmlp.models.evaluation import Evaluation
+from briskmlp.models.model import Model
+
 from .canvas import ACCENT, COOL, LITERAL, MUTED, TEXT, WIDTH, Panel, new_figure
 from .wording import counted, one_line, percent
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..models.scores import Evaluation
+from briskmlp.models.evaluation import Evaluation
 
 BUDGET = 2e10  # multiplications, or about a second
 FEWEST_ROWS, MOST_ROWS, MOST_REPEATS = 100, 5000, 5

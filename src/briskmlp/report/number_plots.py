@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..models.scores import Evaluation
+from briskmlp.models.evaluation import Evaluation
+
 from .canvas import ACCENT, LITERAL, MUTED, TEXT, Panel, Table, new_figure, style
 from .wording import amount, one_line
 

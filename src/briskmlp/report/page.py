@@ -6,11 +6,12 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
-from ..atomic import replacing
-from ..models.image_inputs import ImageInputs
-from ..models.model import Model
-from ..models.outputs import Classes
-from ..models.scores import Evaluation
+from briskmlp.atomic import replacing
+from briskmlp.models.evaluation import Evaluation
+from briskmlp.models.images.encoder import ImageEncoder
+from briskmlp.models.model import Model
+from briskmlp.models.tasks import Classification
+
 from .canvas import WIDTH, Panel, Table, as_svg
 from .panels import evaluate, panels
 from .wording import counted, one_line, score_rows
@@ -22,7 +23,7 @@ def write_report(trained: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> 
     """Write an HTML page about a model, fitted estimator or network, scored on X and y."""
     evaluation = evaluate(trained, X, y)
     model = evaluation.model
-    unit = "picture" if isinstance(model.inputs, ImageInputs) else "row"
+    unit = "picture" if isinstance(model.encoder, ImageEncoder) else "row"
     title = f"Predicting {model.target}" if model.target else "Model report"
     write_page(evaluation, path, title=title, scored_on=counted(len(evaluation.truth), unit))
 
@@ -57,12 +58,12 @@ def _text(words: str) -> str:
 
 
 def _summary(model: Model) -> str:
-    inputs, outputs, hidden = model.inputs, model.outputs, model.networks[0].sizes[1:-1]
-    if isinstance(inputs, ImageInputs):
+    inputs, outputs, hidden = model.encoder, model.task, model.networks[0].sizes[1:-1]
+    if isinstance(inputs, ImageEncoder):
         takes = "{} &times; {} pixels".format(*inputs.shape[::-1])
     else:
         takes = counted(inputs.width, "column")
-    if not isinstance(outputs, Classes):
+    if not isinstance(outputs, Classification):
         gives = counted(outputs.width, "number")
     elif outputs.multilabel:
         gives = counted(outputs.width, "label")
@@ -77,8 +78,8 @@ def _scores(evaluation: Evaluation, scored_on: str) -> str:
         f"<div><dt>{name}</dt><dd><b>{value}</b>{usual and f'baseline {usual}'}</dd></div>"
         for name, value, usual in score_rows(evaluation.scores())
     )
-    outputs = evaluation.model.outputs
-    if not isinstance(outputs, Classes):
+    outputs = evaluation.model.task
+    if not isinstance(outputs, Classification):
         note = "The baseline always answers with the mean."
     elif outputs.multilabel:
         note = "A row is right only if all its labels are. The baseline gives the usual ones."

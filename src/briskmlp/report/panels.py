@@ -4,12 +4,13 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ..core.network import Network
-from ..models.image_inputs import ImageInputs
-from ..models.model import Model
-from ..models.outputs import Classes
-from ..models.scores import Evaluation
-from ..models.wrapping import as_model
+from briskmlp.models.evaluation import Evaluation
+from briskmlp.models.images.encoder import ImageEncoder
+from briskmlp.models.model import Model
+from briskmlp.models.tasks import Classification
+from briskmlp.models.wrapping import as_model
+from briskmlp.network.network import Network
+
 from .canvas import MOST_BARS, TEXT, Panel, Table, bars
 from .class_plots import class_panels, label_panel
 from .image_plots import mistakes_panel, weights_panel
@@ -42,15 +43,15 @@ def evaluate(trained: Any, X: Any, y: Any) -> Evaluation:
 
 def panels(evaluation: Evaluation) -> dict[str, Panel]:
     model = evaluation.model
-    inputs, outputs = model.inputs, model.outputs
+    inputs, outputs = model.encoder, model.task
     found = dict(training_panels(model))
-    if not isinstance(outputs, Classes):
+    if not isinstance(outputs, Classification):
         found.update(number_panels(evaluation))
     elif outputs.multilabel:
         found["labels"] = label_panel(evaluation)
     else:
         found.update(class_panels(evaluation))
-    if isinstance(inputs, ImageInputs):
+    if isinstance(inputs, ImageEncoder):
         if evaluation.truth.ndim == 1 and (mistakes := mistakes_panel(evaluation, inputs.shape)):
             found["mistakes"] = mistakes
         found["weights"] = weights_panel(model, inputs.shape)

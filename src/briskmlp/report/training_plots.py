@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ..models.model import Model
-from ..models.outputs import Classes
+from briskmlp.models.model import Model
+from briskmlp.models.tasks import Classification
+
 from .canvas import ACCENT, COOL, MUTED, TEXT, Panel, new_figure, style
 
 
@@ -21,7 +22,7 @@ def training_panels(model: Model) -> Iterator[tuple[str, Panel]]:
         figure = _curves(model, "Loss", history.loss, history.validation_loss)
         yield "loss", Panel("Loss during training", note + mean, figure)
     if history.validation_score:
-        classifies = isinstance(model.outputs, Classes)
+        classifies = isinstance(model.task, Classification)
         name = "accuracy" if classifies else "R²"
         figure = _curves(model, name[0].upper() + name[1:], [], history.validation_score)
         if classifies:

@@ -20,10 +20,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from ..atomic import replacing
-from ..data.datasets import load_dataset
-from ..data.folders import folder_of
-from ..models.pictures import Picture, open_grey
+from briskmlp.atomic import replacing
+from briskmlp.data.datasets import load_dataset
+from briskmlp.data.folders import folder_of
+from briskmlp.models.glyphs.pictures import Picture, open_grey
+
 from .guard import read_upload, refusal, same_origin_only
 
 
@@ -82,10 +83,10 @@ class _Api:
         pixels = self.model.prepare(await read_upload(request), centre=centre == "true")
         ranking = []
         if pixels.any():
-            chances = self.model.predict_proba(pixels[np.newaxis])[0]
+            probabilities = self.model.predict_proba(pixels[np.newaxis])[0]
             ranking = [
-                {"label": self.labels[index], "probability": float(chances[index])}
-                for index in np.argsort(-chances, kind="stable")
+                {"label": self.labels[index], "probability": float(probabilities[index])}
+                for index in np.argsort(-probabilities, kind="stable")
             ]
         return JSONResponse({"ranking": ranking, "pixels": pixels.tolist()})
 

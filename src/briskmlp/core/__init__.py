@@ -1,1 +1,0 @@
-"""The network and all that trains it: parameters, functions, optimisers, the training loop."""

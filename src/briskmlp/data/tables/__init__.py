@@ -1,0 +1,1 @@
+"""Table files and frames: everything that guesses at how people wrote them."""

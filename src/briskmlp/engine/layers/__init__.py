@@ -1,0 +1,1 @@
+"""The ways to hold a layer, and to pass through it."""

@@ -1,0 +1,1 @@
+"""What Numba lacks: pointers, vectors, exp and log, random bits, and a safe disk cache."""

@@ -1,0 +1,160 @@
+"""Compiler options, signatures from annotations, and the disk cache."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+
+from . import target
+from .pointers import Pointer
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Fused multiply-add is the only liberty taken with floats: NaN and infinity stay visible.
+OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "_nrt": False}
+INNER: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+class _Kernel(CPUDispatcher):
+    """Numba would compile a function anew for each constant that it is called with."""
+
+    def get_call_template(self, args: Any, keywords: Any) -> Any:
+        return super().get_call_template(tuple(map(types.unliteral, args)), keywords)
+
+
+def kernel(function: Function) -> Function:
+    """A function that only other kernels call."""
+    return cast(Function, _Kernel(function, {}, {**INNER, "nopython": True, "forceinline": False}))
+
+
+def inline(function: Function) -> Function:
+    """A small kernel that is always inlined, so that loops around it vectorise."""
+    return cast(Function, _Kernel(function, {}, {**INNER, "nopython": True, "forceinline": True}))
+
+
+@cache
+def entry(function: Any, dtype: np.dtype) -> Callable[..., Any]:
+    """`function` for calls from Python, without the GIL. Nothing checks its arguments' types."""
+    signature = tuple(_signature(function, dtype, dtype))
+
+    def build(copy: Any, cached: bool) -> Any:
+        options = {**OPTIONS, "nogil": True, "no_cfunc_wrapper": True, "cache": cached}
+        return numba.njit([signature], **options)(copy)
+
+    return _cached(build, function, dtype).get_overload(signature)
+
+
+@cache
+def address(function: Any, dtype: np.dtype, source: np.dtype | None = None) -> int:
+    """The address of `function`, for kernels to `call`. Callers stay cacheable, whoever it is."""
+    return specialise(function, dtype, source, {}, ())
+
+
+def specialise(
+    function: Any,
+    dtype: np.dtype,
+    source: np.dtype | None,
+    bindings: dict[str, Any],
+    identity: tuple[Any, ...] | None,
+) -> int:
+    """The address of `function` with some of its global names bound anew.
+
+    `identity` is the Python functions behind the bindings. None keeps the result off the disk.
+    """
+    signature = tuple(_signature(function, dtype, dtype if source is None else source))
+
+    def build(copy: Any, cached: bool) -> Any:
+        return numba.njit([signature], **INNER, cache=cached)(copy).overloads[signature]
+
+    if identity is None:
+        _ALIVE.append(compiled := build(rebind(function, "own", bindings), False))
+    else:
+        compiled = _cached(build, function, (dtype, source), bindings, identity)
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def rebind(function: Any, suffix: str, bindings: dict[str, Any]) -> Any:
+    """A copy of `function` under a name of its own, which is what Numba files its code by."""
+    names = function.__globals__ | bindings
+    copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
+    copy.__qualname__ = f"{function.__name__}_{suffix}"
+    return copy
+
+
+_ALIVE: list[Any] = []  # machine code lasts as long as its Python object
+
+
+def _cached(
+    build: Callable[[Any, bool], Any],
+    function: Any,
+    variant: object,
+    bindings: dict[str, Any] | None = None,
+    identity: tuple[Any, ...] = (),
+) -> Any:
+    """Build a copy of `function` whose name is a digest of all that its machine code depends on.
+
+    Numba alone watches only the function's own file. With one name per variant, each cache index
+    also has a single entry, so that processes which compile at the same moment cannot mix them up.
+    """
+    places = [(f.__name__, f.__code__.co_firstlineno) for f in identity]
+    files = {f.__code__.co_filename for f in (function, *identity)}
+    key = (variant, places, target.name(), numba.config.CPU_NAME, _sources(*sorted(files)))
+    copy = rebind(function, hashlib.sha256(repr(key).encode()).hexdigest()[:16], bindings or {})
+    with global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
+        try:
+            compiled = build(copy, True)
+        except (RuntimeError, OSError):  # nowhere to write a cache, or no room
+            compiled = build(copy, False)
+    _ALIVE.append(compiled)
+    return compiled
+
+
+@cache
+def _sources(*files: str) -> str:
+    paths = [*sorted(Path(__file__).parents[1].rglob("*.py")), *map(Path, files)]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+class _Announcer(event.Listener):
+    """Explains the wait to someone at a terminal, once."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        if not _Announcer.said and sys.stderr is not None and sys.stderr.isatty():
+            print("Compiling for this CPU. It takes some seconds, once.", file=sys.stderr)
+        _Announcer.said = True
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+def _signature(function: Any, dtype: np.dtype, source: np.dtype) -> list[Any]:
+    def translate(hint: Any) -> Any:
+        if hint in (int, float, bool):
+            return {int: types.int64, float: types.float64, bool: types.boolean}[hint]
+        if get_origin(hint) is not Annotated:  # a NamedTuple
+            return types.BaseTuple.from_types(list(map(translate, _hints(hint))), hint)
+        item = get_args(hint)[1]
+        if isinstance(item, np.dtype):  # a record, passed by reference
+            return numba.from_dtype(item)
+        if isinstance(item, str):
+            return Pointer(numba.from_dtype({"real": dtype, "source": source}[item]))
+        return Pointer(item if isinstance(item, types.Type) else translate(item))
+
+    return list(map(translate, _hints(function)))
+
+
+def _hints(owner: Any) -> list[Any]:
+    return [hint for name, hint in inspect.get_annotations(owner).items() if name != "return"]

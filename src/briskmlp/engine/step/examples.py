@@ -1,0 +1,118 @@
+"""Bringing a chunk's examples into the workspace: which rows, their inputs and their targets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from briskmlp.engine.layers.passes import Chunk, line_length
+from briskmlp.engine.simd.jit import inline, kernel
+from briskmlp.engine.simd.loops import independent
+from briskmlp.engine.simd.pointers import Longs, call, real
+from briskmlp.engine.simd.randomness import mix, permute
+
+from .structures import Feed, Goal, Job, Net, Order, Request, Task
+
+AHEAD = 128  # rows that are picked together, so that readers can ask for them early
+STRIPES = 1024  # stripes of a file whose rows are shuffled together
+
+
+class Picks(NamedTuple):
+    rows: Longs  # of data
+    known: int  # how many: a chunk's, and perhaps some that come after
+    key: int  # the epoch's
+
+
+@inline
+def needs_reading(job: Job, task: Task) -> bool:
+    return task.step == 0 or not job.order.kept
+
+
+@inline
+def pick(job: Job, task: Task, start: int, count: int) -> Picks:
+    """The rows of data for `count` of the batch's rows, from `start` on.
+
+    Small batches are picked many at a time, and wait in the part's memory for later steps.
+    """
+    order, room = job.order, job.space.picks + task.part * job.space.picks_apart
+    key, position = mix(order.seed, job.clock.epoch), job.clock.position + start
+    if 2 * order.batch > AHEAD:
+        _pick_range(order, key, position, count, room)
+        return Picks(room, count, key)
+    within = position % (AHEAD // order.batch * order.batch)
+    known = min(AHEAD, order.rows - position + within)
+    # A short last batch may give rows to a part that has had none, and so has no picks.
+    if within < order.batch or task.step == 0 or task.rows < order.batch:
+        _pick_range(order, key, position - within, known, room)
+    return Picks(room + within, known - within, key)
+
+
+@kernel
+def _pick_range(order: Order, key: int, first: int, count: int, picks: Longs) -> None:
+    """Which rows of data stand at `count` places in this epoch, from `first` on."""
+    # Data on disk is read in stripes: they are shuffled, and then the rows of a window of them.
+    # The windows are of one size, since a short last one could hold a single class.
+    windows = (order.rows - 1) // (order.stripe * STRIPES) + 1 if order.stripe else 1
+    window = (order.rows - 1) // windows + 1
+    done = 0
+    while done < count:
+        start = (first + done) // window * window
+        some, length = picks + done, min(count - done, start + window - first - done)
+        for i in range(length):
+            some[i] = first + done - start + i
+        if order.shuffled:
+            permute(mix(key, start), some, length, min(window, order.rows - start))
+        for i in range(length):
+            some[i] += start
+        done += length
+    if order.shuffled and order.stripe:
+        stripes = order.rows // order.stripe
+        for i in range(count):
+            stripe, within = divmod(np.uint32(picks[i]), np.uint32(order.stripe))
+            if stripe < stripes:
+                picks[i] = stripe
+                permute(key, picks + i, 1, stripes)
+                picks[i] = picks[i] * order.stripe + within
+    for i in range(count if order.has_subset else 0):
+        picks[i] = order.subset[picks[i]]
+
+
+@kernel
+def read_inputs(net: Net, feed: Feed, chunk: Chunk, picks: Picks, first: int, stop: int) -> bool:
+    """Fill in the chunk's inputs from `first` to `stop`, and say whether they are all finite."""
+    out, stride, _ = chunk.inputs
+    rows = picks.rows, picks.known, chunk.rows
+    request = Request(feed, *rows, first, stop, out, stride, chunk.spare, picks.key)
+    call(feed.reader, (request, feed.settings))
+    band, scales, bad = out + first, net.flat + first, np.int32(0)
+    for i in range(chunk.rows * stride):
+        bad = np.int32(bad | np.int32(not abs(band[i]) < real(band, np.inf)))
+    scaled = np.int32(0)
+    for j in range(stop - first):
+        scaled = np.int32(scaled | np.int32(scales[j] != real(band, 1)))
+    if scaled:
+        for i in range(chunk.rows):
+            row = band + i * stride
+            for j in range(stop - first):
+                row[j] *= scales[j]
+    return bool(bad == 0)
+
+
+@kernel
+def read_goals(net: Net, goal: Goal, chunk: Chunk, picks: Longs) -> None:
+    """Fill in a line of targets for each output, and then a line of the rows' weights."""
+    outputs, length = net.layers[net.depth - 1].outputs, line_length(chunk)
+    targets, weights = chunk.lines, chunk.lines + outputs * length
+    sure, doubt = real(targets, goal.sure), real(targets, goal.doubt)
+    for i in range(outputs * length):
+        targets[i] = doubt
+    for r in range(chunk.rows):
+        weights[r] = goal.weights[picks[r]] if goal.weighted else real(targets, 1)
+        if goal.labelled:
+            targets[goal.labels[picks[r]] * length + r] = sure + doubt
+    if not goal.labelled:
+        for k in range(outputs):
+            column, line = goal.targets + k, targets + k * length
+            for r in range(chunk.rows):
+                line[r] = column[picks[r] * outputs]
+        for i in range(independent(outputs * length if goal.doubt else 0)):
+            targets[i] = targets[i] * sure + doubt

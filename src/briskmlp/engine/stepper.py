@@ -1,0 +1,282 @@
+"""The Python side of training: builds a job from arrays, and runs stints of it on threads."""
+
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .layers import layout as layouts
+from .machine import Functions, Machine
+from .parallel import division, team, threads
+from .parallel.pace import STINT_COST, Pace
+from .simd import jit, lifting
+from .step import batches, rules, steps, updates, workspace
+from .step.readers import Rows, copy_rows, not_finite
+from .step.structures import (
+    BAD_INPUT,
+    CLOCK,
+    FINDINGS,
+    LOSS,
+    OUTCOME,
+    SQUARES,
+    Goal,
+    Job,
+    Learner,
+    Order,
+    Phase,
+    Stint,
+)
+
+STRIPE_BYTES = 128 * 1024  # read from a mapped file in one piece
+STRIPED_FROM = 256 * 1024 * 1024  # smaller files soon lie in memory, whatever the order
+KEPT_BYTES = 8 * 1024 * 1024  # of a full batch's examples; more would not stay in the caches
+DIRECT_ROWS = 8  # see `Learner.direct`
+NOTHING = np.zeros(1)  # stands for an array that a job does not use
+
+
+class Examples(NamedTuple):
+    """Rows and what they should give. The caller has checked lengths, types and ranges."""
+
+    rows: Rows
+    targets: np.ndarray  # int32 labels, or (rows, outputs) in the network's type
+    weights: np.ndarray | None = None  # with a mean of 1
+    subset: np.ndarray | None = None  # int32: the rows to use, if not all
+
+    @property
+    def length(self) -> int:
+        return self.rows.length if self.subset is None else len(self.subset)
+
+
+class Objective(NamedTuple):
+    """A loss, as the engine applies it: after `link`, to the last sums or their log-softmax."""
+
+    link: Functions
+    loss: Functions
+    factor: float
+    sure: float  # label smoothing, as in `Goal`
+    doubt: float
+
+
+class Method(NamedTuple):
+    """How to learn. With no rule, a trainer only measures the loss."""
+
+    rule: Callable[..., None] | None = None
+    settings: np.ndarray = NOTHING
+    state: np.ndarray = NOTHING
+    batch: int | None = None
+    shuffle: bool = True
+    seed: int = 0
+    l2: float = 0.0
+    dropout: float = 0.0
+    scale_rate: float = 0.0
+
+    @property
+    def is_plain_sgd(self) -> bool:
+        return self.rule is rules.sgd and not (self.settings[0] or self.l2 or self.scale_rate)
+
+
+class Report(NamedTuple):
+    status: int
+    steps: int
+    history: list[float]  # the mean loss of each epoch that ended
+
+
+def new_clock() -> Any:
+    clock = np.zeros(1, CLOCK)[0]
+    clock["objective"] = np.inf
+    return clock
+
+
+class Stepper:
+    def __init__(
+        self,
+        machine: Machine,
+        objective: Objective,
+        examples: Examples,
+        method: Method,
+        clock: Any,
+        most_threads: int | None,
+    ) -> None:
+        layout, dtype, rows = machine.layout, machine.layout.dtype, examples.rows
+        batch, depth = min(method.batch or examples.length, examples.length), len(layout.layers)
+        direct = method.is_plain_sgd and batch < DIRECT_ROWS
+        # The input multipliers' gradient comes from the whole of the first layer's.
+        bands_from = depth if direct or method.rule is None else int(method.scale_rate > 0)
+        most = 1 if direct else most_threads or threads.available()
+        divided = division.divide(layout, batch, rows.reading.cost, most, bands_from)
+        if divided.banded[0] and divided.parts > 1 and rows.reading.reader is copy_rows:
+            divided = divided._replace(reads_bands=True)
+        plan = list(division.phases(divided))
+        if method.rule is None:  # stop at the loss
+            plan = [(batches.propagate, Phase(reads=True, stop=depth, measures=True))]
+        elif direct:  # the first phase moves the weights
+            plan = plan[:1]
+        phases = _phases(plan, dtype)
+        self.rows, self._work = rows, jit.entry(steps.work, dtype)
+        self.step_cost = division.step_cost(layout, batch, rows.reading.cost)
+        self.pace = Pace(self.step_cost, divided)
+        activations = machine.net.activations.copy()
+        activations[-1] = lifting.lift(lifting.activate, objective.link, dtype)
+        order = _order(examples, batch, method, layout)
+        self.job = Job(
+            net=machine.net._replace(activations=activations),
+            space=workspace.allocate(layout, divided, rows.reading.spare, batch * order.kept),
+            feed=machine.feed(rows),
+            order=order,
+            goal=_goal(objective, examples, dtype),
+            learner=_learner(machine, method, divided.parts, direct),
+            clock=clock,
+            parts=divided.parts,
+            tiny=divided.tiny and method.rule is not None and not method.dropout,
+            banded=np.array(divided.banded, np.int64),
+            phases=phases,
+            phase_count=len(phases),
+            findings=layouts.zeros(divided.parts * FINDINGS, np.float64),
+        )
+
+    @property
+    def stint_steps(self) -> int:
+        return self.pace.stint_steps()
+
+    def run(self, rates: np.ndarray, threshold: float = -np.inf) -> Report:
+        """Make a step at each learning rate, or fewer if something ends the stint."""
+        job, count = self.job, len(rates)
+        stint = Stint(count, rates, threshold, np.empty(count), np.zeros(1, OUTCOME)[0])
+        board = np.zeros(team.CLAIMS + job.parts * team.APART, np.int64)
+        work = partial(self._work, job, stint, team.Team(board, threads.give_way()))
+        # One step may take too long for Ctrl-C to wait. This thread then only watches.
+        watching = self.step_cost > 2 * STINT_COST
+        together = self.pace.together(count)
+        others = range(0 if watching else 1, job.parts if together else 1)
+        helpers, began = [], time.perf_counter()
+        try:
+            for part in others:
+                helpers.append(threads.pool().submit(work, part))
+            if watching:
+                helpers[0].result()
+            else:
+                work(0)
+        except BaseException:
+            board[team.CANCEL] = 1
+            work(0)  # returns once no thread is writing
+            raise
+        status, done, epochs = stint.outcome.item()
+        self.pace.record(together, done, time.perf_counter() - began)
+        if status == BAD_INPUT:
+            raise not_finite(self.rows, job.net.flat.dtype)
+        return Report(status, done, stint.history[:epochs].tolist())
+
+
+def measure(
+    machine: Machine, objective: Objective, examples: Examples, most_threads: int | None
+) -> Callable[[], float]:
+    """A function that gives the mean loss of the weights as they then are."""
+    return _one_step(machine, objective, examples, Method(), most_threads)
+
+
+def differentiate(
+    machine: Machine,
+    objective: Objective,
+    examples: Examples,
+    most_threads: int | None,
+    like: Method | None = None,
+) -> Callable[[], tuple[float, np.ndarray]]:
+    """As `measure`, and with the gradient, in an array that each call writes over.
+
+    `like` lends its dropout, and has the input multipliers' gradient taken if it learns them.
+    """
+    gradient = layouts.zeros(machine.layout.size, machine.dtype)
+    method = (like or Method())._replace(rule=rules.keep, state=gradient, l2=0.0)
+    step = _one_step(machine, objective, examples, method, most_threads)
+    return lambda: (step(), gradient)
+
+
+def applier(
+    machine: Machine, objective: Objective, method: Method, clock: Any
+) -> Callable[[float, np.ndarray, np.ndarray, float], Report]:
+    """A function that makes a full-batch step from a loss and a gradient found elsewhere."""
+    nothing = Examples(Rows(np.zeros((1, 0), machine.dtype), 1, machine.plain), NOTHING)
+    trainer = Stepper(machine, objective, nothing, method, clock, 1)
+    job, depth = trainer.job, len(machine.layout.layers)
+    # The first phase has no layers to do, and so leaves the findings as they are given.
+    plan = (batches.propagate, Phase(measures=True)), (updates.update, Phase(high=depth))
+    phases = _phases(plan, machine.dtype)
+    job = job._replace(banded=0 * job.banded, phases=phases, phase_count=len(phases))
+
+    def apply(loss: float, gradient: np.ndarray, rates: np.ndarray, threshold: float) -> Report:
+        trainer.job = job._replace(learner=job.learner._replace(gradients=gradient))
+        views = machine.layout.views(machine.net.flat)
+        job.findings[[LOSS, SQUARES]] = loss, sum(np.square(panels).sum() for panels, _ in views)
+        return trainer.run(rates, threshold)
+
+    return apply
+
+
+def _one_step(
+    machine: Machine, objective: Objective, examples: Examples, method: Method, most: int | None
+) -> Callable[[], float]:
+    trainer = None
+
+    def step() -> float:
+        nonlocal trainer  # built when first needed, which is often never
+        trainer = trainer or Stepper(machine, objective, examples, method, new_clock(), most)
+        return (trainer.run(NOTHING).history or [np.inf])[0]
+
+    return step
+
+
+def _phases(plan: Iterable[tuple[Any, Phase]], dtype: np.dtype) -> np.ndarray:
+    phases = [phase._replace(work=jit.address(work, dtype)) for work, phase in plan]
+    return np.array(phases, np.int64)
+
+
+def _learner(machine: Machine, method: Method, parts: int, direct: bool) -> Learner:
+    size, dtype = machine.layout.size, machine.dtype
+    gradients, apart = workspace.pieces(parts if method.rule else 0, size, dtype)
+    return Learner(
+        rule=0 if method.rule is None else jit.address(method.rule, dtype),
+        settings=method.settings,
+        state=method.state,
+        size=size,
+        gradients=machine.net.flat if direct else gradients,
+        gradients_apart=apart,
+        direct=direct,
+        l2=method.l2,
+        dropout=method.dropout,
+        scale_rate=method.scale_rate,
+    )
+
+
+def _order(examples: Examples, batch: int, method: Method, layout: layouts.Layout) -> Order:
+    data, subset = examples.rows.data, examples.subset
+    on_disk = isinstance(data, np.memmap) and data.nbytes > STRIPED_FROM
+    width = layout.layers[0].input_stride + layout.layers[-1].outputs
+    # A measure or a gradient is a stint of one step, and so has no use for what is kept.
+    repeats = batch == examples.length and method.rule not in (None, rules.keep)
+    steady = not (examples.rows.reading.random or method.scale_rate)
+    return Order(
+        rows=examples.length,
+        batch=batch,
+        subset=NOTHING if subset is None else subset,
+        has_subset=subset is not None,
+        shuffled=method.shuffle and batch < examples.length,
+        stripe=-(-STRIPE_BYTES // data.strides[0]) if on_disk else 0,
+        seed=method.seed,
+        kept=repeats and steady and batch * width * layout.dtype.itemsize <= KEPT_BYTES,
+    )
+
+
+def _goal(objective: Objective, examples: Examples, dtype: np.dtype) -> Goal:
+    return Goal(
+        loss=lifting.lift(lifting.compare, objective.loss, dtype),
+        factor=objective.factor,
+        labelled=examples.targets.ndim == 1,
+        labels=examples.targets,
+        targets=examples.targets,
+        sure=objective.sure,
+        doubt=objective.doubt,
+        weighted=examples.weights is not None,
+        weights=NOTHING if examples.weights is None else examples.weights,
+    )

@@ -1,0 +1,1 @@
+"""Models of small images: their inputs, augmentation and default recipe."""

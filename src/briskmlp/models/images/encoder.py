@@ -1,0 +1,64 @@
+"""What an image model takes: pictures, or pixels that are prepared already."""
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from briskmlp.checks import choose, whole
+from briskmlp.data.catalogue import Style
+from briskmlp.documents import Document
+from briskmlp.engine.step.readers import Reading, Rows
+from briskmlp.network.examples import as_numbers, readable
+
+if TYPE_CHECKING:
+    from briskmlp.models.glyphs.pictures import Picture
+
+
+@dataclass(frozen=True)
+class ImageEncoder:
+    """Raw rows are pixels from 0 to 255. The networks' `input_scales` bring them to 0..1."""
+
+    style: Style
+    shape: tuple[int, int]
+
+    @property
+    def width(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def is_handwriting(self) -> bool:
+        """And large enough to bear distortion."""
+        return self.style != "plain" and self.shape[1] >= 16
+
+    def prepare(self, picture: "Picture", *, centre: bool = True) -> np.ndarray:
+        from briskmlp.models.glyphs import prepare  # only now is Pillow needed
+
+        return prepare(picture, self.style, shape=self.shape, centre=centre)
+
+    def read(self, X: Any) -> np.ndarray:
+        """An array (n, height, width) or (n, height * width) is taken as prepared, from 0 to 255 or
+        in floats from 0 to 1. Anything else is a picture or a list of pictures."""
+        if isinstance(X, np.ndarray) and X.shape[1:] in (self.shape, (self.width,)):
+            pixels = as_numbers("X", X).reshape(len(X), self.width)
+            if pixels.dtype.kind in "fb" and pixels.max(initial=0) <= 1:
+                pixels = pixels * np.float32(255)
+            return readable(pixels, np.dtype(np.float32))
+        one = isinstance(X, str | os.PathLike | bytes) or hasattr(X, "getexif")
+        if isinstance(X, np.ndarray) and X.dtype.kind not in "OU":
+            one = X.ndim == 2 or (X.ndim == 3 and X.shape[2] <= 4)
+        glyphs = [self.prepare(picture) for picture in ([X] if one else X)]
+        return np.array(glyphs, np.uint8).reshape(len(glyphs), self.width)
+
+    def rows(self, raw: np.ndarray, inputs: int) -> Rows:
+        return Rows(raw, len(raw), Reading(self.width))
+
+    def describe(self) -> Document:
+        return {"kind": "images", "style": self.style, "shape": self.shape}
+
+    @classmethod
+    def rebuild(cls, saved: Document) -> Self:
+        styles: dict[str, Style] = {"mnist": "mnist", "emnist": "emnist", "plain": "plain"}
+        height, width = (whole("an image's side", side) for side in saved["shape"])
+        return cls(choose("style", saved["style"], styles), (height, width))

@@ -1,0 +1,120 @@
+"""From a table's raw numbers to a network's inputs.
+
+Features are computed inside the training threads, a batch at a time, so they take no memory.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from briskmlp.engine.simd.jit import inline
+from briskmlp.engine.simd.loops import independent
+from briskmlp.engine.simd.pointers import Doubles, Longs, as_doubles, prefetch, real
+from briskmlp.engine.step.readers import Reading
+from briskmlp.engine.step.structures import Request
+
+# Every feature starts as t = (x - offset) * scale of one column x, or as `fill` where x is missing.
+# Its shape then makes t into the network's input:
+LINEAR = 0  # t
+SOFT = 1  # t / sqrt(1 + t * t / 9), which tames outliers
+MATCH = 2  # 1 if t is 0, else 0: a category, or a flag for missing values
+WAVE = 3  # 4 * abs(t - round(t)) - 1: the place in a day, week or year
+RAMP = 4  # t, clipped to -0.5 .. 0.5: a piecewise-linear bin
+SHAPES = 5
+LIMIT = 1e9  # t is clipped to this before it is shaped
+
+Feature = tuple[int, int, float, float, float]  # shape, source, offset, scale, fill
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Parallel arrays with an entry for each feature, in the order of their shapes."""
+
+    FIELDS: ClassVar = ("shape", "source", "offset", "scale", "fill")
+
+    columns: int  # of the raw rows
+    shape: np.ndarray
+    source: np.ndarray  # which column
+    offset: np.ndarray
+    scale: np.ndarray
+    fill: np.ndarray
+
+    def __post_init__(self) -> None:
+        arrays = self.shape, self.source, self.offset, self.scale, self.fill
+        if not (
+            all(array.shape == (len(self),) and np.isfinite(array).all() for array in arrays)
+            and len(self) > 0
+            and self.shape.dtype.kind == self.source.dtype.kind == "i"
+            and np.isin(self.shape, range(SHAPES)).all()
+            and (np.diff(self.shape) >= 0).all()
+            and ((self.source >= 0) & (self.source < self.columns)).all()
+        ):
+            raise ValueError("its features do not fit together")
+
+    @classmethod
+    def of(cls, columns: int, features: Sequence[Feature]) -> Self:
+        # With nothing to learn from, a network still needs an input.
+        table = np.array(sorted(features, key=lambda f: f[0]) or [(LINEAR, 0, 0, 0, 0)], float).T
+        return cls(columns, *table[:2].astype(np.int64), *table[2:].copy())
+
+    def __len__(self) -> int:
+        return len(self.shape)
+
+    def reading(self, width: int) -> Reading:
+        """For the first `width` features."""
+        soft, match, wave, ramp = np.searchsorted(self.shape[:width], range(SOFT, SHAPES))
+        plain = bool(soft == width) and np.array_equal(self.source[:width], range(width))
+        arrays = (np.ascontiguousarray(x, float) for x in (self.offset, self.scale, self.fill))
+        settings = _Settings(
+            width, plain, soft, match, wave, ramp, self.source.astype(np.int64), *arrays
+        )
+        return Reading(width, encode_rows, settings, 2 * width, 30 * width, takes_nan=True)
+
+
+class _Settings(NamedTuple):
+    width: int
+    plain: int  # whether feature i is column i, scaled
+    soft: int  # where the features of each shape start
+    match: int
+    wave: int
+    ramp: int
+    source: Longs
+    offset: Doubles
+    scale: Doubles
+    fill: Doubles
+
+
+@inline
+def _scaled(x: float, offset: float, scale: float, fill: float) -> float:
+    t = min(max((x - offset) * scale, -LIMIT), LIMIT) + 0 * x  # infinity must show
+    return fill if math.isnan(x) else t
+
+
+def encode_rows(request: Request, settings: Annotated[Any, _Settings]) -> None:
+    width, plain, soft, match, wave, ramp, source, offset, scale, fill = settings[0]
+    data, columns, values = request.feed.data, request.feed.columns, as_doubles(request.spare)
+    one, half = real(request.out, 1), real(request.out, 0.5)
+    for i in range(request.count):
+        row, out = data + request.picks[i] * columns, request.out + i * request.stride
+        later = data + request.picks[min(i + 8, request.known - 1)] * columns
+        for j in range(0, columns + 7, 8):
+            prefetch(later + j)
+        if plain:
+            for f in range(independent(width)):
+                out[f] = _scaled(row[f], offset[f], scale[f], fill[f])
+            continue
+        for f in range(independent(width)):
+            values[f] = row[source[f]]
+        for f in range(independent(width)):
+            out[f] = values[f] = _scaled(values[f], offset[f], scale[f], fill[f])
+        for f in range(soft, independent(match)):
+            out[f] /= math.sqrt(one + out[f] * out[f] * real(out, 1 / 9))
+        for f in range(match, independent(wave)):
+            out[f] = one if out[f] == 0 else out[f] - out[f]
+        for f in range(wave, independent(ramp)):
+            out[f] = 4 * abs(values[f] - np.rint(values[f])) - 1
+        for f in range(ramp, independent(width)):
+            out[f] = min(max(out[f], -half), half) + (out[f] - out[f])

@@ -1,0 +1,1 @@
+"""One network: its parameters, activations, loss and starting weights."""

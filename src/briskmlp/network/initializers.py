@@ -1,0 +1,63 @@
+"""Starting weights. Each initialiser gives one layer's matrix and biases."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.random import Generator
+
+from briskmlp.checks import choose
+
+from .functions import Activation
+
+Start = tuple[np.ndarray, np.ndarray]
+
+
+def _between(random: Generator, limit: float, *shape: int) -> np.ndarray:
+    values = random.random(shape, np.float32)
+    values -= 0.5
+    values *= 2 * limit
+    return values
+
+
+def uniform(random: Generator, inputs: int, outputs: int) -> Start:
+    return _between(random, 0.5, outputs, inputs), _between(random, 0.5, outputs)
+
+
+def glorot(random: Generator, inputs: int, outputs: int) -> Start:
+    """Keeps signals and gradients the same size through tanh (Glorot and Bengio 2010)."""
+    return _between(random, math.sqrt(6 / (inputs + outputs)), outputs, inputs), np.zeros(outputs)
+
+
+def he(random: Generator, inputs: int, outputs: int) -> Start:
+    """Keeps signals the same size through ReLU (He et al. 2015)."""
+    return _between(random, math.sqrt(6 / inputs), outputs, inputs), np.zeros(outputs)
+
+
+def nguyen_widrow(random: Generator, inputs: int, outputs: int) -> Start:
+    """Spreads the units' steep regions over the inputs (Nguyen and Widrow 1990)."""
+    weights, biases = uniform(random, inputs, outputs)
+    lengths = np.sqrt(np.einsum("ij,ij->i", weights, weights) + biases**2)
+    scale = 0.7 * outputs ** (1 / inputs) / lengths
+    weights *= scale[:, None]
+    return weights, biases * scale
+
+
+# name: the rules for the first layer, for later hidden layers and for the output layer
+INITIALIZERS: dict[str, tuple[Callable[[Generator, int, int], Start], ...]] = {
+    "nguyen_widrow": (nguyen_widrow, uniform, uniform),
+    "uniform": (uniform, uniform, uniform),
+    "glorot": (glorot, glorot, glorot),
+    "he": (he, he, glorot),  # no ReLU follows the output layer
+}
+
+
+def initialize(name: str, sizes: Sequence[int], first: Activation, seed: int) -> list[Start]:
+    if name == "auto":
+        bounded = math.isfinite(first.reach[1])
+        rectified = first.name in ("relu", "leaky_relu", "silu")
+        name = "nguyen_widrow" if bounded else "he" if rectified else "glorot"
+    rules, random = choose("initializer", name, INITIALIZERS), np.random.default_rng(seed)
+    places = [0, *[1] * (len(sizes) - 3), 2] if len(sizes) > 2 else [2]
+    return [rules[i](random, *shape) for i, shape in zip(places, pairwise(sizes), strict=True)]

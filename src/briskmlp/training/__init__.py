@@ -1,0 +1,1 @@
+"""Taking networks to the end: settings, optimisers, splits, stopping rules and metrics."""

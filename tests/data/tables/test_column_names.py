@@ -1,0 +1,25 @@
+import polars as pl
+import pytest
+
+from briskmlp.data.tables.files import find_column, match_columns
+
+
+def test_find_column():
+    names = ["Price", "price ", "2", "Floor area (m2)"]
+    found = [find_column(names, wanted) for wanted in ("price ", "PRICE", "2", "1", "-1")]
+    assert found == ["price ", "Price", "2", "Price", "Floor area (m2)"]
+    for wanted, message in [
+        ("flor area (m2)", "did you mean 'Floor"),
+        ("area", "did you mean 'Floor"),
+        ("zzz", "the columns are 'Price'"),
+        ("0", "from 1 to 4"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            find_column(names, wanted)
+
+
+def test_match_columns():
+    frame = pl.DataFrame({"extra": 0, " B": 2, "a": 1})
+    assert pl.DataFrame(match_columns(frame, ["a", "b"])).to_dicts() == [{"a": 1, "b": 2}]
+    with pytest.raises(ValueError, match=r"missing columns: 'A', 'extras' \(did you mean 'extra'"):
+        match_columns(frame, ["a", "A", "extras"])

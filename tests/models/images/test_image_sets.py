@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from briskmlp.data.datasets import load_dataset
+from briskmlp.models.images.sets import load_images
+
+DIGITS = load_dataset("digits")
+
+
+def save(folder, **pictures):
+    for label, pixels in pictures.items():
+        (folder / label).mkdir()
+        Image.fromarray(pixels).save(folder / label / "a.png")
+    return folder
+
+
+def test_joins_by_label(tmp_path):
+    pixels, labels, style = load_images(
+        ["digits", save(tmp_path, **{"7": DIGITS.pixels[7]})], "train"
+    )
+    assert (style, labels[-1], np.sum(labels == 7)) == ("mnist", 7, 501)
+    assert np.array_equal(pixels[-1], DIGITS.pixels[7])
+    labels = load_images([save(tmp_path, x=DIGITS.pixels[0]), "digits"], "train").labels
+    assert labels[:3].tolist() == ["7", "x", "0"] and np.sum(labels == "7") == 501
+
+
+def test_a_folder_of_drawings_is_prepared(tmp_path):
+    drawing = np.pad(255 - DIGITS.pixels[3].repeat(4, 0).repeat(4, 1), (90, 5), constant_values=255)
+    pixels, _, style = load_images([save(tmp_path, three=drawing)], "train")
+    assert style == "mnist" and pixels[0].any(1).sum() == 20
+
+
+def test_a_folder_of_photographs_is_left_plain(tmp_path):
+    texture = np.random.default_rng(0).integers(0, 256, (28, 28), np.uint8)
+    pixels, _, style = load_images([save(tmp_path, gravel=texture)], "train")
+    assert style == "plain" and np.array_equal(pixels[0], texture)
+
+
+def test_sets_take_the_style_of_the_first(shared):
+    pixels, labels, style = load_images([shared / "emnist", "digits"], "train")
+    assert (style, len(pixels), len(set(labels))) == ("emnist", 7000, 47)
+    assert np.median(pixels[2000:].any(2).sum(1)) == 24
+
+
+def test_an_unknown_source_lists_the_names():
+    with pytest.raises(ValueError, match=r"minst is neither .* digits, mnist"):
+        load_images(["minst"], "train")
