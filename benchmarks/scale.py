@@ -17,7 +17,7 @@ import polars as pl
 
 import briskmlp as bm
 from briskmlp.models.images.distortion import distorted
-from briskmlp.models.recipe import Choices
+from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tables.files import read_new_table
 
 from .workloads import STANDARD, Workload

@@ -103,7 +103,7 @@ def evaluate(
     header: Header = None,
 ) -> None:
     """Score a model on data with known answers. For a data set, that is its test images."""
-    from briskmlp.models.recipe import Choices
+    from briskmlp.models.tables.choices import Choices
 
     from . import evaluation
 

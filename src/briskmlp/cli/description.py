@@ -10,7 +10,7 @@ from briskmlp.models.tasks import Classification
 from briskmlp.network.network import Network
 from briskmlp.report.wording import counted, one_line
 
-from . import show
+from . import show, tables
 
 
 def info(path: Path, as_json: bool) -> None:
@@ -24,7 +24,7 @@ def info(path: Path, as_json: bool) -> None:
     rows += [("Parameters", f"{facts['parameters']:,}"), ("Training", facts["training"])]
     print(f"{path}\n{show.grid(rows)}")
     if schema := getattr(model.encoder, "schema", None):
-        print(f"Columns\n{show.columns(schema)}")
+        print(f"Columns\n{tables.columns(schema)}")
     if facts["settings"]:
         print(f"Settings\n{show.grid(list(facts['settings'].items()))}")
 

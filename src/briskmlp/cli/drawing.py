@@ -6,7 +6,8 @@ from briskmlp import __version__
 from briskmlp.data.downloads import cache_folder
 from briskmlp.formats.loading import load_image_model
 from briskmlp.models.fitting import Fitting
-from briskmlp.models.recipe import Choices, Recipe
+from briskmlp.models.recipe import Recipe
+from briskmlp.models.tables.choices import Choices
 from briskmlp.web import serve
 
 from . import show

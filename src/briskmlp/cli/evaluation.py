@@ -4,7 +4,7 @@ from pathlib import Path
 
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.evaluation import Evaluation
-from briskmlp.models.recipe import Choices
+from briskmlp.models.tables.choices import Choices
 from briskmlp.report.wording import counted
 
 from . import show

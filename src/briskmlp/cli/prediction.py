@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,9 +12,7 @@ import numpy as np
 import polars as pl
 
 from briskmlp.atomic import replacing
-from briskmlp.data.datasets import NAMES, is_idx_folder
 from briskmlp.data.fann import is_fann, read_fann
-from briskmlp.data.folders import PICTURE_SUFFIXES
 from briskmlp.data.tables.csv_output import write_csv
 from briskmlp.data.tables.names import find_columns, unique_names
 from briskmlp.formats.loading import load_image_model, load_model
@@ -22,7 +21,7 @@ from briskmlp.models.model import Model
 from briskmlp.models.tables.files import batches_for, read_raw
 from briskmlp.models.tasks import Classification
 
-from . import show
+from . import pictures
 from .files import CSV, check_writable
 from .sources import is_images
 
@@ -38,21 +37,25 @@ def predict(
     coverage: float,
 ) -> None:
     check_writable(output, [path, *sources], CSV)
-    pictures = [is_images([s]) or Path(s).suffix.lower() in PICTURE_SUFFIXES for s in sources]
-    model = load_image_model(path) if all(pictures) else load_model(path)
-    first = True
+    all_pictures = all(is_images([source]) or pictures.is_picture(source) for source in sources)
+    model = load_image_model(path) if all_pictures else load_model(path)
+    answer = partial(_answers, model, coverage=coverage)
+    if isinstance(model.encoder, ImageEncoder):
+        if carry:
+            raise ValueError("--id is for tables, not pictures")
+        frames = (f for source in sources for f in pictures.predictions(model, source, answer))
+    else:
+        batches = (batch for source in sources for batch in _read(model, source, carry, header))
+        frames = (_beside(carried, answer(raw)) for carried, raw in batches)
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
-        for source in sources:
-            for carried, raw in _read(model, source, carry, header):
-                answers = _answers(model, raw, coverage)
-                if isinstance(model.encoder, ImageEncoder) and not (inked := raw.any(1)).all():
-                    show.note(f"warning: {source} has a blank picture, which gets no prediction")
-                    answers = answers.select(pl.when(pl.Series(inked)).then(pl.all()))
-                # Our columns keep their names if the user's have the same.
-                names = unique_names([*answers.columns, *(series.name for series in carried)])
-                renamed = map(pl.Series.alias, carried, names[answers.width :])
-                _write(pl.DataFrame([*renamed, *answers]), file, header=first)
-                first = False
+        for index, frame in enumerate(frames):
+            _write(frame, file, header=index == 0)
+
+
+def _beside(carried: list[pl.Series], answers: pl.DataFrame) -> pl.DataFrame:
+    """Our columns keep their names if the user's have the same."""
+    names = unique_names([*answers.columns, *(series.name for series in carried)])
+    return pl.DataFrame([*map(pl.Series.alias, carried, names[answers.width :]), *answers])
 
 
 def _write(frame: pl.DataFrame, file: BinaryIO, header: bool) -> None:
@@ -65,11 +68,8 @@ def _write(frame: pl.DataFrame, file: BinaryIO, header: bool) -> None:
 
 def _read(model: Model, source: str, carry: list[str], header: bool | None) -> Iterator[Batch]:
     inputs, path = model.encoder, Path(source)
-    if isinstance(inputs, ImageEncoder):
-        if carry:
-            raise ValueError("--id is for tables, not pictures")
-        yield _read_pictures(inputs, source)
-    elif not inputs.schema and not carry and is_fann(path):
+    assert not isinstance(inputs, ImageEncoder)
+    if not inputs.schema and not carry and is_fann(path):
         yield [], inputs.read(read_fann(path)[0])
     else:
         first_row = 1
@@ -81,27 +81,6 @@ def _read(model: Model, source: str, carry: list[str], header: bool | None) -> I
                 raise ValueError(f"{path}: {error}") from None
             yield [batch[name] for name in names], raw
             first_row += batch.height
-
-
-def _read_pictures(inputs: ImageEncoder, source: str) -> Batch:
-    path = Path(source)
-    if (source in NAMES and not path.is_file()) or is_idx_folder(source):
-        from briskmlp.models.images.sets import load_images
-
-        pixels = load_images([source], "test", inputs.style, inputs.shape).pixels
-        return [pl.Series("file", [source] * len(pixels))], inputs.read(pixels)
-    files = sorted(_pictures_in(path)) if path.is_dir() else [path]
-    if not files:
-        raise ValueError(f"{source} holds no pictures")
-    return [pl.Series("file", list(map(str, files)))], inputs.read(files)
-
-
-def _pictures_in(folder: Path) -> Iterator[Path]:
-    """At any depth, but not in hidden folders, where programs keep thumbnails and old copies."""
-    for file in folder.rglob("*"):
-        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if not hidden and file.suffix.lower() in PICTURE_SUFFIXES and file.is_file():
-            yield file
 
 
 def _answers(model: Model, raw: Any, coverage: float) -> pl.DataFrame:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from briskmlp.checks import choose
-from briskmlp.models.recipe import Choices, Recipe
+from briskmlp.models.recipe import Recipe
+from briskmlp.models.tables.choices import Choices
 
 RECIPE_KEYS = [field.name for field in dataclasses.fields(Recipe)]
 TABLE_KEYS = [field.name for field in dataclasses.fields(Choices)]

@@ -12,10 +12,11 @@ from briskmlp.models import building
 from briskmlp.models.folds import Fold
 from briskmlp.models.images.encoder import ImageEncoder
 from briskmlp.models.model import Data, Model
-from briskmlp.models.recipe import Choices, Recipe
+from briskmlp.models.recipe import Recipe
+from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tasks import Classification
 
-from . import show
+from . import pictures, show, tables
 
 
 def is_images(sources: list[str]) -> bool:
@@ -46,15 +47,9 @@ def new_model(
     sources: list[str], recipe: Recipe, choices: Choices
 ) -> tuple[Model, Data, list[Fold]]:
     if is_images(sources):
-        from briskmlp.models.images.sets import load_images
-
         if choices != Choices():
             raise ValueError("--target, --task, --drop and --header are for tables, not images")
-        images = load_images(sources, "train")
-        model, data, folds = building.image_model(images, recipe)
-        count, height, width = images.pixels.shape
-        show.note(f"{count:,} images of {width} x {height}, in {len(model.classes_)} classes")
-        return model, data, folds
+        return pictures.new_model(sources, recipe)
     if fann := _read_fann(sources, choices):
         from briskmlp.models.tables.targets import fann_classes, fann_targets
 
@@ -70,7 +65,7 @@ def new_model(
         data, classes, _ = table.labelled
         if classes and len(classes.classes) < 2:
             raise ValueError(f"the target {table.target.name!r} is the same in every row")
-    show.table(table, choices)
+    tables.table(table, choices)
     model, data, folds = building.table_model(data, classes, recipe, table.schema)
     model.target, model.file_columns = table.target.name, table.file_columns
     return model, data, folds
@@ -94,16 +89,7 @@ def _read_for(model: Model, sources: list[str], split: str, choices: Choices) ->
         takes = "pictures" if isinstance(inputs, ImageEncoder) else "a table"
         raise ValueError(f"the model takes {takes}, which {sources[0]} is not")
     if isinstance(inputs, ImageEncoder):
-        from briskmlp.models.images.sets import load_images
-
-        if split == "test" and sources == ["digits"] and not has_test_split("digits"):
-            show.note("digits has no test images, so this is the score on its training images")
-            split = "train"
-        images = load_images(sources, split, inputs.style, inputs.shape)
-        places = {str(label): i for i, label in enumerate(model.classes_)}
-        names, codes = np.unique(images.labels, return_inverse=True)
-        truth = np.array([places.get(str(name), -1) for name in names], np.int32)[codes]
-        return Data(inputs.read(images.pixels), truth)
+        return pictures.read_for(model, sources, split)
     if fann := _read_fann(sources, choices):
         from briskmlp.models.tables.targets import fann_targets
 
@@ -118,7 +104,7 @@ def _read_for(model: Model, sources: list[str], split: str, choices: Choices) ->
 
     with _hint(choices, "no column '", "--target names the column of true answers"):
         data, _, unlabelled = read_labelled(model, list(map(Path, sources)), choices)
-    show.unlabelled(unlabelled)
+    tables.unlabelled(unlabelled)
     return data
 
 

@@ -11,7 +11,8 @@ from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.fitting import Fitting
 from briskmlp.models.images.encoder import ImageEncoder
 from briskmlp.models.model import Data
-from briskmlp.models.recipe import Choices, Recipe
+from briskmlp.models.recipe import Recipe
+from briskmlp.models.tables.choices import Choices
 from briskmlp.report.importance import sample
 from briskmlp.report.wording import counted
 

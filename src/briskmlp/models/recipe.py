@@ -111,17 +111,3 @@ class Recipe:
     def describe(self) -> Document:
         """Functions are left out where they are code: the networks record those."""
         return {k: None if isinstance(v, Activation | Loss) else v for k, v in vars(self).items()}
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What the user says of a table. None leaves it to us."""
-
-    target: str | None = None
-    task: str | None = None
-    drop: tuple[str, ...] = ()
-    header: bool | None = None
-
-    def __post_init__(self) -> None:
-        if self.header not in (None, True, False):
-            raise ValueError(f"header must be true or false, not {self.header!r}")

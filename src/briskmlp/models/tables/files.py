@@ -14,10 +14,10 @@ from briskmlp.data.tables.columns import Column, infer_column, infer_columns, re
 from briskmlp.data.tables.files import find_column, match_columns, read_batches
 from briskmlp.data.tables.names import find_columns
 from briskmlp.models.model import Data, Model
-from briskmlp.models.recipe import Choices
 from briskmlp.models.tasks import MOST_CLASSES, Classification
 
 from . import targets
+from .choices import Choices
 from .encoder import TableEncoder
 from .schema import Schema
 
