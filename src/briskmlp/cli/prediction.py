@@ -37,8 +37,8 @@ def predict(
     coverage: float,
 ) -> None:
     check_writable(output, [path, *sources], CSV)
-    all_pictures = all(is_images([source]) or pictures.is_picture(source) for source in sources)
-    model = load_image_model(path) if all_pictures else load_model(path)
+    are_pictures = [is_images([source]) or pictures.is_picture(source) for source in sources]
+    model = load_image_model(path) if all(are_pictures) else load_model(path)
     answer = partial(_answers, model, coverage=coverage)
     if isinstance(model.encoder, ImageEncoder):
         if carry:
