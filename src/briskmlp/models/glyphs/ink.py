@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
+from scipy import ndimage
 
 _SURVEY = 160  # longest side, at most, at which the whole picture is searched
 _DETAIL = 96  # longest side at which the ink is then traced
@@ -74,14 +75,9 @@ def fitted(width: float, height: float, side: float) -> tuple[int, int]:
 
 def thicken(ink: np.ndarray, radius: int) -> np.ndarray:
     """Grow strokes by `radius` pixels on each side, or shrink them if it is negative."""
-    pick = np.maximum if radius > 0 else np.minimum
-    for step in range(abs(radius)):  # crosses and squares in turn add up to a round pen
-        before, ink = ink, ink.copy()
-        for axis in (0, 1):
-            source = (ink.copy() if step % 2 == 0 else before).swapaxes(0, axis)
-            target = ink.swapaxes(0, axis)
-            pick(target[1:], source[:-1], out=target[1:])
-            pick(target[:-1], source[1:], out=target[:-1])
+    change = ndimage.grey_dilation if radius > 0 else ndimage.grey_erosion
+    for step in range(abs(radius)):  # squares and crosses in turn add up to a round pen
+        ink = change(ink, footprint=ndimage.generate_binary_structure(2, 2 - step % 2))
     return ink
 
 
@@ -114,8 +110,8 @@ def _rim(values: np.ndarray) -> np.ndarray:
 def _survey_with(grey: np.ndarray, beyond: Literal["edge", "reflect"]) -> _Survey:
     # A morphological closing paints over whatever is dark and narrow, and keeps shadows.
     radius = max(grey.shape) // 6 + 1
-    brightest = _slide(np.maximum, np.pad(grey, 2 * radius, beyond), 2 * radius + 1)
-    paper = _slide(np.minimum, brightest, 2 * radius + 1)
+    closed = ndimage.grey_closing(np.pad(grey, 2 * radius, beyond), 2 * radius + 1)
+    paper = closed[2 * radius : -2 * radius, 2 * radius : -2 * radius]
 
     # It follows the peaks of the grain, so the usual depth below it is no ink yet.
     depth = paper - grey
@@ -131,20 +127,9 @@ def _survey_with(grey: np.ndarray, beyond: Literal["edge", "reflect"]) -> _Surve
     return _Survey(paper, _without_specks(darkness > share * strong))
 
 
-def _slide(pick: np.ufunc, values: np.ndarray, window: int) -> np.ndarray:
-    """The maximum or minimum of every square window that fits, by doubling."""
-    for _ in range(2):
-        covered = 1
-        while step := min(covered, window - covered):
-            values = pick(values[step:], values[:-step])
-            covered += step
-        values = np.ascontiguousarray(values.T)
-    return values
-
-
 def _without_specks(marked: np.ndarray) -> np.ndarray:
     """Keep the large patches, and the small ones that are near enough to be the dot of an i."""
-    patches = _label(thicken(marked, 1)) * marked  # thickened, to bridge a faltering pen
+    patches = ndimage.label(thicken(marked, 1))[0] * marked  # thickened, to bridge a faltering pen
     areas = np.bincount(patches.ravel())
     areas[0] = 0
     large = areas >= 0.25 * areas.max()
@@ -153,22 +138,3 @@ def _without_specks(marked: np.ndarray) -> np.ndarray:
     close = patches[max(top - reach, 0) : bottom + reach, max(left - reach, 0) : right + reach]
     nearby = np.bincount(close.ravel(), minlength=len(areas)) > 0
     return (large | (nearby & (areas >= 0.06 * areas.max())))[patches]
-
-
-def _label(mask: np.ndarray) -> np.ndarray:
-    """Number the connected patches of a mask: union-find over each row's runs."""
-    starts = mask.copy()
-    starts[:, 1:] &= ~mask[:, :-1]
-    runs = np.cumsum(starts).reshape(mask.shape) * mask
-    parent = list(range(runs.max() + 1))
-
-    def root(run: int) -> int:
-        while parent[run] != run:
-            parent[run] = parent[parent[run]]
-            run = parent[run]
-        return run
-
-    meet = mask[1:] & mask[:-1] & (starts[1:] | starts[:-1])
-    for above, below in zip(runs[:-1][meet].tolist(), runs[1:][meet].tolist(), strict=True):
-        parent[root(below)] = root(above)
-    return np.array([root(run) for run in range(len(parent))])[runs]
