@@ -37,8 +37,8 @@ def fenced_memory():
     with pytest.MonkeyPatch.context() as patch:
         if sys.platform != "win32":
             patch.setattr(layout, "zeros", zeros)
-        patch.setattr(division, "MEETING_COST", 1)  # cut even small steps into parts
-        patch.setattr(division, "PASSING_COST", 0)
+        patch.setattr(division, "BARRIER_COST", 1)  # cut even small steps into parts
+        patch.setattr(division, "TRANSFER_COST", 0)
         patch.setattr(division, "CACHED_WEIGHTS", 100)  # and small layers into bands
         yield
 
@@ -112,7 +112,7 @@ def test_tiny_networks(dtype, inputs, hidden, outputs, rows, threads):
 @pytest.mark.parametrize("sizes", [[4, 5, 3], [21, 32, 3], [130, 150, 20]])
 @pytest.mark.parametrize("rows", [1, 50, 299, 700])
 @pytest.mark.parametrize("scale_rate", [0, 2])
-def test_examples_that_are_kept_give_the_steps_of_those_read_anew(
+def test_examples_that_are_cached_give_the_steps_of_those_read_anew(
     dtype, threads, sizes, rows, scale_rate
 ):
     random = np.random.default_rng(0)

@@ -10,8 +10,8 @@ from briskmlp.engine.parallel.pace import Pace
 STEPS = 100_000
 
 
-def seconds(step_seconds, in_doubt=True):
-    pace, done, total = Pace(1_000_000, Division(2, 50, (False,), in_doubt=in_doubt)), 0, 0.0
+def seconds(step_seconds, may_not_pay=True):
+    pace, done, total = Pace(1_000_000, Division(2, 50, (False,), may_not_pay=may_not_pay)), 0, 0.0
     while done < STEPS:
         steps = min(pace.stint_steps(), STEPS - done)
         together = pace.together(steps)
@@ -33,11 +33,11 @@ def test_it_follows_a_change(early, late):
     assert mean < 1.15 * (min(1, early) / 4 + min(1, late) * 3 / 4)
 
 
-def test_a_step_that_is_in_no_doubt_never_goes_alone():
-    assert seconds(lambda together, _: together, in_doubt=False) == 1
+def test_a_step_on_which_threads_surely_pay_never_goes_alone():
+    assert seconds(lambda together, _: together, may_not_pay=False) == 1
 
 
 @pytest.mark.parametrize("threads", [2, 16, 64])
 def test_a_long_step_is_never_tried_alone(threads):
     divided = divide(lay_out((300, 1024, 1024, 10), np.dtype("float32")), 1000, 0, threads, 0)
-    assert divided.parts >= min(threads, 16) and not divided.in_doubt
+    assert divided.parts >= min(threads, 16) and not divided.may_not_pay

@@ -1,4 +1,4 @@
-"""The Python side of prediction: one network's numbers, bound to compiled code."""
+"""The Python side of prediction: one network's parameters, bound to compiled code."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,9 +10,9 @@ from .matmul import products
 from .parallel import division, threads
 from .parallel.pace import STINT_COST, WAKING_COST
 from .simd import jit, lifting
-from .step import batches, workspace
+from .step import batches, memory
 from .step.readers import SOURCE_TYPES, Reading, Rows, not_finite
-from .step.structures import Feed, Net, Space
+from .step.structures import Feed, Net, Workspace
 
 Functions = tuple[Callable[..., float], Callable[..., float]]  # a function and its derivative
 
@@ -37,7 +37,7 @@ class Machine:
                 [lifting.lift(lifting.activate, pair, layout.dtype) for pair in functions], np.int64
             ),
         )
-        self._idle: list[Space] = []
+        self._idle: list[Workspace] = []
         self._readers: dict[Any, int] = {}
 
     def feed(self, rows: Rows) -> Feed:
@@ -80,32 +80,32 @@ class Machine:
 
     def predict_range(self, feed: Any, spare: int, first: int, stop: int, out: np.ndarray) -> bool:
         try:
-            space = self._idle.pop()
+            workspace = self._idle.pop()
         except IndexError:
-            space = self._new_space(spare)
-        if spare > space.spare_size:
-            space = self._new_space(spare)
-        finite: bool = self._predict(self.net, space, feed, first, stop, out)
-        self._idle.append(space)
+            workspace = self._new_workspace(spare)
+        if spare > workspace.spare_size:
+            workspace = self._new_workspace(spare)
+        finite: bool = self._predict(self.net, workspace, feed, first, stop, out)
+        self._idle.append(workspace)
         return finite
 
     def layer_outputs(self, rows: Rows) -> list[np.ndarray]:
         """What every layer with weights puts out, for each row."""
-        space, feed = self._new_space(rows.reading.spare), self.feed(rows)
+        workspace, feed = self._new_workspace(rows.reading.spare), self.feed(rows)
         layers = self.layout.layers
         outs = [np.empty((rows.length, layer.outputs), self.dtype) for layer in layers]
-        for first in range(0, rows.length, space.chunk):
-            stop = min(first + space.chunk, rows.length)
-            if not self._predict(self.net, space, feed, first, stop, outs[-1]):
+        for first in range(0, rows.length, workspace.chunk):
+            stop = min(first + workspace.chunk, rows.length)
+            if not self._predict(self.net, workspace, feed, first, stop, outs[-1]):
                 raise not_finite(rows, self.dtype)
             for layer, out in zip(layers[:-1], outs, strict=False):
-                start = layer.values * space.capacity
-                values = space.rows[start : start + (stop - first) * layer.stride]
+                start = layer.values * workspace.capacity
+                values = workspace.rows[start : start + (stop - first) * layer.stride]
                 out[first:stop] = values.reshape(-1, layer.stride)[:, : layer.outputs]
         return outs
 
-    def _new_space(self, spare: int) -> Space:
+    def _new_workspace(self, spare: int) -> Workspace:
         self._predict = jit.entry(batches.predict, self.dtype)
         by_rows = (False,) * len(self.layout.layers)
         whole = division.Division(1, division.chunk_rows(self.layout), by_rows)
-        return workspace.allocate(self.layout, whole, spare)
+        return memory.allocate(self.layout, whole, spare)

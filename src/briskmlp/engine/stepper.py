@@ -1,4 +1,4 @@
-"""The Python side of training: builds a job from arrays, and runs stints of it on threads."""
+"""The Python side of training: builds a job from arrays, and runs its steps on threads."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -12,27 +12,14 @@ from .machine import Functions, Machine
 from .parallel import division, team, threads
 from .parallel.pace import STINT_COST, Pace
 from .simd import jit, lifting
-from .step import batches, rules, steps, updates, workspace
+from .step import batches, memory, rules, steps, structures, updates
 from .step.readers import Rows, copy_rows, not_finite
-from .step.structures import (
-    BAD_INPUT,
-    CLOCK,
-    FINDINGS,
-    LOSS,
-    OUTCOME,
-    SQUARES,
-    Goal,
-    Job,
-    Learner,
-    Order,
-    Phase,
-    Stint,
-)
+from .step.structures import Criterion, Execution, Job, Optimizer, Order, Phase
 
 STRIPE_BYTES = 128 * 1024  # read from a mapped file in one piece
 STRIPED_FROM = 256 * 1024 * 1024  # smaller files soon lie in memory, whatever the order
-KEPT_BYTES = 8 * 1024 * 1024  # of a full batch's examples; more would not stay in the caches
-DIRECT_ROWS = 8  # see `Learner.direct`
+CACHED_BATCH_BYTES = 8 * 1024 * 1024  # of a full batch that is read once for many steps
+DIRECT_ROWS = 8  # see `Optimizer.direct`
 NOTHING = np.zeros(1)  # stands for an array that a job does not use
 
 
@@ -55,16 +42,16 @@ class Objective(NamedTuple):
     link: Functions
     loss: Functions
     factor: float
-    sure: float  # label smoothing, as in `Goal`
-    doubt: float
+    target_scale: float  # label smoothing makes a target y into y * scale + offset
+    target_offset: float
 
 
 class Method(NamedTuple):
-    """How to learn. With no rule, a trainer only measures the loss."""
+    """How to learn. With no rule, a stepper only measures the loss."""
 
     rule: Callable[..., None] | None = None
-    settings: np.ndarray = NOTHING
-    state: np.ndarray = NOTHING
+    settings: np.ndarray = NOTHING  # the rule's tuple from `rules.py`, as float64
+    state: np.ndarray = NOTHING  # the rule's arrays, each laid out like the parameters
     batch: int | None = None
     shuffle: bool = True
     seed: int = 0
@@ -74,7 +61,8 @@ class Method(NamedTuple):
 
     @property
     def is_plain_sgd(self) -> bool:
-        return self.rule is rules.sgd and not (self.settings[0] or self.l2 or self.scale_rate)
+        is_sgd = self.rule is rules.sgd and not (self.l2 or self.scale_rate)
+        return is_sgd and not rules.SgdSettings(*self.settings).momentum
 
 
 class Report(NamedTuple):
@@ -84,7 +72,7 @@ class Report(NamedTuple):
 
 
 def new_clock() -> Any:
-    clock = np.zeros(1, CLOCK)[0]
+    clock = np.zeros(1, structures.CLOCK)[0]
     clock["objective"] = np.inf
     return clock
 
@@ -110,7 +98,7 @@ class Stepper:
             divided = divided._replace(reads_bands=True)
         plan = list(division.phases(divided))
         if method.rule is None:  # stop at the loss
-            plan = [(batches.propagate, Phase(reads=True, stop=depth, measures=True))]
+            plan = [(batches.propagate, Phase(reads=True, stop=depth, has_loss=True))]
         elif direct:  # the first phase moves the weights
             plan = plan[:1]
         phases = _phases(plan, dtype)
@@ -122,18 +110,18 @@ class Stepper:
         order = _order(examples, batch, method, layout)
         self.job = Job(
             net=machine.net._replace(activations=activations),
-            space=workspace.allocate(layout, divided, rows.reading.spare, batch * order.kept),
+            workspace=memory.allocate(layout, divided, rows.reading.spare, batch * order.cached),
             feed=machine.feed(rows),
             order=order,
-            goal=_goal(objective, examples, dtype),
-            learner=_learner(machine, method, divided.parts, direct),
+            criterion=_criterion(objective, examples, dtype),
+            optimizer=_optimizer(machine, method, divided.parts, direct),
             clock=clock,
             parts=divided.parts,
             tiny=divided.tiny and method.rule is not None and not method.dropout,
             banded=np.array(divided.banded, np.int64),
             phases=phases,
             phase_count=len(phases),
-            findings=layouts.zeros(divided.parts * FINDINGS, np.float64),
+            totals=layouts.zeros(divided.parts * structures.TOTALS, np.float64),
         )
 
     @property
@@ -141,11 +129,13 @@ class Stepper:
         return self.pace.stint_steps()
 
     def run(self, rates: np.ndarray, threshold: float = -np.inf) -> Report:
-        """Make a step at each learning rate, or fewer if something ends the stint."""
+        """Make a step at each learning rate, or fewer if the loss is low enough or overflows."""
         job, count = self.job, len(rates)
-        stint = Stint(count, rates, threshold, np.empty(count), np.zeros(1, OUTCOME)[0])
-        board = np.zeros(team.CLAIMS + job.parts * team.APART, np.int64)
-        work = partial(self._work, job, stint, team.Team(board, threads.give_way()))
+        execution = Execution(
+            count, rates, threshold, np.empty(count), np.zeros(1, structures.OUTCOME)[0]
+        )
+        counters = np.zeros(team.CLAIMS + job.parts * team.APART, np.int64)
+        work = partial(self._work, job, execution, team.Team(counters, threads.yield_core()))
         # One step may take too long for Ctrl-C to wait. This thread then only watches.
         watching = self.step_cost > 2 * STINT_COST
         together = self.pace.together(count)
@@ -159,14 +149,14 @@ class Stepper:
             else:
                 work(0)
         except BaseException:
-            board[team.CANCEL] = 1
+            counters[team.CANCEL] = 1
             work(0)  # returns once no thread is writing
             raise
-        status, done, epochs = stint.outcome.item()
+        status, done, epochs = execution.outcome.item()
         self.pace.record(together, done, time.perf_counter() - began)
-        if status == BAD_INPUT:
+        if status == structures.BAD_INPUT:
             raise not_finite(self.rows, job.net.flat.dtype)
-        return Report(status, done, stint.history[:epochs].tolist())
+        return Report(status, done, execution.history[:epochs].tolist())
 
 
 def measure(
@@ -198,18 +188,21 @@ def applier(
 ) -> Callable[[float, np.ndarray, np.ndarray, float], Report]:
     """A function that makes a full-batch step from a loss and a gradient found elsewhere."""
     nothing = Examples(Rows(np.zeros((1, 0), machine.dtype), 1, machine.plain), NOTHING)
-    trainer = Stepper(machine, objective, nothing, method, clock, 1)
-    job, depth = trainer.job, len(machine.layout.layers)
-    # The first phase has no layers to do, and so leaves the findings as they are given.
-    plan = (batches.propagate, Phase(measures=True)), (updates.update, Phase(high=depth))
+    stepper = Stepper(machine, objective, nothing, method, clock, 1)
+    job, depth = stepper.job, len(machine.layout.layers)
+    # The first phase has no layers to do, and so leaves the totals as they are given.
+    plan = (batches.propagate, Phase(has_loss=True)), (updates.update, Phase(high=depth))
     phases = _phases(plan, machine.dtype)
     job = job._replace(banded=0 * job.banded, phases=phases, phase_count=len(phases))
 
     def apply(loss: float, gradient: np.ndarray, rates: np.ndarray, threshold: float) -> Report:
-        trainer.job = job._replace(learner=job.learner._replace(gradients=gradient))
+        stepper.job = job._replace(optimizer=job.optimizer._replace(gradients=gradient))
         views = machine.layout.views(machine.net.flat)
-        job.findings[[LOSS, SQUARES]] = loss, sum(np.square(panels).sum() for panels, _ in views)
-        return trainer.run(rates, threshold)
+        job.totals[[structures.LOSS, structures.SQUARES]] = (
+            loss,
+            sum(np.square(panels).sum() for panels, _ in views),
+        )
+        return stepper.run(rates, threshold)
 
     return apply
 
@@ -217,12 +210,12 @@ def applier(
 def _one_step(
     machine: Machine, objective: Objective, examples: Examples, method: Method, most: int | None
 ) -> Callable[[], float]:
-    trainer = None
+    stepper = None
 
     def step() -> float:
-        nonlocal trainer  # built when first needed, which is often never
-        trainer = trainer or Stepper(machine, objective, examples, method, new_clock(), most)
-        return (trainer.run(NOTHING).history or [np.inf])[0]
+        nonlocal stepper  # built when first needed, which is often never
+        stepper = stepper or Stepper(machine, objective, examples, method, new_clock(), most)
+        return (stepper.run(NOTHING).history or [np.inf])[0]
 
     return step
 
@@ -232,10 +225,10 @@ def _phases(plan: Iterable[tuple[Any, Phase]], dtype: np.dtype) -> np.ndarray:
     return np.array(phases, np.int64)
 
 
-def _learner(machine: Machine, method: Method, parts: int, direct: bool) -> Learner:
+def _optimizer(machine: Machine, method: Method, parts: int, direct: bool) -> Optimizer:
     size, dtype = machine.layout.size, machine.dtype
-    gradients, apart = workspace.pieces(parts if method.rule else 0, size, dtype)
-    return Learner(
+    gradients, apart = memory.pieces(parts if method.rule else 0, size, dtype)
+    return Optimizer(
         rule=0 if method.rule is None else jit.address(method.rule, dtype),
         settings=method.settings,
         state=method.state,
@@ -253,7 +246,7 @@ def _order(examples: Examples, batch: int, method: Method, layout: layouts.Layou
     data, subset = examples.rows.data, examples.subset
     on_disk = isinstance(data, np.memmap) and data.nbytes > STRIPED_FROM
     width = layout.layers[0].input_stride + layout.layers[-1].outputs
-    # A measure or a gradient is a stint of one step, and so has no use for what is kept.
+    # A measure or a gradient is an execution of one step, and so has no use for what is cached.
     repeats = batch == examples.length and method.rule not in (None, rules.keep)
     steady = not (examples.rows.reading.random or method.scale_rate)
     return Order(
@@ -264,19 +257,19 @@ def _order(examples: Examples, batch: int, method: Method, layout: layouts.Layou
         shuffled=method.shuffle and batch < examples.length,
         stripe=-(-STRIPE_BYTES // data.strides[0]) if on_disk else 0,
         seed=method.seed,
-        kept=repeats and steady and batch * width * layout.dtype.itemsize <= KEPT_BYTES,
+        cached=repeats and steady and batch * width * layout.dtype.itemsize <= CACHED_BATCH_BYTES,
     )
 
 
-def _goal(objective: Objective, examples: Examples, dtype: np.dtype) -> Goal:
-    return Goal(
+def _criterion(objective: Objective, examples: Examples, dtype: np.dtype) -> Criterion:
+    return Criterion(
         loss=lifting.lift(lifting.compare, objective.loss, dtype),
         factor=objective.factor,
         labelled=examples.targets.ndim == 1,
         labels=examples.targets,
         targets=examples.targets,
-        sure=objective.sure,
-        doubt=objective.doubt,
+        target_scale=objective.target_scale,
+        target_offset=objective.target_offset,
         weighted=examples.weights is not None,
         weights=NOTHING if examples.weights is None else examples.weights,
     )

@@ -47,8 +47,9 @@ class Rprop:
         """The arrays that the rule keeps, each with its starting value."""
         return {"step_sizes": self.initial_step, "last_gradient": 0.0, "last_move": 0.0}
 
-    def settings(self) -> tuple[float, ...]:
-        return self.min_step, self.max_step, *RPROP_VARIANTS[self.variant.lower()]
+    def settings(self) -> rules.RpropSettings:
+        undo, hold = RPROP_VARIANTS[self.variant.lower()]
+        return rules.RpropSettings(self.min_step, self.max_step, undo, hold)
 
     def rates(self, first: int, count: int, total: int) -> np.ndarray:
         return np.ones(count)
@@ -89,8 +90,8 @@ class SGD(_Scheduled):
     def slots(self) -> dict[str, float]:
         return {"velocity": 0.0} if self.momentum else {}
 
-    def settings(self) -> tuple[float, ...]:
-        return self.momentum, self.nesterov
+    def settings(self) -> rules.SgdSettings:
+        return rules.SgdSettings(self.momentum, self.nesterov)
 
 
 @dataclass(frozen=True)
@@ -117,9 +118,10 @@ class Adam(_Scheduled):
     def slots(self) -> dict[str, float]:
         return {"first_moment": 0.0, "second_moment": 0.0}
 
-    def settings(self) -> tuple[float, ...]:
+    def settings(self) -> rules.AdamSettings:
         logs = (math.log(beta) if beta else -math.inf for beta in (self.beta1, self.beta2))
-        return self.beta1, self.beta2, max(self.epsilon, 1e-30), self.weight_decay, *logs
+        epsilon = max(self.epsilon, 1e-30)  # a smaller one is zero in float32
+        return rules.AdamSettings(self.beta1, self.beta2, epsilon, self.weight_decay, *logs)
 
 
 Optimizer = Rprop | SGD | Adam

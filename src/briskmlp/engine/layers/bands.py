@@ -4,10 +4,10 @@ from briskmlp.engine.matmul.products import Matrix, add_to
 from briskmlp.engine.parallel.team import Team
 from briskmlp.engine.simd.jit import inline
 from briskmlp.engine.step.examples import needs_reading, pick, read_inputs
-from briskmlp.engine.step.structures import BAD, FINDINGS, Job, Space, Task
+from briskmlp.engine.step.structures import BAD, TOTALS, Job, WorkItem
 
 from .layout import Layer
-from .passes import Chunk, backward, chunk_of, values_of, weigh
+from .passes import Chunk, backward, chunk_of, linear, values_of
 
 BAND_UNIT = 16  # bands start at whole vectors and cache lines on every CPU
 SWEEP = 144  # rows that a band takes at a time
@@ -21,28 +21,28 @@ def share_of(count: int, parts: int, part: int) -> tuple[int, int]:
 
 
 @inline
-def _partials_of(space: Space, part: int, layer: Layer, chunk: Chunk) -> Matrix:
-    start = (part - 1) * space.partials_apart + chunk.first * layer.stride
-    return Matrix(space.partials + start, layer.stride, 1)
+def _partials_of(job: Job, part: int, layer: Layer, chunk: Chunk) -> Matrix:
+    start = (part - 1) * job.workspace.partials_apart + chunk.first * layer.stride
+    return Matrix(job.workspace.partials + start, layer.stride, 1)
 
 
-def weigh_band(job: Job, team: Team, task: Task) -> None:
+def linear_band(job: Job, team: Team, item: WorkItem) -> None:
     """A phase: compute what a part's band adds to the layer's sums, for all rows.
 
     `division.py` leaves no band empty, so only part 0 starts at input 0.
     """
-    layer = job.net.layers[task.phase.first]
-    first, stop = share_of(layer.inputs, job.parts, task.part)
+    layer = job.net.layers[item.phase.first]
+    first, stop = share_of(layer.inputs, job.parts, item.part)
     finite = True
-    for start in range(0, task.rows, SWEEP):
-        chunk = chunk_of(job.space, task.part, start, min(SWEEP, task.rows - start))
-        if task.phase.reads and needs_reading(job, task):
-            picks = pick(job, task, start, chunk.rows)
+    for start in range(0, item.rows, SWEEP):
+        chunk = chunk_of(job.workspace, item.part, start, min(SWEEP, item.rows - start))
+        if item.phase.reads and needs_reading(job, item):
+            picks = pick(job, item, start, chunk.rows)
             finite &= read_inputs(job.net, job.feed, chunk, picks, first, stop)
-        out = _partials_of(job.space, task.part, layer, chunk) if first else values_of(chunk, layer)
-        weigh(job.net, layer, chunk, out, first, stop)
-    if task.phase.reads:
-        job.findings[task.part * FINDINGS + BAD] = not finite
+        out = _partials_of(job, item.part, layer, chunk) if first else values_of(chunk, layer)
+        linear(job.net, layer, chunk, out, first, stop)
+    if item.phase.reads:
+        job.totals[item.part * TOTALS + BAD] = not finite
 
 
 @inline
@@ -50,12 +50,12 @@ def add_partials(job: Job, layer: Layer, chunk: Chunk) -> None:
     """Complete a chunk's sums, which hold the first band's share."""
     sums = values_of(chunk, layer).data
     for part in range(1, job.parts):
-        add_to(sums, _partials_of(job.space, part, layer, chunk).data, chunk.rows * layer.stride)
+        add_to(sums, _partials_of(job, part, layer, chunk).data, chunk.rows * layer.stride)
 
 
 @inline
-def backward_band(job: Job, index: int, task: Task) -> None:
-    first, stop = share_of(job.net.layers[index].inputs, job.parts, task.part)
-    for start in range(0, task.rows, SWEEP):
-        chunk = chunk_of(job.space, task.part, start, min(SWEEP, task.rows - start))
+def backward_band(job: Job, index: int, item: WorkItem) -> None:
+    first, stop = share_of(job.net.layers[index].inputs, job.parts, item.part)
+    for start in range(0, item.rows, SWEEP):
+        chunk = chunk_of(job.workspace, item.part, start, min(SWEEP, item.rows - start))
         backward(job.net, index, chunk, first, stop)

@@ -1,8 +1,8 @@
 """Where everything lies: the one place that computes offsets.
 
-A network's numbers are one flat array: a multiplier for each input, each layer's weights, and then
+A network's parameters are one flat array: a multiplier for each input, each layer's weights, then
 each one's biases. Weights lie in panels, [panel][input][column], in the order that tiles read them.
-A *narrow* last layer would be mostly padding that way, so its weights are stored [output][input].
+A last layer of few outputs would be mostly padding so, and is *transposed*: [output][input].
 Optimiser state and gradients have the same layout. Padding is zero and stays zero. So does that of
 the workspace's rows, up to a whole vector.
 """
@@ -16,14 +16,14 @@ import numpy as np
 
 from briskmlp.engine.simd import target
 
-LINE = 64  # bytes in a cache line
-NARROW = 12  # outputs at most
+CACHE_LINE = 64  # bytes in a cache line
+FEW_OUTPUTS = 12  # at most so many make a last layer transposed
 
 
 class Layer(NamedTuple):
     inputs: int
     outputs: int
-    narrow: int
+    transposed: int  # whether its weights are stored by outputs
     panel: int  # columns in each of its panels
     padded: int  # outputs, rounded up to whole panels
     weights: int  # offsets in the flat array
@@ -33,8 +33,8 @@ class Layer(NamedTuple):
     stride: int
     # Offsets in the workspace, for each row that it has room for:
     source: int  # its inputs, which are the values of the layer before; -1 for the first layer
-    values: int
-    deltas: int  # the slopes of its activation, and later the loss's gradient by its sums
+    values: int  # its sums, and then their activations
+    deltas: int  # its activation's derivatives, and later the loss's gradient by its sums
 
 
 class Layout(NamedTuple):
@@ -74,7 +74,7 @@ class Layout(NamedTuple):
 
 def _panels(layer: Layer, flat: np.ndarray) -> np.ndarray:
     weights = flat[layer.weights : layer.weights_end]
-    if layer.narrow:
+    if layer.transposed:
         return weights.reshape(layer.outputs, -1).T[None, : layer.inputs]
     return weights.reshape(-1, layer.inputs, layer.panel)
 
@@ -86,33 +86,34 @@ def round_up(count: int, multiple: int) -> int:
 def zeros(count: int, dtype: np.dtype | type) -> np.ndarray:
     """An array that starts at a cache line. Every buffer that kernels write comes from here."""
     size = count * np.dtype(dtype).itemsize
-    raw = np.zeros(size + LINE, np.uint8)
-    start = -raw.ctypes.data % LINE
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype)
 
 
 @lru_cache(maxsize=256)
 def lay_out(sizes: tuple[int, ...], dtype: np.dtype) -> Layout:
-    shape, line = target.geometry(dtype.itemsize), LINE // dtype.itemsize
+    shape, cache_line = target.geometry(dtype.itemsize), CACHE_LINE // dtype.itemsize
 
     def stride(width: int) -> int:
         padded = round_up(width, shape.lanes)
         # Rows a large power of two apart would all compete for the same few places in the cache.
-        return padded + line if padded % (8 * line) == 0 else padded
+        return padded + cache_line if padded % (8 * cache_line) == 0 else padded
 
     layers: list[Layer] = []
-    offset, biases, source, row_size = round_up(sizes[0], line), 0, -1, 0
+    offset, biases, source, row_size = round_up(sizes[0], cache_line), 0, -1, 0
     for inputs, outputs in pairwise(sizes):
-        narrow = outputs <= NARROW and len(layers) == len(sizes) - 2
+        transposed = outputs <= FEW_OUTPUTS and len(layers) == len(sizes) - 2
         width = round_up(outputs, shape.lanes)
-        # A half-empty last panel would be much of a slim layer, so that is a single, wider panel.
+        # In a small layer a half-empty last panel would waste much, so it gets one wider panel.
         panel = width if width < shape.strip and width % shape.panel else shape.panel
         padded = round_up(outputs, panel)
-        end = offset + (outputs * stride(inputs) if narrow else inputs * padded)
+        end = offset + (outputs * stride(inputs) if transposed else inputs * padded)
         rows = stride(inputs), stride(outputs), source, row_size, row_size + stride(outputs)
-        layers.append(Layer(inputs, outputs, narrow, panel, padded, offset, end, biases, *rows))
-        offset, biases = round_up(end, line), biases + padded
+        layers.append(Layer(inputs, outputs, transposed, panel, padded, offset, end, biases, *rows))
+        offset, biases = round_up(end, cache_line), biases + padded
         source, row_size = row_size, row_size + 2 * stride(outputs)
     layers = [layer._replace(biases=offset + layer.biases) for layer in layers]
     weight_count = sum(inputs * outputs for inputs, outputs in pairwise(sizes))
-    return Layout(tuple(layers), dtype, round_up(offset + biases, line), row_size, weight_count)
+    size = round_up(offset + biases, cache_line)
+    return Layout(tuple(layers), dtype, size, row_size, weight_count)

@@ -6,7 +6,7 @@ spent on padding, and softmax needs no sums across lanes.
 
 from typing import NamedTuple
 
-from briskmlp.engine.matmul.products import Matrix, corner, transpose, turn
+from briskmlp.engine.matmul.products import Matrix, corner, transpose, transposed
 from briskmlp.engine.matmul.tiles import dots
 from briskmlp.engine.simd.blocks import add_up, first, load, store, zeros
 from briskmlp.engine.simd.elementary import exp, log
@@ -14,59 +14,59 @@ from briskmlp.engine.simd.jit import inline, kernel
 from briskmlp.engine.simd.loops import independent, interleaved
 from briskmlp.engine.simd.pointers import Reals, call, real
 from briskmlp.engine.simd.target import BLOCK
-from briskmlp.engine.step.structures import Goal, Net
+from briskmlp.engine.step.structures import Criterion, Net
 
 from .layout import Layer
-from .passes import Chunk, deltas_of, inputs_of, line_length, values_of, weights_of
+from .passes import Chunk, column_length, deltas_of, inputs_of, values_of, weights_of
 
 
-class Sheets(NamedTuple):
-    """Arrays of `outputs` lines, with a value for each row, in a part's spare memory."""
+class Outputs(NamedTuple):
+    """Matrices with a column for each output, held column by column in a part's spare memory."""
 
     outputs: int
-    length: int
-    values: Reals
+    length: int  # of a column
+    values: Reals  # the logits, then the outputs, then the loss's gradient
     probabilities: Reals  # softmax
-    slopes: Reals
+    derivatives: Reals
     losses: Reals
-    line: Reals  # and a single line
+    per_row: Reals  # a single column, for what each row's outputs have in common
 
 
 @inline
-def sheets_of(net: Net, chunk: Chunk) -> Sheets:
-    outputs, length, p = net.layers[net.depth - 1].outputs, line_length(chunk), chunk.spare
+def outputs_of(net: Net, chunk: Chunk) -> Outputs:
+    outputs, length, p = net.layers[net.depth - 1].outputs, column_length(chunk), chunk.spare
     n = outputs * length
-    return Sheets(outputs, length, p, p + n, p + 2 * n, p + 3 * n, p + 4 * n)
+    return Outputs(outputs, length, p, p + n, p + 2 * n, p + 3 * n, p + 4 * n)
 
 
 @kernel
-def take_sums(net: Net, chunk: Chunk) -> None:
-    """Put the last layer's sums in the sheet of `values`."""
-    last, s = net.layers[net.depth - 1], sheets_of(net, chunk)
-    if last.narrow:
-        _narrow_sums(net, last, chunk, s.values, s.length)
-    elif s.length == 1:  # one row is its own transpose
+def gather_logits(net: Net, chunk: Chunk) -> None:
+    """Put the last layer's sums in `Outputs.values`."""
+    last, o = net.layers[net.depth - 1], outputs_of(net, chunk)
+    if last.transposed:
+        _transposed_sums(net, last, chunk, o.values, o.length)
+    elif o.length == 1:  # one row is its own transpose
         for k in range(last.outputs):
-            s.values[k] = values_of(chunk, last).data[k]
+            o.values[k] = values_of(chunk, last).data[k]
     else:
-        transpose(Matrix(s.values, s.length, 1), values_of(chunk, last), chunk.rows, last.outputs)
+        transpose(Matrix(o.values, o.length, 1), values_of(chunk, last), chunk.rows, last.outputs)
 
 
 @inline
-def give_deltas(net: Net, chunk: Chunk) -> None:
-    """Turn the sheet of `values` into the last layer's deltas."""
-    s, deltas = sheets_of(net, chunk), deltas_of(chunk, net.layers[net.depth - 1])
-    if s.length == 1:
-        for k in range(s.outputs):
-            deltas.data[k] = s.values[k]
+def scatter_deltas(net: Net, chunk: Chunk) -> None:
+    """Turn `Outputs.values` into the last layer's deltas."""
+    o, deltas = outputs_of(net, chunk), deltas_of(chunk, net.layers[net.depth - 1])
+    if o.length == 1:
+        for k in range(o.outputs):
+            deltas.data[k] = o.values[k]
     else:
-        transpose(deltas, Matrix(s.values, s.length, 1), s.outputs, chunk.rows)
+        transpose(deltas, Matrix(o.values, o.length, 1), o.outputs, chunk.rows)
 
 
 @inline
-def _narrow_sums(net: Net, last: Layer, chunk: Chunk, out: Reals, length: int) -> None:
+def _transposed_sums(net: Net, last: Layer, chunk: Chunk, out: Reals, length: int) -> None:
     inputs = inputs_of(chunk, last)
-    weights, biases = turn(weights_of(net.flat, last)), net.flat + last.biases
+    weights, biases = transposed(weights_of(net.flat, last)), net.flat + last.biases
     if length == 1:
         for k in range(0, last.outputs, BLOCK):
             sums = dots(corner(weights, k, 0), last.outputs - k, inputs.data, last.inputs)
@@ -74,86 +74,86 @@ def _narrow_sums(net: Net, last: Layer, chunk: Chunk, out: Reals, length: int) -
         return
     for r in range(0, chunk.rows, BLOCK):
         for k in range(last.outputs):
-            line = corner(weights, k, 0).data
-            sums = dots(corner(inputs, r, 0), chunk.rows - r, line, last.inputs)
+            row = corner(weights, k, 0).data
+            sums = dots(corner(inputs, r, 0), chunk.rows - r, row, last.inputs)
             store(out + (k * length + r), sums + biases[k])
 
 
 @kernel
-def _softmax(s: Sheets, with_logarithms: bool) -> None:
+def _softmax(o: Outputs, with_logarithms: bool) -> None:
     """Fill in `probabilities`, and on request replace `values` by their logarithms."""
-    line, count = s.line, s.outputs * s.length
-    _fold(s, s.values, True)
-    _subtract_line(s, s.values, s.values, False)
+    per_row, count = o.per_row, o.outputs * o.length
+    _reduce(o, o.values, True)
+    _subtract(o, o.values, o.values, False)
     for i in range(interleaved(count)):
-        s.probabilities[i] = exp(s.values[i])
-    _fold(s, s.probabilities, False)
-    for r in range(independent(s.length)):
-        line[r] = real(line, 1) / line[r]
-    _scale_by(s, s.probabilities, line)
+        o.probabilities[i] = exp(o.values[i])
+    _reduce(o, o.probabilities, False)
+    for r in range(independent(o.length)):
+        per_row[r] = real(per_row, 1) / per_row[r]
+    _scale_rows(o, o.probabilities)
     if with_logarithms:
-        for r in range(independent(s.length)):
-            line[r] = -log(line[r])
-        _subtract_line(s, s.values, s.values, False)
+        for r in range(independent(o.length)):
+            per_row[r] = -log(per_row[r])
+        _subtract(o, o.values, o.values, False)
 
 
 @kernel
-def _fold(s: Sheets, sheet: Reals, greatest: bool) -> None:
-    """Set `line` to the sum of a sheet's lines, or their greatest values."""
-    if s.length == 1:
-        x = sheet[0]
-        for k in range(1, s.outputs):
-            x = max(x, sheet[k]) if greatest else x + sheet[k]
-        s.line[0] = x
+def _reduce(o: Outputs, matrix: Reals, greatest: bool) -> None:
+    """Set `per_row` to the sum of each row of a matrix, or to its greatest value."""
+    if o.length == 1:
+        x = matrix[0]
+        for k in range(1, o.outputs):
+            x = max(x, matrix[k]) if greatest else x + matrix[k]
+        o.per_row[0] = x
         return
-    for r in range(independent(s.length)):
-        s.line[r] = sheet[r]
-    for k in range(1, s.outputs):
-        for r in range(independent(s.length)):
-            x, y = s.line[r], sheet[k * s.length + r]
+    for r in range(independent(o.length)):
+        o.per_row[r] = matrix[r]
+    for k in range(1, o.outputs):
+        for r in range(independent(o.length)):
+            x, y = o.per_row[r], matrix[k * o.length + r]
             # The added zero is as in `lifting.activate`.
-            s.line[r] = max(x, y) + real(sheet, 0) if greatest else x + y
+            o.per_row[r] = max(x, y) + real(matrix, 0) if greatest else x + y
 
 
 @kernel
-def _scale_by(s: Sheets, sheet: Reals, line: Reals) -> None:
-    if s.length == 1:
-        factor = line[0]
-        for k in range(s.outputs):
-            sheet[k] *= factor
+def _scale_rows(o: Outputs, matrix: Reals) -> None:
+    if o.length == 1:
+        factor = o.per_row[0]
+        for k in range(o.outputs):
+            matrix[k] *= factor
         return
-    for k in range(s.outputs):
-        for r in range(independent(s.length)):
-            sheet[k * s.length + r] *= line[r]
+    for k in range(o.outputs):
+        for r in range(independent(o.length)):
+            matrix[k * o.length + r] *= o.per_row[r]
 
 
 @kernel
-def _subtract_line(s: Sheets, sheet: Reals, factors: Reals, scaled: bool) -> None:
-    """Subtract `line` from each of a sheet's lines: as it is, or times another sheet."""
-    if s.length == 1:
-        x = s.line[0]
-        for k in range(s.outputs):
-            sheet[k] -= factors[k] * x if scaled else x
+def _subtract(o: Outputs, matrix: Reals, factors: Reals, scaled: bool) -> None:
+    """Subtract `per_row` from each of a matrix's columns: as it is, or times `factors`."""
+    if o.length == 1:
+        x = o.per_row[0]
+        for k in range(o.outputs):
+            matrix[k] -= factors[k] * x if scaled else x
         return
-    for k in range(s.outputs):
-        for r in range(independent(s.length)):
-            i = k * s.length + r
-            sheet[i] -= factors[i] * s.line[r] if scaled else s.line[r]
+    for k in range(o.outputs):
+        for r in range(independent(o.length)):
+            i = k * o.length + r
+            matrix[i] -= factors[i] * o.per_row[r] if scaled else o.per_row[r]
 
 
 @kernel
 def write_outputs(net: Net, chunk: Chunk, out: Reals) -> None:
     """Activate the last layer's sums, into `out`: rows by outputs, with no padding."""
-    take_sums(net, chunk)
-    s = sheets_of(net, chunk)
+    gather_logits(net, chunk)
+    o = outputs_of(net, chunk)
     if net.softmax:
-        _softmax(s, False)
+        _softmax(o, False)
     else:
-        call(net.activations[net.depth - 1], (s.values, s.slopes, s.outputs * s.length, False))
-    result = s.probabilities if net.softmax else s.values
-    for k in range(s.outputs):
+        call(net.activations[net.depth - 1], (o.values, o.derivatives, o.outputs * o.length, False))
+    result = o.probabilities if net.softmax else o.values
+    for k in range(o.outputs):
         for r in range(chunk.rows):
-            out[r * s.outputs + k] = result[k * s.length + r]
+            out[r * o.outputs + k] = result[k * o.length + r]
 
 
 @inline
@@ -165,25 +165,27 @@ def _weighted_sum(values: Reals, weights: Reals, count: int) -> float:
 
 
 @kernel
-def measure(net: Net, goal: Goal, chunk: Chunk, learning: bool, factor: float) -> float:
-    """Return the chunk's summed loss, from the sums in the sheet of `values`. If learning,
+def compute_loss(
+    net: Net, criterion: Criterion, chunk: Chunk, learning: bool, factor: float
+) -> float:
+    """Return the chunk's summed loss, from the sums in `Outputs.values`. If learning,
     replace those by `factor` times the loss's gradient."""
-    s = sheets_of(net, chunk)
-    count = s.outputs * s.length
+    o = outputs_of(net, chunk)
+    count = o.outputs * o.length
     if net.softmax:
-        _softmax(s, True)
-    call(net.activations[net.depth - 1], (s.values, s.slopes, count, True))
-    call(goal.loss, (s.values, chunk.lines, s.losses, count))
-    _fold(s, s.losses, False)
-    weights = chunk.lines + count
-    loss = _weighted_sum(s.line, weights, chunk.rows)
+        _softmax(o, True)
+    call(net.activations[net.depth - 1], (o.values, o.derivatives, count, True))
+    call(criterion.loss, (o.values, chunk.columns, o.losses, count))
+    _reduce(o, o.losses, False)
+    weights = chunk.columns + count
+    loss = _weighted_sum(o.per_row, weights, chunk.rows)
     if learning:
-        for r in range(independent(s.length)):
-            s.line[r] = weights[r] * real(s.line, factor * goal.factor)
+        for r in range(independent(o.length)):
+            o.per_row[r] = weights[r] * real(o.per_row, factor * criterion.factor)
         for i in range(independent(count)):
-            s.values[i] *= s.slopes[i]
-        _scale_by(s, s.values, s.line)
+            o.values[i] *= o.derivatives[i]
+        _scale_rows(o, o.values)
         if net.softmax:  # from the log-probabilities back to the sums
-            _fold(s, s.values, False)
-            _subtract_line(s, s.values, s.probabilities, True)
-    return loss * goal.factor
+            _reduce(o, o.values, False)
+            _subtract(o, o.values, o.probabilities, True)
+    return loss * criterion.factor

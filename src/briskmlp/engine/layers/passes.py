@@ -7,15 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from briskmlp.engine.matmul.products import (
-    Matrix,
-    Product,
-    clear_padding,
-    corner,
-    round_up,
-    transpose,
-    turn,
-)
+from briskmlp.engine.matmul import products
+from briskmlp.engine.matmul.products import Matrix, Product, corner, round_up, transposed
 from briskmlp.engine.matmul.tiles import MULTIPLY, SET, SET_WITH_BIAS, dots, geometry
 from briskmlp.engine.simd.blocks import load, store
 from briskmlp.engine.simd.jit import inline, kernel
@@ -23,11 +16,12 @@ from briskmlp.engine.simd.loops import interleaved
 from briskmlp.engine.simd.pointers import Ints, Reals, call, real
 from briskmlp.engine.simd.randomness import bits, mix
 from briskmlp.engine.simd.target import BLOCK
-from briskmlp.engine.step.structures import Net, Space
+from briskmlp.engine.step.structures import Net, Workspace
 
 from .layout import Layer
 
 FEW = 8  # fewer rows do not repay a transpose of the weights
+Size = tuple[int, int, int]  # of a product: its rows, depth and columns
 
 
 class Chunk(NamedTuple):
@@ -40,7 +34,7 @@ class Chunk(NamedTuple):
     spare: Reals
     lists: Ints
     inputs: Matrix
-    lines: Reals
+    columns: Reals  # see `Workspace.columns`
 
 
 class Dropout(NamedTuple):
@@ -52,28 +46,28 @@ class Dropout(NamedTuple):
 
 
 @inline
-def chunk_of(space: Space, part: int, first: int, rows: int) -> Chunk:
+def chunk_of(workspace: Workspace, part: int, first: int, rows: int) -> Chunk:
     """The batch's rows from `first` on. Where a part has memory of its own, they start it."""
-    lanes = geometry(space.rows).lanes
-    inputs, lines = part * space.inputs_apart, part * space.lines_apart
-    if not space.lines_apart:
-        inputs += first * space.input_stride
-        lines = (first + part * lanes) * space.line_count
+    lanes = geometry(workspace.rows).lanes
+    inputs, columns = part * workspace.inputs_apart, part * workspace.columns_apart
+    if not workspace.columns_apart:
+        inputs += first * workspace.input_stride
+        columns = (first + part * lanes) * workspace.column_count
     return Chunk(
-        space.rows + part * space.rows_apart,
-        space.capacity,
-        0 if space.rows_apart else first,
+        workspace.rows + part * workspace.rows_apart,
+        workspace.capacity,
+        0 if workspace.rows_apart else first,
         rows,
-        space.spare + part * space.spare_apart,
-        space.lists + part * space.lists_apart,
-        Matrix(space.inputs + inputs, space.input_stride, 1),
-        space.lines + lines,
+        workspace.spare + part * workspace.spare_apart,
+        workspace.lists + part * workspace.lists_apart,
+        Matrix(workspace.inputs + inputs, workspace.input_stride, 1),
+        workspace.columns + columns,
     )
 
 
 @inline
-def line_length(chunk: Chunk) -> int:
-    """Of an array with a value for each row: whole vectors, unless there is just one row."""
+def column_length(chunk: Chunk) -> int:
+    """Of a column, which has a value for each row: whole vectors, unless there is just one row."""
     return 1 if chunk.rows == 1 else round_up(chunk.rows, geometry(chunk.spare).lanes)
 
 
@@ -100,11 +94,11 @@ def deltas_of(chunk: Chunk, layer: Layer) -> Matrix:
 
 
 @inline
-def weights_of(numbers: Reals, layer: Layer) -> Matrix:
+def weights_of(flat: Reals, layer: Layer) -> Matrix:
     """The layer's matrix, inputs by outputs, within any array laid out like the network's."""
-    if layer.narrow:
-        return Matrix(numbers + layer.weights, 1, layer.input_stride)
-    return in_panels(numbers + layer.weights, layer, layer.inputs)
+    if layer.transposed:
+        return Matrix(flat + layer.weights, 1, layer.input_stride)
+    return in_panels(flat + layer.weights, layer, layer.inputs)
 
 
 @inline
@@ -114,67 +108,71 @@ def in_panels(data: Reals, layer: Layer, rows: int) -> Matrix:
 
 
 @inline
-def multiply(net: Net, chunk: Chunk, product: Product) -> None:
+def multiply(
+    net: Net, chunk: Chunk, c: Matrix, a: Matrix, b: Matrix, size: Size, mode: int
+) -> None:
+    """A `Product` with no bias."""
+    call(net.multiply, (Product(c, a, b, *size, mode, c.data), chunk.spare, chunk.lists))
+
+
+@kernel
+def linear(net: Net, layer: Layer, chunk: Chunk, out: Matrix, first: int, stop: int) -> None:
+    """Compute what a band adds to the sums of a layer in panels. The first adds the biases."""
+    inputs = corner(inputs_of(chunk, layer), 0, first)
+    weights = corner(weights_of(net.flat, layer), first, 0)
+    shape, mode = (chunk.rows, stop - first, layer.outputs), SET if first else SET_WITH_BIAS
+    product = Product(out, inputs, weights, *shape, mode, net.flat + layer.biases)
     call(net.multiply, (product, chunk.spare, chunk.lists))
 
 
 @kernel
-def weigh(net: Net, layer: Layer, chunk: Chunk, out: Matrix, first: int, stop: int) -> None:
-    """Compute what a band adds to the sums of a layer that is not narrow. The first adds biases."""
-    inputs = corner(inputs_of(chunk, layer), 0, first)
-    weights = corner(weights_of(net.flat, layer), first, 0)
-    shape, mode = (chunk.rows, stop - first, layer.outputs), SET if first else SET_WITH_BIAS
-    multiply(net, chunk, Product(out, inputs, weights, *shape, mode, net.flat + layer.biases))
-
-
-@kernel
 def activate(net: Net, index: int, chunk: Chunk, learning: bool, dropout: Dropout) -> None:
-    """Turn a hidden layer's sums into its values, and find their slopes if learning."""
+    """Turn a hidden layer's sums into its values, and find their derivatives if learning."""
     layer = net.layers[index]
-    values, slopes = values_of(chunk, layer), deltas_of(chunk, layer)
+    values, derivatives = values_of(chunk, layer), deltas_of(chunk, layer)
     count = chunk.rows * layer.stride
-    call(net.activations[index], (values.data, slopes.data, count, learning))
+    call(net.activations[index], (values.data, derivatives.data, count, learning))
     if dropout.rate > 0:
         start = dropout.position * layer.stride
-        _drop(values.data, slopes.data, count, dropout.rate, mix(dropout.key, index), start)
-    clear_padding(values, chunk.rows, layer.outputs)
+        _drop(values.data, derivatives.data, count, dropout.rate, mix(dropout.key, index), start)
+    products.clear_padding(values, chunk.rows, layer.outputs)
     if learning:
-        clear_padding(slopes, chunk.rows, layer.outputs)
+        products.clear_padding(derivatives, chunk.rows, layer.outputs)
 
 
 @inline
-def _drop(values: Reals, slopes: Reals, count: int, rate: float, key: int, start: int) -> None:
+def _drop(values: Reals, derivatives: Reals, count: int, rate: float, key: int, start: int) -> None:
     limit, boost = np.uint32(rate * 2.0**32), real(values, 1 / (1 - rate))
     for i in range(interleaved(count)):
         factor = boost if bits(key, start + i) >= limit else real(values, 0)
         values[i] *= factor
-        slopes[i] *= factor
+        derivatives[i] *= factor
 
 
 @kernel
 def backward(net: Net, index: int, chunk: Chunk, first: int, stop: int) -> None:
-    """From a layer's deltas, turn the slopes of the layer below into its deltas."""
+    """From a layer's deltas, turn the derivatives of the layer below into its deltas."""
     _, _, panel, strip = geometry(net.flat)
     layer = net.layers[index]
-    deltas, slopes = deltas_of(chunk, layer), deltas_of(chunk, net.layers[index - 1])
+    deltas, derivatives = deltas_of(chunk, layer), deltas_of(chunk, net.layers[index - 1])
     weights = weights_of(net.flat, layer)
-    if layer.narrow:
+    if layer.transposed:
         shape = chunk.rows, layer.outputs, layer.inputs
-        multiply(net, chunk, Product(slopes, deltas, turn(weights), *shape, MULTIPLY, chunk.spare))
+        multiply(net, chunk, derivatives, deltas, transposed(weights), shape, MULTIPLY)
     elif chunk.rows < FEW:
         for i in range(first, stop, BLOCK):
             for r in range(chunk.rows):
-                row, out = corner(deltas, r, 0).data, corner(slopes, r, i).data
+                row, out = corner(deltas, r, 0).data, corner(derivatives, r, i).data
                 store(out, load(out) * dots(corner(weights, i, 0), stop - i, row, layer.outputs))
     else:  # transpose the weights a strip at a time, and use that while it is in the cache
-        turned = Matrix(chunk.spare, panel, layer.outputs)
+        strip_weights = Matrix(chunk.spare, panel, layer.outputs)
         for i in range(first, stop, strip):
-            out, width = corner(slopes, 0, i), min(strip, stop - i)
+            out, width = corner(derivatives, 0, i), min(strip, stop - i)
             for j in range(0, width, panel):
                 some, count = corner(weights, i + j, 0), min(panel, width - j)
-                transpose(corner(turned, 0, j), some, count, layer.outputs)
+                products.transpose(corner(strip_weights, 0, j), some, count, layer.outputs)
             shape = chunk.rows, layer.outputs, width
-            multiply(net, chunk, Product(out, deltas, turned, *shape, MULTIPLY, chunk.spare))
+            multiply(net, chunk, out, deltas, strip_weights, shape, MULTIPLY)
 
 
 @kernel
@@ -183,9 +181,9 @@ def gradient(
 ) -> None:
     """SET `out` to the gradient of a band's weights, or ADD that to it."""
     inputs, deltas = corner(inputs_of(chunk, layer), 0, first), deltas_of(chunk, layer)
-    if layer.narrow:
+    if layer.transposed:
         shape = layer.outputs, chunk.rows, stop - first
-        multiply(net, chunk, Product(turn(out), turn(deltas), inputs, *shape, mode, out.data))
+        multiply(net, chunk, transposed(out), transposed(deltas), inputs, shape, mode)
     else:
         shape = stop - first, chunk.rows, layer.outputs
-        multiply(net, chunk, Product(out, turn(inputs), deltas, *shape, mode, out.data))
+        multiply(net, chunk, out, transposed(inputs), deltas, shape, mode)

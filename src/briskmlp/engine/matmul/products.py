@@ -123,12 +123,12 @@ def multiply(p: Product, spare: Reals, lists: Ints) -> None:
         _sparse(p, p.a, lists)
     else:
         a = Matrix(spare, round_up(p.depth, lanes), 1)
-        transpose(a, turn(p.a), p.depth, p.rows)
+        transpose(a, transposed(p.a), p.depth, p.rows)
         _sparse(p, a, lists)
 
 
 @inline
-def turn(matrix: Matrix) -> Matrix:
+def transposed(matrix: Matrix) -> Matrix:
     return Matrix(matrix.data, matrix.column_step, matrix.row_step)
 
 
@@ -137,11 +137,11 @@ def _skipping_zeros_pays(p: Product, lists: Ints) -> bool:
     if p.columns < 48 or p.depth < 24 or p.rows * p.depth * p.columns < 100_000:
         return False
     by_rows = p.a.column_step == 1
-    a, lines, length = (p.a, p.rows, p.depth) if by_rows else (turn(p.a), p.depth, p.rows)
+    a, rows, length = (p.a, p.rows, p.depth) if by_rows else (transposed(p.a), p.depth, p.rows)
     found = 0
-    for k in range(SAMPLES):  # spread evenly over the lines, and by the golden ratio along them
+    for k in range(SAMPLES):  # spread evenly over the rows, and by the golden ratio along them
         block = (k * 40503 & 0xFFFF) * (length // BLOCK) >> 16
-        found += list_nonzero(lists, load(corner(a, k * lines // SAMPLES, block * BLOCK).data), 0)
+        found += list_nonzero(lists, load(corner(a, k * rows // SAMPLES, block * BLOCK).data), 0)
     density = found / (SAMPLES * min(BLOCK, length))
     # Measured costs, where the dense product costs 1: the terms, listing them, starting each tile.
     term = 1.4 if _slab(p) <= SLAB * 3 // 2 else 2.0
@@ -191,12 +191,12 @@ def _stack(rows: int, tallest: int) -> tuple[int, int, int]:
 @kernel
 def _dense(p: Product) -> None:
     shape = geometry(p.bias)
-    wide, narrow = _stack(p.rows, shape.rows), _stack(p.rows, TALLEST)
+    full, partial = _stack(p.rows, shape.rows), _stack(p.rows, TALLEST)
     width = 2 * shape.panel if p.rows <= SHORT else shape.panel
     for j in range(0, p.columns, width):
         vectors = round_up(min(width, p.columns - j), shape.lanes) // shape.lanes
         b = corner(p.b, 0, j)
-        tiles, height, count = narrow if vectors * shape.lanes < shape.panel else wide
+        tiles, height, count = partial if vectors * shape.lanes < shape.panel else full
         i = 0
         while i < p.rows:
             operands = corner(p.c, i, j), corner(p.a, i, 0), b, p.bias + j, p.depth, p.mode

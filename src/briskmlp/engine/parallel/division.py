@@ -13,7 +13,7 @@ A step of one part also takes a large layer as a band, whose gradient is applied
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from briskmlp.engine.layers.bands import BAND_UNIT, weigh_band
+from briskmlp.engine.layers.bands import BAND_UNIT, linear_band
 from briskmlp.engine.layers.layout import Layer, Layout, round_up
 from briskmlp.engine.simd.target import BLOCK
 from briskmlp.engine.step.batches import propagate
@@ -25,9 +25,9 @@ STEP_COST = 20_000
 ROW_COST = 400  # picking a row, and its loss
 UNIT_COST = 12  # activating one unit
 UPDATE_COST = 20  # updating one weight
-MEETING_COST = 80_000  # the least share of a phase that is worth a thread,
-PASSING_COST = 16  # and so much more for each byte that passes between cores
-SURE_COST = 30_000_000  # from here threads pay, and a step alone would be a dear way to check
+BARRIER_COST = 80_000  # the least share of a phase that is worth a thread,
+TRANSFER_COST = 16  # and so much more for each byte that passes between cores
+LONG_STEP_COST = 30_000_000  # from here threads pay, and a step alone would be a dear way to check
 CACHED_WEIGHTS = 8192  # so few that a whole gradient stays in the cache
 BAND_RATIO = 2  # inputs for each row of the batch, from which bands pass less
 TINY_INPUTS, TINY_ROWS = 16, 16  # the most inputs and fewest rows for which `tiny.py` is faster
@@ -40,7 +40,7 @@ class Division(NamedTuple):
     chunk: int  # rows that a part takes at a time
     banded: tuple[bool, ...]  # for each layer
     tiny: bool = False  # whether its shape suits `tiny.py`
-    in_doubt: bool = False  # whether threads might cost more than they gain
+    may_not_pay: bool = False  # whether threads might cost more than they gain
     reads_bands: bool = False  # whether each part reads its own band of the inputs, for all rows
 
 
@@ -68,11 +68,11 @@ def divide(layout: Layout, batch: int, reading: int, threads: int, bands_from: i
     The rows in the data and the length of the run play no part in it.
     """
     cost = step_cost(layout, batch, reading)
-    for parts in range(min(threads, cost // (2 * MEETING_COST)), 1, -1):
+    for parts in range(min(threads, cost // (2 * BARRIER_COST)), 1, -1):
         division = _into(parts, layout, batch, bands_from)
         worth = cost / (parts * _exchange_cost(layout, batch, division))
         if worth >= 1 and (batch >= 4 * parts or any(division.banded)):
-            return division._replace(in_doubt=worth < 4 and cost < SURE_COST)
+            return division._replace(may_not_pay=worth < 4 and cost < LONG_STEP_COST)
     return _into(1, layout, batch, bands_from)
 
 
@@ -82,34 +82,34 @@ def _into(parts: int, layout: Layout, batch: int, bands_from: int) -> Division:
     chunk = share if chunks == 1 else min(most, round_up(-(-share // chunks), WHOLE_TILES))
 
     def banded(index: int, layer: Layer) -> bool:
-        large = layer.inputs * layer.outputs > CACHED_WEIGHTS and not layer.narrow
+        large = layer.inputs * layer.outputs > CACHED_WEIGHTS and not layer.transposed
         wide = parts == 1 or layer.inputs >= max(BAND_RATIO * batch, BAND_UNIT * parts)
         return large and wide and chunks == 1 and index >= bands_from
 
     bands = tuple(map(banded, range(len(layout.layers)), layout.layers))
     *hidden, last = layout.layers
-    few_units = bool(last.narrow) and all(layer.outputs <= BLOCK for layer in hidden)
+    few_units = bool(last.transposed) and all(layer.outputs <= BLOCK for layer in hidden)
     tiny = few_units and layout.layers[0].inputs <= TINY_INPUTS and chunk >= TINY_ROWS
     return Division(parts, chunk, bands, tiny and not any(bands))
 
 
 def _exchange_cost(layout: Layout, batch: int, division: Division) -> int:
-    """What a step costs each part in meetings, and in reading what the others wrote."""
+    """What a step costs each part in barriers, and in reading what the others wrote."""
     passed = sum(
         2 * batch * layer.outputs + batch * layer.inputs // division.parts
         if banded
         else 2 * (layer.weights_end - layer.weights)
         for layer, banded in zip(layout.layers, division.banded, strict=True)
     )
-    meetings = len(list(phases(division)))
-    return MEETING_COST * meetings + PASSING_COST * passed * layout.dtype.itemsize // 2
+    barriers = len(list(phases(division)))
+    return BARRIER_COST * barriers + TRANSFER_COST * passed * layout.dtype.itemsize // 2
 
 
 def phases(division: Division) -> Iterator[tuple[Callable[..., None], Phase]]:
     """A step's phases, each with the function that does it.
 
     With no bands there are two: the rows go forwards and back, and then all layers are updated. Of
-    two layers, with the first in bands: read the rows; weigh its bands; take the rows on to the
+    two layers, with the first in bands: read the rows; sum its bands; take the rows on to the
     loss and back through the second; update both.
     """
     depth = len(division.banded)
@@ -119,11 +119,11 @@ def phases(division: Division) -> Iterator[tuple[Callable[..., None], Phase]]:
         reads = index == 0 and division.reads_bands
         if not reads:
             yield propagate, rows._replace(stop=index)
-        yield weigh_band, Phase(reads=reads, first=index)
+        yield linear_band, Phase(reads=reads, first=index)
         rows = Phase(first=index)
-    rows, high = rows._replace(stop=depth, measures=True), depth
+    rows, high = rows._replace(stop=depth, has_loss=True), depth
     for index in reversed(in_bands):
-        if rows.measures or index + 1 < high:
+        if rows.has_loss or index + 1 < high:
             yield propagate, rows._replace(high=high, low=index + 1)
         yield update, Phase(high=high, low=index)
         rows, high = Phase(), index

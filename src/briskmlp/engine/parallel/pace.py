@@ -1,4 +1,4 @@
-"""How long a stint is, and whether helper threads take part in it.
+"""How many steps one execution of compiled code makes, and whether helper threads join in.
 
 Neither changes any result, so both may depend on the clock on the wall.
 """
@@ -9,21 +9,21 @@ from .division import Division
 STINT_COST = 3_000_000_000  # a thread's work between two looks at Ctrl-C: about 0.1 s
 WAKING_COST = 4_000_000  # the least work that is worth waking a thread for
 TRIAL_COST = 30_000_000  # about a millisecond
-FIRST_SPELL, LONGEST_SPELL = 16, 200  # as many steps as so many trials
+FIRST_PERIOD, LONGEST_PERIOD = 16, 200  # as many steps as so many trials
 
 
 class Pace:
     """What threads gain on small steps depends on how near their cores happen to be: we measured
     from 1.5 times as fast to 1.3 times as slow on one machine within a minute. So where the gain
-    is in doubt, time a trial alone and one together, go the faster way for a spell, and try the
-    other again. The spells grow for as long as the same way wins."""
+    is uncertain, time a trial alone and one together, go the faster way for a period, and try the
+    other again. The periods grow for as long as the same way wins."""
 
     def __init__(self, step_cost: int, division: Division) -> None:
         self.step_cost = step_cost
         self.longest = max(1, STINT_COST * division.parts // step_cost)
         self.trial = max(2, TRIAL_COST // step_cost)
-        self.trials = [True, False, True] if division.in_doubt else []  # the first warms up
-        self.spell = self.left = FIRST_SPELL * self.trial if division.in_doubt else 2**62
+        self.trials = [True, False, True] if division.may_not_pay else []  # the first warms up
+        self.period = self.left = FIRST_PERIOD * self.trial if division.may_not_pay else 2**62
         self.seconds = {True: 0.0, False: float("inf")}  # for a step, together and alone
 
     def stint_steps(self) -> int:
@@ -35,17 +35,17 @@ class Pace:
 
     def record(self, together: bool, steps: int, seconds: float) -> None:
         was_faster = self._faster()
-        if self.trials or together or not was_faster:  # not a stint too short for threads
+        if self.trials or together or not was_faster:  # not an execution too short for threads
             self.seconds[together] = seconds / max(1, steps)
         if self._faster() != was_faster:
-            self.spell = self.left = FIRST_SPELL * self.trial
+            self.period = self.left = FIRST_PERIOD * self.trial
         if self.trials:
             del self.trials[0]
         elif (left := self.left - steps) > 0:
             self.left = left
         else:
             self.trials = [not self._faster()]
-            self.spell = self.left = min(3 * self.spell, LONGEST_SPELL * self.trial)
+            self.period = self.left = min(3 * self.period, LONGEST_PERIOD * self.trial)
 
     def _faster(self) -> bool:
         return self.seconds[True] <= self.seconds[False]

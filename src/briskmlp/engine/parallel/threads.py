@@ -43,7 +43,7 @@ def share(function: Callable[[int], bool], items: range, count: int) -> list[boo
 
 
 @cache
-def give_way() -> int:
+def yield_core() -> int:
     """The address of the system call that offers this thread's core to another."""
     if sys.platform == "win32":
         function = ctypes.windll.kernel32.SwitchToThread

@@ -24,9 +24,8 @@ class Block(types.Type):
 @register_model(Block)
 class _BlockModel(models.PrimitiveModel):
     def __init__(self, manager: Any, block: Block) -> None:
-        super().__init__(
-            manager, block, ir.VectorType(manager[block.dtype].get_value_type(), BLOCK)
-        )
+        vector = ir.VectorType(manager[block.dtype].get_value_type(), BLOCK)
+        super().__init__(manager, block, vector)
 
 
 def _define(instruction: str, *operators: Any) -> None:
@@ -142,14 +141,14 @@ def transpose_square(_: Any, out: Any, source: Any, rows: Any, columns: Any) -> 
             inside = builder.icmp_signed("<", I64(i), count)
             return builder.select(inside, pointer, builder.bitcast(spare, pointer.type))
 
-        lines = [v.load(row(source, i, rows)) for i in range(BLOCK)]
+        block = [v.load(row(source, i, rows)) for i in range(BLOCK)]
         for run in (1, 2):
             for i in (i for i in range(BLOCK) if not i & run):
-                pair = lines[i], lines[i + run]
-                lines[i], lines[i + run] = (v.shuffle(*pair, order) for order in v.zip_order(run))
+                pair = block[i], block[i + run]
+                block[i], block[i + run] = (v.shuffle(*pair, order) for order in v.zip_order(run))
         for i, column in enumerate((0, 2, 1, 3)):
             for half in (0, 4):
                 order = [lane + half for lane in (0, 1, 2, 3, 8, 9, 10, 11)]
-                v.store(v.shuffle(lines[i], lines[i + 4], order), row(out, column + half, columns))
+                v.store(v.shuffle(block[i], block[i + 4], order), row(out, column + half, columns))
 
     return emit

@@ -53,12 +53,8 @@ def _split_exp(real: Any, info: Any) -> Any:
     terms = tuple(map(real, fitted.convert(kind=np.polynomial.Polynomial).coef[::-1]))
     lowest, highest = real((info.minexp - 1) * math.log(2)), real(info.maxexp * math.log(2))
     # Adding `magic` rounds to a whole number, and leaves it in the low bits as a biased exponent.
-    magic, shift, log2_e = (
-        real(1.5 * 2**info.nmant + info.maxexp - 1),
-        info.nmant,
-        real(1.4426950409),
-    )
-    ln2 = real(math.log(2))
+    magic, shift = real(1.5 * 2**info.nmant + info.maxexp - 1), info.nmant
+    ln2, log2_e = real(math.log(2)), real(1.4426950409)
 
     @inline
     def split(x: Any) -> Any:

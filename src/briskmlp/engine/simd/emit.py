@@ -38,7 +38,7 @@ class Vectors:
 
     def zip_order(self, run: int) -> tuple[list[int], list[int]]:
         """Two shuffles that every CPU does quickly. Within each four lanes, they take runs of 1 or
-        2 values from two vectors by turns: from the low halves, and from the high ones."""
+        2 values from two vectors alternately: from the low halves, and from the high ones."""
         lanes = self.type.count
         four = (0, lanes, 1, lanes + 1) if run == 1 else (0, 1, lanes, lanes + 1)
         low = [start + lane for start in range(0, lanes, 4) for lane in four]

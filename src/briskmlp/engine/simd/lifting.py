@@ -28,15 +28,15 @@ value: Any = None  # bound anew in each copy of the two loops below
 derivative: Any = None
 
 
-def activate(values: Reals, slopes: Reals, count: int, with_slopes: bool) -> None:
-    """Replace each z in `values` by its activation, and put the derivative in `slopes`."""
+def activate(values: Reals, derivatives: Reals, count: int, with_derivatives: bool) -> None:
+    """Replace each z in `values` by its activation, and put the derivative in `derivatives`."""
     # Without the added zero, LLVM makes ReLU a masked store, which is 8 times slower on AMD.
     zero = real(values, 0)
     try:
-        if with_slopes:
+        if with_derivatives:
             for i in range(interleaved(count)):
                 z = values[i]
-                values[i], slopes[i] = value(z) + zero, derivative(z)
+                values[i], derivatives[i] = value(z) + zero, derivative(z)
         else:
             for i in range(interleaved(count)):
                 values[i] = value(values[i]) + zero
@@ -73,8 +73,8 @@ def lift(loop: Any, functions: tuple[Callable[..., float], ...], dtype: np.dtype
 
 
 @cache
-def _lift(loop: Any, functions: tuple[Any, ...], dtype: np.dtype, numbers: object) -> int:
-    ours = numbers is None
+def _lift(loop: Any, functions: tuple[Any, ...], dtype: np.dtype, constants: object) -> int:
+    ours = constants is None
     try:
         compiled = [_compile(function, dtype.type) for function in functions]
         bindings = {"value": compiled[0], "derivative": compiled[1]}

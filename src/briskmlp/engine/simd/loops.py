@@ -1,4 +1,4 @@
-"""Hints for loops whose turns do not depend on each other: `for i in range(independent(n))`.
+"""Hints for loops whose iterations do not depend on each other: `for i in range(independent(n))`.
 
 Without one, LLVM tests the arrays for overlap and leaves short loops unvectorised.
 """

@@ -1,7 +1,7 @@
 """Raw pointers for kernels, and the few machine operations that Numba has no word for.
 
 Kernels take pointers and not arrays: they compile in half the time and cost nothing to pass.
-Python hands a kernel contiguous NumPy arrays, and `workspace.py` answers for their sizes.
+Python hands a kernel contiguous NumPy arrays, and `step/memory.py` answers for their sizes.
 """
 
 import operator

@@ -51,9 +51,9 @@ def uniform(key: int, counter: int) -> np.float32:
 def _encipher(key: int, index: int, side: int) -> int:
     left = np.int32((U32(index) + 0.5) * (1 / side))
     right = np.int32(index - left * side)
-    for turn in range(4):
+    for stage in range(4):
         total = np.int32(
-            left + (U32((bits(key, right * 4 + turn) >> U32(16)) * U32(side)) >> U32(16))
+            left + (U32((bits(key, right * 4 + stage) >> U32(16)) * U32(side)) >> U32(16))
         )
         left, right = right, np.int32(total - side if total >= side else total)
     return np.int64(U32(left * side + right))  # type: ignore[return-value]

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from briskmlp.engine.layers.passes import Chunk, line_length
+from briskmlp.engine.layers.passes import Chunk, column_length
 from briskmlp.engine.simd.jit import inline, kernel
 from briskmlp.engine.simd.loops import independent
 from briskmlp.engine.simd.pointers import Longs, call, real
 from briskmlp.engine.simd.randomness import mix, permute
 
-from .structures import Feed, Goal, Job, Net, Order, Request, Task
+from .structures import Criterion, Feed, Job, Net, Order, Request, WorkItem
 
 AHEAD = 128  # rows that are picked together, so that readers can ask for them early
 STRIPES = 1024  # stripes of a file whose rows are shuffled together
@@ -23,17 +23,17 @@ class Picks(NamedTuple):
 
 
 @inline
-def needs_reading(job: Job, task: Task) -> bool:
-    return task.step == 0 or not job.order.kept
+def needs_reading(job: Job, item: WorkItem) -> bool:
+    return item.step == 0 or not job.order.cached
 
 
 @inline
-def pick(job: Job, task: Task, start: int, count: int) -> Picks:
+def pick(job: Job, item: WorkItem, start: int, count: int) -> Picks:
     """The rows of data for `count` of the batch's rows, from `start` on.
 
     Small batches are picked many at a time, and wait in the part's memory for later steps.
     """
-    order, room = job.order, job.space.picks + task.part * job.space.picks_apart
+    order, room = job.order, job.workspace.picks + item.part * job.workspace.picks_apart
     key, position = mix(order.seed, job.clock.epoch), job.clock.position + start
     if 2 * order.batch > AHEAD:
         _pick_range(order, key, position, count, room)
@@ -41,7 +41,7 @@ def pick(job: Job, task: Task, start: int, count: int) -> Picks:
     within = position % (AHEAD // order.batch * order.batch)
     known = min(AHEAD, order.rows - position + within)
     # A short last batch may give rows to a part that has had none, and so has no picks.
-    if within < order.batch or task.step == 0 or task.rows < order.batch:
+    if within < order.batch or item.step == 0 or item.rows < order.batch:
         _pick_range(order, key, position - within, known, room)
     return Picks(room + within, known - within, key)
 
@@ -72,8 +72,9 @@ def _pick_range(order: Order, key: int, first: int, count: int, picks: Longs) ->
                 picks[i] = stripe
                 permute(key, picks + i, 1, stripes)
                 picks[i] = picks[i] * order.stripe + within
-    for i in range(count if order.has_subset else 0):
-        picks[i] = order.subset[picks[i]]
+    if order.has_subset:
+        for i in range(count):
+            picks[i] = order.subset[picks[i]]
 
 
 @kernel
@@ -98,21 +99,21 @@ def read_inputs(net: Net, feed: Feed, chunk: Chunk, picks: Picks, first: int, st
 
 
 @kernel
-def read_goals(net: Net, goal: Goal, chunk: Chunk, picks: Longs) -> None:
-    """Fill in a line of targets for each output, and then a line of the rows' weights."""
-    outputs, length = net.layers[net.depth - 1].outputs, line_length(chunk)
-    targets, weights = chunk.lines, chunk.lines + outputs * length
-    sure, doubt = real(targets, goal.sure), real(targets, goal.doubt)
+def read_targets(net: Net, criterion: Criterion, chunk: Chunk, picks: Longs) -> None:
+    """Fill in a column of targets for each output, and then a column of the rows' weights."""
+    outputs, length = net.layers[net.depth - 1].outputs, column_length(chunk)
+    targets, weights = chunk.columns, chunk.columns + outputs * length
+    scale, offset = real(targets, criterion.target_scale), real(targets, criterion.target_offset)
     for i in range(outputs * length):
-        targets[i] = doubt
+        targets[i] = offset
     for r in range(chunk.rows):
-        weights[r] = goal.weights[picks[r]] if goal.weighted else real(targets, 1)
-        if goal.labelled:
-            targets[goal.labels[picks[r]] * length + r] = sure + doubt
-    if not goal.labelled:
+        weights[r] = criterion.weights[picks[r]] if criterion.weighted else real(targets, 1)
+        if criterion.labelled:
+            targets[criterion.labels[picks[r]] * length + r] = scale + offset
+    if not criterion.labelled:
         for k in range(outputs):
-            column, line = goal.targets + k, targets + k * length
             for r in range(chunk.rows):
-                line[r] = column[picks[r] * outputs]
-        for i in range(independent(outputs * length if goal.doubt else 0)):
-            targets[i] = targets[i] * sure + doubt
+                targets[k * length + r] = criterion.targets[picks[r] * outputs + k]
+        if offset != 0:
+            for i in range(independent(outputs * length)):
+                targets[i] = targets[i] * scale + offset

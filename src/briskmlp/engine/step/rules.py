@@ -1,26 +1,48 @@
 """Update rules: each moves a span of parameters, given their gradient and the optimiser's state."""
 
 import math
+from typing import Annotated, Any, NamedTuple
 
 from briskmlp.engine.simd.elementary import exp
 from briskmlp.engine.simd.loops import independent
-from briskmlp.engine.simd.pointers import real
+from briskmlp.engine.simd.pointers import Doubles, real
 
 from .structures import Span, Step
 
 NEVER, IF_WORSE, ALWAYS = range(3)  # when Rprop takes its last move back
 
 
-def keep(step: Step, span: Span) -> None:
+class SgdSettings(NamedTuple):
+    momentum: float
+    nesterov: float  # whether to look ahead (Sutskever et al. 2013)
+
+
+class AdamSettings(NamedTuple):
+    beta1: float
+    beta2: float
+    epsilon: float
+    weight_decay: float
+    log_beta1: float
+    log_beta2: float
+
+
+class RpropSettings(NamedTuple):
+    min_step: float
+    max_step: float
+    undo: float  # NEVER, IF_WORSE or ALWAYS
+    hold: float  # whether a flip of the gradient's sign keeps the weight from a new move
+
+
+def keep(step: Step, span: Span, no_settings: Doubles) -> None:
     """Move nothing, and hand the gradient out as the state."""
     for i in range(independent(span.length)):
         span.state[i] = span.gradient[i]
 
 
-def sgd(step: Step, span: Span) -> None:
-    """Settings: momentum, and whether to look ahead (Nesterov; Sutskever et al. 2013)."""
+def sgd(step: Step, span: Span, settings: Annotated[Any, SgdSettings]) -> None:
     w, gradient, velocity = span.values, span.gradient, span.state
-    rate, momentum, nesterov = real(w, step.rate), real(w, step.settings[0]), step.settings[1] != 0
+    rate, momentum = real(w, step.rate), real(w, settings[0].momentum)
+    nesterov = settings[0].nesterov != 0
     if momentum == 0:
         for i in range(independent(span.length)):
             w[i] -= rate * gradient[i]
@@ -31,22 +53,16 @@ def sgd(step: Step, span: Span) -> None:
         w[i] -= rate * (g + momentum * v if nesterov else v)
 
 
-def adam(step: Step, span: Span) -> None:
-    """Settings: both betas, epsilon, the decoupled decay, and the logarithms of the betas."""
+def adam(step: Step, span: Span, settings: Annotated[Any, AdamSettings]) -> None:
     w, gradient, mean, square = span.values, span.gradient, span.state, span.state + span.size
-    beta1, beta2, epsilon, decay = (
-        step.settings[0],
-        step.settings[1],
-        step.settings[2],
-        step.settings[3],
-    )
+    given = settings[0]
     # Both moments start at zero. The corrections for that go into the rate and epsilon.
-    warm1 = 1 - exp(step.number * step.settings[4])
-    warm2 = math.sqrt(1 - exp(step.number * step.settings[5]))
-    rate, floor = real(w, step.rate * warm2 / warm1), real(w, epsilon * warm2)
-    shrink = real(w, 1 - step.rate * decay * step.decays)
-    old1, new1 = real(w, beta1), real(w, 1 - beta1)
-    old2, new2 = real(w, beta2), real(w, 1 - beta2)
+    warm1 = 1 - exp(step.number * given.log_beta1)
+    warm2 = math.sqrt(1 - exp(step.number * given.log_beta2))
+    rate, floor = real(w, step.rate * warm2 / warm1), real(w, given.epsilon * warm2)
+    shrink = real(w, 1 - step.rate * given.weight_decay * step.decays)
+    old1, new1 = real(w, given.beta1), real(w, 1 - given.beta1)
+    old2, new2 = real(w, given.beta2), real(w, 1 - given.beta2)
     for i in range(independent(span.length)):
         g = gradient[i]
         mean[i] = m = old1 * mean[i] + new1 * g
@@ -54,16 +70,13 @@ def adam(step: Step, span: Span) -> None:
         w[i] = shrink * w[i] - rate * m / (math.sqrt(v) + floor)
 
 
-def rprop(step: Step, span: Span) -> None:
-    """Settings: least and most step, when to undo, and whether a sign flip holds the weight still.
-
-    Riedmiller and Braun 1993; the four variants are as in Igel and Hüsken 2000.
-    """
-    w, gradient = span.values, span.gradient
+def rprop(step: Step, span: Span, settings: Annotated[Any, RpropSettings]) -> None:
+    """Riedmiller and Braun 1993; the four variants are as in Igel and Hüsken 2000."""
+    w, gradient, given = span.values, span.gradient, settings[0]
     sizes, previous, moves = span.state, span.state + span.size, span.state + 2 * span.size
-    least, most = real(w, step.settings[0]), real(w, step.settings[1])
-    undo = step.settings[2] == ALWAYS or (step.settings[2] == IF_WORSE and step.worse)
-    hold = step.settings[3] != 0
+    least, most = real(w, given.min_step), real(w, given.max_step)
+    undo = given.undo == ALWAYS or (given.undo == IF_WORSE and step.worse)
+    hold = given.hold != 0
     zero, grow, shrink = real(w, 0), real(w, 1.2), real(w, 0.5)
     for i in range(independent(span.length)):
         g, before, size, last = gradient[i], previous[i], sizes[i], moves[i]

@@ -2,73 +2,51 @@
 
 import math
 
-from briskmlp.engine.parallel.team import (
-    FOREVER,
-    PATIENCE,
-    Team,
-    begin_next,
-    cancelled,
-    claim,
-    current_phase,
-    finish,
-    wait,
-)
+from briskmlp.engine.parallel import team as sync
+from briskmlp.engine.parallel.team import Team
 from briskmlp.engine.simd.jit import inline
 from briskmlp.engine.simd.pointers import FLUSH_DENORMALS, call, swap_float_mode
 
-from .structures import (
-    BAD,
-    BAD_INPUT,
-    BELOW_THRESHOLD,
-    CANCELLED,
-    DIVERGED,
-    DONE,
-    FINDINGS,
-    LOSS,
-    RUNNING,
-    SQUARES,
-    Job,
-    Stint,
-    Task,
-)
+from . import structures
+from .structures import BAD, LOSS, RUNNING, SQUARES, TOTALS, Execution, Job, WorkItem
 
 
-def work(job: Job, stint: Stint, team: Team, me: int) -> None:
-    """Run a stint, along with any other threads that call this for the same team."""
+def work(job: Job, execution: Execution, team: Team, me: int) -> None:
+    """Run an execution, along with any other threads that call this for the same team."""
     mode = swap_float_mode(FLUSH_DENORMALS)
-    phase, alone = current_phase(team), False
+    phase, alone = sync.current_phase(team), False
     while phase >= 0:
         for other in range(job.parts):
             # Our own part comes first. Others' are most likely taken, and to look costs time.
-            if other == 1 and not alone and wait(team, phase, PATIENCE):
+            if other == 1 and not alone and sync.wait(team, phase, sync.PATIENCE):
                 break
             part = (me + other) % job.parts
-            taken = claim(team, part, phase)
+            taken = sync.claim(team, part, phase)
             alone = taken if other == 1 else alone
-            if taken and _run_part(job, stint, team, phase, part):
+            if taken and _run_part(job, execution, team, phase, part):
                 break
-        wait(team, phase, FOREVER)
-        phase = current_phase(team)
+        sync.wait(team, phase, sync.FOREVER)
+        phase = sync.current_phase(team)
     swap_float_mode(mode)
 
 
 @inline
-def _run_part(job: Job, stint: Stint, team: Team, phase: int, part: int) -> bool:
+def _run_part(job: Job, execution: Execution, team: Team, phase: int, part: int) -> bool:
     """Do one part. If it is the last to finish, close the phase and return True."""
     rows = min(job.order.batch, job.order.rows - job.clock.position)
     step, place = divmod(phase, job.phase_count)
     share, now = (rows - 1) // job.parts + 1, job.phases[place]
-    call(now.work, (job, team, Task(now, step, part, rows, share, stint.rates[step])))
-    if not finish(team, job.parts):
+    call(now.work, (job, team, WorkItem(now, step, part, rows, share, execution.rates[step])))
+    if not sync.finish(team, job.parts):
         return False
     status = RUNNING
-    if now.measures:
-        status = CANCELLED if cancelled(team) else _add_up(job, rows)
+    if now.has_loss:
+        status = structures.CANCELLED if sync.cancelled(team) else _add_up(job, rows)
     if status == RUNNING and place == job.phase_count - 1:
-        status = _tick(job, stint, rows)
+        status = _tick(job, execution, rows)
     if status != RUNNING:
-        stint.outcome.status = status
-    begin_next(team, status == RUNNING)
+        execution.outcome.status = status
+    sync.begin_next(team, status == RUNNING)
     return True
 
 
@@ -77,29 +55,29 @@ def _add_up(job: Job, rows: int) -> int:
     """Total the batch's loss."""
     loss, squares = 0.0, 0.0
     for part in range(job.parts):
-        found = job.findings + part * FINDINGS
-        if found[BAD]:
-            return BAD_INPUT
-        loss, squares = loss + found[LOSS], squares + found[SQUARES]
+        totals = job.totals + part * TOTALS
+        if totals[BAD]:
+            return structures.BAD_INPUT
+        loss, squares = loss + totals[LOSS], squares + totals[SQUARES]
     if not math.isfinite(loss):
-        return DIVERGED
-    clock, objective = job.clock, loss / rows + job.learner.l2 / 2 * squares
+        return structures.DIVERGED
+    clock, objective = job.clock, loss / rows + job.optimizer.l2 / 2 * squares
     clock.worse, clock.objective = objective > clock.objective, objective
     clock.total += loss
     return RUNNING
 
 
 @inline
-def _tick(job: Job, stint: Stint, rows: int) -> int:
+def _tick(job: Job, execution: Execution, rows: int) -> int:
     """After a step: move the clock on, and decide whether to go on."""
-    clock, outcome = job.clock, stint.outcome
+    clock, outcome = job.clock, execution.outcome
     clock.step += 1
     clock.position += rows
     outcome.steps += 1
     if clock.position == job.order.rows:
-        stint.history[outcome.epochs] = loss = clock.total / clock.position
+        execution.history[outcome.epochs] = loss = clock.total / clock.position
         outcome.epochs += 1
         clock.epoch, clock.position, clock.total = clock.epoch + 1, 0, 0.0
-        if loss < stint.threshold:
-            return BELOW_THRESHOLD
-    return DONE if outcome.steps == stint.steps else RUNNING
+        if loss < execution.threshold:
+            return structures.BELOW_THRESHOLD
+    return structures.DONE if outcome.steps == execution.steps else RUNNING

@@ -19,27 +19,26 @@ class Net(NamedTuple):
     activations: Longs  # and of each layer's; with softmax, the last one gets log-probabilities
 
 
-class Space(NamedTuple):
-    """Working memory. Each array has a piece for each part, and is followed by their distance."""
+class Workspace(NamedTuple):
+    """Working memory. Each part has a piece of each array: the next one starts `_apart` values on.
+    Where that is 0, the parts share one piece, which holds the whole batch."""
 
     capacity: int  # rows that there is room for
     chunk: int  # rows that a part takes at a time
-    spare_size: int  # after so much of it comes room for a slice's gradient
-    rows: Reals
-    rows_apart: int  # 0 where layers are in bands: all parts then see the whole batch
-    inputs: Reals
-    inputs_apart: int  # 0 where `lines_apart` is, unless each part reads a band of the inputs
+    spare_size: int  # of `spare`, not counting the room at its end for a slice of a band's gradient
+    rows: Reals  # every layer's values and deltas; shared if any layer is in bands
+    rows_apart: int
+    inputs: Reals  # the first layer's, row by row
+    inputs_apart: int
     input_stride: int
-    # For each chunk, lines with a value for each of its rows: the targets of each output, the
-    # rows' weights, and each input of a tiny network.
-    lines: Reals
-    lines_apart: int  # 0 with bands or a kept batch: examples then lie in the batch's order
-    line_count: int
-    spare: Reals
+    columns: Reals  # column by column: the targets, the rows' weights and a tiny network's inputs
+    columns_apart: int
+    column_count: int
+    spare: Reals  # scratch memory, for whichever kernel is running
     spare_apart: int
-    lists: Ints
+    lists: Ints  # where a matrix is not zero, for the products that skip zeros
     lists_apart: int
-    picks: Longs
+    picks: Longs  # which rows of the data make up the batch
     picks_apart: int
     partials: Reals  # what the bands after the first add to a layer's sums
     partials_apart: int
@@ -79,25 +78,25 @@ class Order(NamedTuple):
     shuffled: bool
     stripe: int  # rows that lie together on disk; 0 shuffles row by row
     seed: int
-    kept: bool  # every step has the same inputs, so only a stint's first reads them
+    cached: bool  # every step has the same inputs, so only an execution's first reads them
 
 
-class Goal(NamedTuple):
-    """What the outputs should be."""
+class Criterion(NamedTuple):
+    """The loss, and the targets that it compares the outputs with."""
 
-    loss: int  # an address
+    loss: int  # the address of a copy of `lifting.compare`
     factor: float  # on each row's summed loss
     labelled: bool
     labels: Ints
     targets: Reals
-    sure: float  # a target y becomes y * sure + doubt: label smoothing
-    doubt: float
+    target_scale: float  # label smoothing makes a target y into y * scale + offset
+    target_offset: float
     weighted: bool
     weights: Reals
 
 
-class Learner(NamedTuple):
-    rule: int  # an address
+class Optimizer(NamedTuple):
+    rule: int  # the address of a function in `rules.py`
     settings: Doubles
     state: Reals  # the rule's arrays, one after another
     size: int  # of each of those
@@ -129,51 +128,51 @@ Outcome: TypeAlias = Annotated[Any, OUTCOME]
 
 
 class Phase(NamedTuple):
-    """Work that the parts of a step do between two meetings. `division.phases` lists them."""
+    """Work that the parts of a step do between two barriers. `division.phases` lists them."""
 
-    work: int = 0  # the address of a function that takes a `Job`, a `Team` and a `Task`
+    work: int = 0  # the address of a function that takes a `Job`, a `Team` and a `WorkItem`
     reads: int = False  # whether it starts by reading the batch
     first: int = 0  # the layers that it goes forwards through; a band has just the first
     stop: int = 0
-    measures: int = False  # whether the batch's loss is then known
+    has_loss: int = False  # whether the batch's loss is then known
     high: int = 0  # the layers that it goes backwards through or updates: below `high`, to `low`
     low: int = 0
 
 
 Phases: TypeAlias = Annotated[Any, Phase]
-# What each part finds in a step, two cache lines apart.
-LOSS, SQUARES, BAD, FINDINGS = 0, 1, 2, 16
+# Places among `Job.totals`, where each part has TOTALS values: two cache lines.
+LOSS, SQUARES, BAD, TOTALS = 0, 1, 2, 16
 
 
 class Job(NamedTuple):
     net: Net
-    space: Space
+    workspace: Workspace
     feed: Feed
     order: Order
-    goal: Goal
-    learner: Learner
+    criterion: Criterion
+    optimizer: Optimizer
     clock: Clock
     parts: int
     tiny: bool  # whether `tiny.py` takes the rows through
     banded: Longs  # for each layer
     phases: Phases
     phase_count: int
-    findings: Doubles
+    totals: Doubles  # each part's loss, its sum of squared weights, and whether it met bad input
 
 
-class Task(NamedTuple):
+class WorkItem(NamedTuple):
     """One part of a phase."""
 
     phase: Phase
-    step: int  # in the stint, from 0
+    step: int  # in the execution, from 0
     part: int
     rows: int  # in the batch
     share: int  # of them for each part
     rate: float
 
 
-class Stint(NamedTuple):
-    """One call of the engine: some steps of a job."""
+class Execution(NamedTuple):
+    """One call of compiled code: some steps of a job."""
 
     steps: int
     rates: Doubles  # the learning rate of each
@@ -185,7 +184,6 @@ class Stint(NamedTuple):
 class Step(NamedTuple):
     """What an update rule knows of the moment."""
 
-    settings: Doubles
     number: int  # from 1
     rate: float
     worse: bool

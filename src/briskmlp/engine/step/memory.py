@@ -12,7 +12,7 @@ from briskmlp.engine.parallel.division import Division
 from briskmlp.engine.simd import target
 
 from .examples import AHEAD
-from .structures import Space
+from .structures import Workspace
 
 # Values between one part's memory and the next one's. A CPU reads ahead to the end of a page, and
 # takes what it finds there from the core that is using it: that has doubled the time of a step.
@@ -26,14 +26,14 @@ def pieces(count: int, size: int, dtype: np.dtype | type) -> tuple[np.ndarray, i
     return layouts.zeros(max(0, (count - 1) * apart + size), dtype), apart
 
 
-def _for_examples(layout: Layout, division: Division, kept_rows: int) -> dict[str, Any]:
-    """The fields of a `Space` that hold inputs and lines."""
+def _for_examples(layout: Layout, division: Division, cached_rows: int) -> dict[str, Any]:
+    """The fields of a `Workspace` that hold inputs and columns."""
     first, last, parts, dtype = layout.layers[0], layout.layers[-1], division.parts, layout.dtype
-    shared = bool(kept_rows) or any(division.banded)
-    owners, rows = (1, kept_rows or parts * division.chunk) if shared else (parts, division.chunk)
+    shared = bool(cached_rows) or any(division.banded)
+    owners, rows = (1, cached_rows or parts * division.chunk) if shared else (parts, division.chunk)
     count = last.outputs + 1 + division.tiny * first.inputs
     padding = parts // owners * target.geometry(dtype.itemsize).lanes  # for each part in a piece
-    lines, lines_apart = pieces(owners, (rows + padding) * count, dtype)
+    columns, columns_apart = pieces(owners, (rows + padding) * count, dtype)
     if division.reads_bands:  # a band's rows lie close together, from its first input's place on
         stride = round_up(-(-first.inputs // parts), BAND_UNIT) | BAND_UNIT  # no power of two
         inputs, inputs_apart = pieces(parts, first.inputs + rows * stride, dtype)
@@ -44,14 +44,14 @@ def _for_examples(layout: Layout, division: Division, kept_rows: int) -> dict[st
         "inputs": inputs,
         "inputs_apart": 0 if shared and not division.reads_bands else inputs_apart,
         "input_stride": stride,
-        "lines": lines,
-        "lines_apart": 0 if shared else lines_apart,
-        "line_count": count,
+        "columns": columns,
+        "columns_apart": 0 if shared else columns_apart,
+        "column_count": count,
     }
 
 
-def allocate(layout: Layout, division: Division, reader_spare: int, kept_rows: int = 0) -> Space:
-    """`kept_rows` is how many rows of examples stay from one step to the next."""
+def allocate(layout: Layout, division: Division, reader_spare: int, cached: int = 0) -> Workspace:
+    """`cached` is how many rows of examples stay from one step to the next."""
     shape, layers = target.geometry(layout.dtype.itemsize), layout.layers
     parts, chunk = division.parts, division.chunk
     banded = [layer for layer, is_banded in zip(layers, division.banded, strict=True) if is_banded]
@@ -59,7 +59,7 @@ def allocate(layout: Layout, division: Division, reader_spare: int, kept_rows: i
     widest = max(layers[0].inputs, *(layer.outputs for layer in layers))
     spare_size = max(
         reader_spare,
-        (4 * layers[-1].outputs + 1) * round_up(chunk, shape.lanes) + shape.lanes,  # the sheets
+        (4 * layers[-1].outputs + 1) * round_up(chunk, shape.lanes) + shape.lanes,  # `Outputs`
         max(layer.outputs for layer in layers) * shape.strip,  # a transposed strip of weights
         SLICE * capacity,  # a transposed slice of inputs
     )
@@ -75,13 +75,13 @@ def allocate(layout: Layout, division: Division, reader_spare: int, kept_rows: i
     lists, lists_apart = pieces(parts, lists_size, np.int32)
     picks, picks_apart = pieces(parts, max(chunk, AHEAD, SWEEP), np.int64)
     partials, partials_apart = pieces(parts - 1, partials_size, layout.dtype)
-    return Space(
+    return Workspace(
         capacity=capacity,
         chunk=chunk,
         spare_size=spare_size,
         rows=rows,
         rows_apart=0 if banded else rows_apart,
-        **_for_examples(layout, division, kept_rows),
+        **_for_examples(layout, division, cached),
         spare=spare,
         spare_apart=spare_apart,
         lists=lists,
