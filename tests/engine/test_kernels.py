@@ -1,9 +1,6 @@
 """The engine against NumPy. `test_targets.py` runs this file again for other CPUs' tiles."""
 
-import ctypes
 import math
-import mmap
-import sys
 
 import numpy as np
 import oracle
@@ -19,28 +16,7 @@ from briskmlp.engine.parallel import division
 EDGES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 15, 16, 17, 31, 32, 33, 47, 48, 49, 63, 64, 65]
 FAR_EDGES = [127, 128, 129, 143, 144, 145, 193, 287, 288, 289]
 DTYPES = pytest.mark.parametrize("dtype", ["float32", "float64"])
-
-
-@pytest.fixture(autouse=True, scope="module")
-def fenced_memory():
-    """End every buffer at a page that cannot be touched, so that an overrun crashes the test."""
-
-    def zeros(count, dtype):
-        size = count * np.dtype(dtype).itemsize
-        room = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
-        memory = np.frombuffer(mmap.mmap(-1, room + 2 * mmap.PAGESIZE), np.uint8)
-        for fence in (0, mmap.PAGESIZE + room):
-            address = ctypes.c_void_p(memory.ctypes.data + fence)
-            assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
-        return memory[mmap.PAGESIZE + room - size :][:size].view(dtype)
-
-    with pytest.MonkeyPatch.context() as patch:
-        if sys.platform != "win32":
-            patch.setattr(layout, "zeros", zeros)
-        patch.setattr(division, "BARRIER_COST", 1)  # cut even small steps into parts
-        patch.setattr(division, "TRANSFER_COST", 0)
-        patch.setattr(division, "CACHED_WEIGHTS", 100)  # and small layers into bands
-        yield
+pytestmark = pytest.mark.usefixtures("fenced_memory")
 
 
 def fenced(array):

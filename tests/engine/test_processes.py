@@ -9,6 +9,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from numba.core import event
@@ -16,6 +17,8 @@ from numba.core import event
 import briskmlp as bm
 from briskmlp.engine import stepper as stepping
 from briskmlp.engine.parallel import pace, threads
+from briskmlp.engine.simd import jit
+from briskmlp.engine.step import steps
 
 X = np.random.default_rng(0).normal(size=(4000, 100)).astype(np.float32)
 LABELS = X[:, :3].argmax(1)
@@ -39,7 +42,8 @@ def test_cold_starts_at_once_then_the_cache_then_an_edit(tmp_path):
     package = tmp_path / "briskmlp"
     shutil.copytree(Path(bm.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     # A file in the folder's place stops even root from writing there, as in a read-only install.
-    (package / "engine" / "__pycache__").touch()
+    for folder in list(package.rglob("__init__.py")):
+        folder.with_name("__pycache__").touch()
     env = os.environ | {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     env.pop("NUMBA_CACHE_DIR", None)
 
@@ -48,9 +52,10 @@ def test_cold_starts_at_once_then_the_cache_then_an_edit(tmp_path):
             [sys.executable, "-c", PREDICT], env=env, stdout=subprocess.PIPE, text=True
         )
 
-    assert [process.communicate()[0] for process in (start(), start())] == ["-1 True\n"] * 2
+    answers = {process.communicate()[0] for process in (start(), start())}
+    assert "-1 True\n" in answers and answers <= {"-1 True\n", "-1 False\n"}  # one may be far ahead
     assert start().communicate()[0] == "-1 False\n"
-    source = package / "core" / "functions.py"
+    source = next(path for path in package.rglob("*.py") if "0.01 * z" in path.read_text())
     source.write_text(source.read_text().replace("0.01 * z", "0.05 * z"))
     assert start().communicate()[0] == "-5 True\n"
 
@@ -87,19 +92,19 @@ def test_many_threads_train_and_predict_at_once():
         np.testing.assert_array_equal(list(pool.map(net.run, X)), expected)
 
 
-def test_thread_limits(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2, 3, 4}, raising=False)
+def test_thread_limits(monkeypatch, request):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 5)  # it knows affinity and containers' quotas
     monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    threads._cores.cache_clear()
+    request.addfinalizer(threads._cores.cache_clear)
     assert threads.available() == 5
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     assert threads.available() == 2
 
 
 def test_joblib_workers_get_their_share_of_the_cores():
-    from joblib import Parallel, delayed
-
-    assert Parallel(n_jobs=-1)(delayed(threads.available)() for _ in range(2)) == [1, 1]
+    assert joblib.Parallel(n_jobs=-1)([joblib.delayed(threads.available)()] * 2) == [1, 1]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
@@ -112,17 +117,30 @@ def test_a_forked_child_trains_on_threads_of_its_own():
     assert os.waitpid(child, 0)[1] == 0
 
 
-@pytest.mark.parametrize(
-    ("hidden", "batch"), [(50, 100), (3000, None)], ids=["short", "long steps"]
-)
-def test_ctrl_c_leaves_a_usable_network(ctrl_c, hidden, batch):
-    net = bm.Network([100, hidden, hidden // 5, 3], "relu", "softmax", "cross_entropy")
-    net.train(X[:9], LABELS[:9], bm.Adam(), 1)
-    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="this system has no signals")
+@pytest.mark.parametrize("watched", [False, True], ids=["short steps", "long steps"])
+def test_ctrl_c_leaves_a_usable_network(ctrl_c, monkeypatch, watched):
+    """The signal is raised as the main thread begins its third execution, or waits for it."""
+    net = trained()
+    steps_before, executions, entry = net.optimizer_state.step, set(), jit.entry
+
+    def interrupting(function, dtype):
+        def work(job, execution, team, part):
+            if part == 0 and (first := int(job.clock["step"])) not in executions:
+                executions.add(first)
+                if len(executions) == 3:
+                    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            entry(function, dtype)(job, execution, team, part)
+
+        return work if function is steps.work else entry(function, dtype)
+
+    monkeypatch.setattr(jit, "entry", interrupting)
+    if watched:
+        monkeypatch.setattr(stepping, "STINT_COST", 1)
     with pytest.raises(KeyboardInterrupt):
-        net.train(X, LABELS, bm.Adam(), 10**7, batch)
+        net.train(X, LABELS, bm.Adam(), 10**7, 500, threads=2)
     stopped = net.parameters
-    assert net.optimizer_state.step == 1 + net.result.steps
+    assert net.optimizer_state.step == steps_before + net.result.steps > steps_before
     assert np.isfinite(net.run(X)).all()
     assert net.parameters == stopped  # no thread is still at work
 

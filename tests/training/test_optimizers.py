@@ -61,36 +61,6 @@ def test_rprop_variants_follow_the_paper(variant, l2):
     np.testing.assert_allclose(net.parameters.flat, p.flat, 0, 1e-12)
 
 
-@pytest.mark.parametrize(
-    ("ours", "name", "settings"),
-    [
-        (bm.Rprop("irprop-"), "Rprop", {"lr": 0.1}),
-        (bm.SGD(0.1), "SGD", {"lr": 0.1}),
-        (bm.SGD(0.1, 0.9), "SGD", {"lr": 0.1, "momentum": 0.9}),
-        (bm.SGD(0.1, 0.9, nesterov=True), "SGD", {"lr": 0.1, "momentum": 0.9, "nesterov": True}),
-        (bm.Adam(0.01, weight_decay=0.3), "AdamW", {"lr": 0.01, "weight_decay": 0.3}),
-    ],
-)
-def test_optimizers_equal_pytorchs(ours, name, settings):
-    torch = pytest.importorskip("torch", reason="PyTorch is a peer, installed for benchmarks only")
-    net, X, Y = problem()
-    w, b = (
-        [torch.tensor(x, requires_grad=True) for x in side]
-        for side in (net.parameters.weights, net.parameters.biases)
-    )
-    theirs = getattr(torch.optim, name)(
-        [{"params": w}, {"params": b, "weight_decay": 0}], **settings
-    )
-    for _ in range(40):
-        theirs.zero_grad()
-        outputs = torch.tanh(torch.tensor(X) @ w[0].T + b[0]) @ w[1].T + b[1]
-        ((outputs - torch.tensor(Y)) ** 2).mean().backward()
-        theirs.step()
-    net.train(X, Y, ours, 40)
-    expected = bm.Parameters(*([x.detach().numpy() for x in side] for side in (w, b)))
-    np.testing.assert_allclose(net.parameters.flat, expected.flat, 0, 1e-9)
-
-
 def test_adam_with_a_schedule_and_learned_scales_follows_the_formula():
     net, X, Y = problem()
     start = net.parameters

@@ -27,18 +27,26 @@ class Machine:
         self.row_cost = division.forward_cost(layout)
         inputs, self.outputs = layout.layers[0].inputs, layout.layers[-1].outputs
         self.plain, self.row_shapes = Reading(inputs), {(inputs,), (1, inputs)}
-        self.net = Net(
+        self._functions, self._fixed = functions, all(map(lifting.is_built_in, functions))
+        self._net = Net(
             layers=np.array(layout.layers, np.int64),
             depth=len(layout.layers),
             flat=flat,
             softmax=softmax,
             multiply=jit.address(products.multiply, layout.dtype),
-            activations=np.array(
-                [lifting.lift(lifting.activate, pair, layout.dtype) for pair in functions], np.int64
-            ),
+            activations=self._activations(),
         )
         self._idle: list[Workspace] = []
         self._readers: dict[Any, int] = {}
+
+    @property
+    def net(self) -> Net:
+        """A user's own activations are looked at anew, since their constants may have changed."""
+        return self._net if self._fixed else self._net._replace(activations=self._activations())
+
+    def _activations(self) -> np.ndarray:
+        addresses = [lifting.lift(lifting.activate, pair, self.dtype) for pair in self._functions]
+        return np.array(addresses, np.int64)
 
     def feed(self, rows: Rows) -> Feed:
         reader = jit.address(rows.reading.reader, self.dtype, rows.data.dtype)
@@ -47,11 +55,10 @@ class Machine:
     def predict(self, rows: Rows, most_threads: int | None = None) -> np.ndarray:
         out = np.empty((rows.length, self.outputs), self.dtype)
         cost, feed = self.row_cost + rows.reading.cost, self.feed(rows)
-        count = rows.length * cost // WAKING_COST
-        if count < 2:
+        count = threads.allowed(rows.length * cost // WAKING_COST, most_threads)
+        if count == 1 and rows.length * cost < STINT_COST:
             finite = self.predict_range(feed, rows.reading.spare, 0, rows.length, out)
         else:
-            count = min(count, most_threads or threads.available())
             piece = max(1, min(STINT_COST // cost, -(-rows.length // (4 * count))))
             piece = round_up(piece, division.WHOLE_TILES)
 

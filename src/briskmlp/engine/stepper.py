@@ -92,7 +92,7 @@ class Stepper:
         direct = method.is_plain_sgd and batch < DIRECT_ROWS
         # The input multipliers' gradient comes from the whole of the first layer's.
         bands_from = depth if direct or method.rule is None else int(method.scale_rate > 0)
-        most = 1 if direct else most_threads or threads.available()
+        most = 1 if direct else most_threads
         divided = division.divide(layout, batch, rows.reading.cost, most, bands_from)
         if divided.banded[0] and divided.parts > 1 and rows.reading.reader is copy_rows:
             divided = divided._replace(reads_bands=True)
@@ -105,11 +105,12 @@ class Stepper:
         self.rows, self._work = rows, jit.entry(steps.work, dtype)
         self.step_cost = division.step_cost(layout, batch, rows.reading.cost)
         self.pace = Pace(self.step_cost, divided)
-        activations = machine.net.activations.copy()
+        net = machine.net
+        activations = net.activations.copy()
         activations[-1] = lifting.lift(lifting.activate, objective.link, dtype)
         order = _order(examples, batch, method, layout)
         self.job = Job(
-            net=machine.net._replace(activations=activations),
+            net=net._replace(activations=activations),
             workspace=memory.allocate(layout, divided, rows.reading.spare, batch * order.cached),
             feed=machine.feed(rows),
             order=order,

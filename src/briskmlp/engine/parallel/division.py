@@ -20,6 +20,8 @@ from briskmlp.engine.step.batches import propagate
 from briskmlp.engine.step.structures import Phase
 from briskmlp.engine.step.updates import update
 
+from . import threads
+
 # Work is counted in float32 multiply-adds, of which a core does some 30 in a nanosecond.
 STEP_COST = 20_000
 ROW_COST = 400  # picking a row, and its loss
@@ -62,13 +64,13 @@ def chunk_rows(layout: Layout) -> int:
     return 288 if 288 * widest * layout.dtype.itemsize <= CHUNK_BYTES else 144
 
 
-def divide(layout: Layout, batch: int, reading: int, threads: int, bands_from: int) -> Division:
-    """Into as many parts as pay. Layers before `bands_from` are divided by rows.
+def divide(layout: Layout, batch: int, reading: int, most: int | None, bands_from: int) -> Division:
+    """Into as many parts as pay, up to `most`. Layers before `bands_from` go by rows.
 
     The rows in the data and the length of the run play no part in it.
     """
     cost = step_cost(layout, batch, reading)
-    for parts in range(min(threads, cost // (2 * BARRIER_COST)), 1, -1):
+    for parts in range(threads.allowed(cost // (2 * BARRIER_COST), most), 1, -1):
         division = _into(parts, layout, batch, bands_from)
         worth = cost / (parts * _exchange_cost(layout, batch, division))
         if worth >= 1 and (batch >= 4 * parts or any(division.banded)):

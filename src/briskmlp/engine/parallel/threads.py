@@ -10,13 +10,25 @@ from functools import cache
 
 
 def available() -> int:
-    """The cores that this process may run on, or fewer where a limit is set.
+    """The cores that this process may use, or fewer where a limit is set.
 
     joblib and Dask give their workers a limit through OMP_NUM_THREADS.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limits = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
-    return min([cores or 1, *(int(limit) for limit in limits if limit.isdigit() and int(limit))])
+    return min([_cores(), *(int(limit) for limit in limits if limit.isdigit() and int(limit))])
+
+
+def allowed(wanted: int, most: int | None) -> int:
+    """How many threads some work gets, if it could use `wanted` and its caller allows `most`."""
+    return 1 if wanted < 2 else min(wanted, most or available())
+
+
+@cache
+def _cores() -> int:
+    """By the process's affinity and its container's CPU quota."""
+    import joblib  # it takes 40 ms, which work too small for threads is spared
+
+    return joblib.cpu_count()
 
 
 @cache
@@ -53,4 +65,5 @@ def yield_core() -> int:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=pool.cache_clear)  # a child has none of the threads
+    os.register_at_fork(after_in_child=pool.cache_clear)  # a child has none of the threads,
+    os.register_at_fork(after_in_child=_cores.cache_clear)  # and may be given other cores

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba import types
 from numba.extending import overload
 
 from .jit import OPTIONS, inline
@@ -116,5 +117,30 @@ def log1p(real: Any, info: Any) -> Any:
         rounded = real(1) + real(x)
         lost = (x - (rounded - real(1))) / rounded
         return log(rounded) + (lost if abs(x) < real(1) else real(0))
+
+    return function
+
+
+def power(x: float, exponent: float) -> float:
+    """x ** exponent. Its error grows with the result's logarithm."""
+    return x**exponent
+
+
+REPLACEMENTS.update(dict.fromkeys((pow, math.pow, np.power), power))
+
+
+@overload(power, jit_options={**OPTIONS, "forceinline": True}, strict=False)
+def _power(x: Any, exponent: Any) -> Any:
+    if not isinstance(x, types.Float) or not isinstance(exponent, types.Float):
+        return lambda x, exponent: x**exponent  # whole powers are products, which vectorise
+    real = np.float32 if x.name == exponent.name == "float32" else np.float64
+
+    def function(x: Any, exponent: Any) -> Any:
+        if exponent == real(2):
+            return real(x) * real(x)
+        size = real(1) if exponent == real(0) else exp(real(exponent) * log(abs(real(x))))
+        half = real(0.5) * real(exponent)
+        is_even, is_whole = np.floor(half) == half, np.floor(exponent) == exponent
+        return size if (x >= real(0)) | is_even else -size if is_whole else real(np.nan)
 
     return function

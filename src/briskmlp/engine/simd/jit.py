@@ -58,7 +58,7 @@ def entry(function: Any, dtype: np.dtype) -> Callable[..., Any]:
 @cache
 def address(function: Any, dtype: np.dtype, source: np.dtype | None = None) -> int:
     """The address of `function`, for kernels to `call`. Callers stay cacheable, whoever it is."""
-    return specialise(function, dtype, source, {}, ())
+    return specialise(function, dtype, source, {}, "")
 
 
 def specialise(
@@ -66,11 +66,11 @@ def specialise(
     dtype: np.dtype,
     source: np.dtype | None,
     bindings: dict[str, Any],
-    identity: tuple[Any, ...] | None,
+    identity: str | None,
 ) -> int:
     """The address of `function` with some of its global names bound anew.
 
-    `identity` is the Python functions behind the bindings. None keeps the result off the disk.
+    `identity` is the bindings' fingerprint. None keeps the result off the disk.
     """
     signature = tuple(_signature(function, dtype, dtype if source is None else source))
 
@@ -80,7 +80,7 @@ def specialise(
     if identity is None:
         _ALIVE.append(compiled := build(rebind(function, "own", bindings), False))
     else:
-        compiled = _cached(build, function, (dtype, source), bindings, identity)
+        compiled = _cached(build, function, (dtype, source, identity), bindings)
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
@@ -100,16 +100,13 @@ def _cached(
     function: Any,
     variant: object,
     bindings: dict[str, Any] | None = None,
-    identity: tuple[Any, ...] = (),
 ) -> Any:
     """Build a copy of `function` whose name is a digest of all that its machine code depends on.
 
     Numba alone watches only the function's own file. With one name per variant, each cache index
     also has a single entry, so that processes which compile at the same moment cannot mix them up.
     """
-    places = [(f.__name__, f.__code__.co_firstlineno) for f in identity]
-    files = {f.__code__.co_filename for f in (function, *identity)}
-    key = (variant, places, target.name(), numba.config.CPU_NAME, _sources(*sorted(files)))
+    key = (variant, target.name(), numba.config.CPU_NAME, _sources(function.__code__.co_filename))
     copy = rebind(function, hashlib.sha256(repr(key).encode()).hexdigest()[:16], bindings or {})
     with global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
         try:
@@ -121,8 +118,8 @@ def _cached(
 
 
 @cache
-def _sources(*files: str) -> str:
-    paths = [*sorted(Path(__file__).parents[1].rglob("*.py")), *map(Path, files)]
+def _sources(file: str) -> str:
+    paths = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(file)]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 

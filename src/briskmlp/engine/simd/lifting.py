@@ -3,12 +3,11 @@
 Built-in activations and losses take this path, and so do a user's own.
 """
 
-import inspect
+import operator
 import re
 import uuid
 from collections.abc import Callable
-from functools import cache
-from numbers import Real
+from functools import cache, lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -20,7 +19,8 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.untyped_passes import IRProcessing
 
 from . import jit
-from .elementary import REPLACEMENTS
+from .elementary import REPLACEMENTS, power
+from .fingerprint import fingerprint
 from .loops import independent, interleaved
 from .pointers import Reals, real
 
@@ -62,23 +62,30 @@ def _spoil(results: Reals, count: int) -> None:
         results[i] = np.nan
 
 
+def is_built_in(functions: tuple[Callable[..., float], ...]) -> bool:
+    """Whether they are the package's own, whose constants never change."""
+    return all(str(getattr(f, "__module__", "")).startswith("briskmlp.") for f in functions)
+
+
 def lift(loop: Any, functions: tuple[Callable[..., float], ...], dtype: np.dtype) -> int:
-    """The address of `activate` or `compare`, compiled around a function and its derivative."""
-    if all(str(getattr(f, "__module__", "")).startswith("briskmlp.") for f in functions):
-        return _lift(loop, functions, dtype, None)
-    # Numbers that a user's function names are compiled in, and may have changed since.
-    scopes = [inspect.getclosurevars(f) for f in functions if isinstance(f, FunctionType)]
-    named = [thing for scope in scopes for thing in {**scope.globals, **scope.nonlocals}.values()]
-    return _lift(loop, functions, dtype, repr([x for x in named if isinstance(x, Real)]))
+    """The address of `activate` or `compare`, compiled around a function and its derivative, with
+    the values that their constants have now."""
+    identity = _fixed_fingerprint(functions) if is_built_in(functions) else fingerprint(functions)
+    if (key := (loop, identity, dtype)) not in _ADDRESSES:
+        _ADDRESSES[key] = _compile_loop(loop, functions, dtype, identity)
+    return _ADDRESSES[key]
 
 
-@cache
-def _lift(loop: Any, functions: tuple[Any, ...], dtype: np.dtype, constants: object) -> int:
-    ours = constants is None
+_ADDRESSES: dict[Any, int] = {}
+_fixed_fingerprint = lru_cache(maxsize=256)(lambda functions: repr(fingerprint(functions)))
+
+
+def _compile_loop(loop: Any, functions: tuple[Any, ...], dtype: np.dtype, identity: Any) -> int:
     try:
         compiled = [_compile(function, dtype.type) for function in functions]
         bindings = {"value": compiled[0], "derivative": compiled[1]}
-        return jit.specialise(loop, dtype, None, bindings, functions if ours else None)
+        on_disk = identity if is_built_in(functions) else None
+        return jit.specialise(loop, dtype, None, bindings, on_disk)
     except Exception as error:  # Numba has no one class for what it cannot compile
         lines = re.sub(r"\x1b\[[\d;]*m", "", str(error)).splitlines()
         cause = next((line for line in lines if line.strip() and "pipeline" not in line), "")
@@ -102,12 +109,12 @@ def _adapt(code: Any, precision: type) -> None:
     """Make ordinary Python vectorise, by changing the constants that it names.
 
     Numbers get the network's precision, since `1 + z` would otherwise be float64. `math.exp` and
-    its kin become our polynomials. Plain functions that it calls are compiled in the same way.
+    `**` become our polynomials. Plain functions that it calls are compiled in the same way.
     """
     assignments = [step for block in code.blocks.values() for step in block.find_insts(ir.Assign)]
     expressions = [step.value for step in assignments if isinstance(step.value, ir.Expr)]
     counts = any(e.op in ("getiter", "getitem") for e in expressions)
-    exponents = {e.rhs.name for e in expressions if "binop" in e.op and "pow" in e.fn.__name__}
+    exponents = {e.rhs.name for e in expressions if _is_power(e)}
     known: dict[str, Any] = {}
     for step in assignments:
         source, name = step.value, step.target.name
@@ -127,6 +134,17 @@ def _adapt(code: Any, precision: type) -> None:
             found = REPLACEMENTS.get(thing, thing) if library else _compile(thing, precision)
             if found is not thing:
                 step.value = ir.Global("function", found, step.loc)
+    for block in code.blocks.values():
+        for step in list(block.find_insts(ir.Assign)):
+            if _is_power(step.value):
+                callee = block.scope.redefine("$power", step.loc)
+                block.prepend(ir.Assign(ir.Global("power", power, step.loc), callee, step.loc))
+                step.value = ir.Expr.call(callee, [step.value.lhs, step.value.rhs], (), step.loc)
+
+
+def _is_power(source: Any) -> bool:
+    is_operator = isinstance(source, ir.Expr) and source.op in ("binop", "inplace_binop")
+    return is_operator and source.fn in (operator.pow, operator.ipow)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
