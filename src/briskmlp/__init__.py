@@ -11,14 +11,15 @@ if TYPE_CHECKING:
     from .formats.from_sklearn import from_sklearn
     from .formats.loading import load
     from .models.model import Model
-    from .network.functions import Activation, Loss
-    from .network.network import Network
+    from .network.activations import Activation
+    from .network.losses import Loss
+    from .network.network import Network, OptimizerState
     from .network.parameters import Parameters
     from .report.page import write_report
     from .report.panels import figures
     from .training.optimizers import SGD, Adam, Rprop
-    from .training.run import DivergenceWarning, Result
-    from .training.state import OptimizerState
+    from .training.run import Result
+    from .training.trainer import DivergenceWarning
 
 __all__ = [
     "SGD",
@@ -45,12 +46,13 @@ __version__ = "0.1.0"
 
 # Each name is imported when first used, so that nobody waits for a library that they do not need.
 _HOMES = {
-    "network.functions": ("Activation", "Loss"),
-    "network.network": ("Network",),
+    "network.activations": ("Activation",),
+    "network.losses": ("Loss",),
+    "network.network": ("Network", "OptimizerState"),
     "training.optimizers": ("SGD", "Adam", "Rprop"),
     "network.parameters": ("Parameters",),
-    "training.state": ("OptimizerState",),
-    "training.run": ("DivergenceWarning", "Result"),
+    "training.run": ("Result",),
+    "training.trainer": ("DivergenceWarning",),
     "data.datasets": ("load_dataset",),
     "estimators.classifier": ("MLPClassifier",),
     "estimators.regressor": ("MLPRegressor",),

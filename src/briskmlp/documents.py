@@ -7,6 +7,7 @@ In JSON, each array is {"dtype": ..., "values": nested lists}. docs/model-files.
 import json
 import os
 import re
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from safetensors import SafetensorError, safe_open
 
 from .atomic import replacing
 
-FORMAT, VERSION = "briskmlp", 1
+FORMAT, VERSION = "briskmlp", 2
 ARRAY_TYPES = r"bool|(float|int|uint)(8|16|32|64)"
 Document = dict[str, Any]
 
@@ -26,6 +27,7 @@ def write(path: str | os.PathLike[str], kind: str, body: Document) -> None:
     if Path(path).suffix.lower() in (".onnx", ".h"):
         raise ValueError(f"save writes safetensors or JSON: make {path} with briskmlp.export")
     document = {"format": FORMAT, "version": VERSION, "kind": kind, **body}
+    document["checksum"] = _checksum(document)
     if Path(path).suffix.lower() == ".json":
         tree = _map_arrays(document, lambda _, a: {"dtype": a.dtype.name, "values": a.tolist()})
         content = (_readable(tree, "\n") + "\n").encode()
@@ -75,7 +77,7 @@ def _parse(text: str | bytes, revive: Callable[[Document], Any]) -> Any:
 
 
 def check(document: Any) -> Document:
-    """`document`, if it is one of ours and not from the future."""
+    """`document`, if it is one of ours, whole, and not from the future."""
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError("it is not a briskmlp model")
     if document["version"] > VERSION:
@@ -83,7 +85,19 @@ def check(document: Any) -> Document:
             f"it is in the newer format version {document['version']}, and this briskmlp reads "
             f"up to version {VERSION}: upgrade briskmlp"
         )
+    if "checksum" in document and document["checksum"] != _checksum(document):
+        raise ValueError(
+            "it is damaged: its content does not match its checksum. If you edited it on purpose, "
+            'remove the key "checksum"'
+        )
     return document
+
+
+def _checksum(document: Document) -> int:
+    """Of the document as JSON with sorted keys, each array being the CRC-32 of its bytes."""
+    rest = {key: value for key, value in document.items() if key != "checksum"}
+    tree = _map_arrays(rest, lambda _, array: zlib.crc32(np.ascontiguousarray(array).data))
+    return zlib.crc32(json.dumps(tree, sort_keys=True).encode())
 
 
 def numbers(what: str, saved: Any, *shape: int | None) -> np.ndarray:

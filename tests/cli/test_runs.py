@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import briskmlp as bm
-from briskmlp.models.fitting import Fitting
+from briskmlp.training.trainer import Trainer
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DIGITS = ("train", "digits", "--hidden", 32, "--seed", 0, "--epochs")
@@ -71,7 +71,7 @@ def test_no_model_is_written_over_without_being_named(run):
 )
 def test_an_interrupted_run_resumes_to_the_same_model(run, houses, monkeypatch, job):
     run(*job, "-o", "model.safetensors")
-    finished, check = Path("model.safetensors").read_bytes(), Fitting.check
+    finished, check = Path("model.safetensors").read_bytes(), Trainer._check
     expected = parameters("model.safetensors")
 
     def interrupt(fitting):
@@ -80,7 +80,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(run, houses, monkeypatch, 
         check(fitting)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Fitting, "check", interrupt)
+        patch.setattr(Trainer, "_check", interrupt)
         assert run(*job, "-o", "model.safetensors").code == 130
     assert Path("model.safetensors").read_bytes() == finished
     assert run("evaluate", "model.checkpoint.safetensors", job[1], "--json").json["rows"] >= 400

@@ -101,7 +101,7 @@ def test_a_warm_start_that_fails_leaves_the_model_as_it_was():
     bad = np.where(np.arange(150)[:, None] == 70, np.inf, X)
     with pytest.raises(ValueError, match="infinity in row 70"):
         model.fit(X, y).set_params(max_iter=50).fit(bad, y)
-    assert model.model_.learners is None
+    assert not model.model_.unfinished
     other.fit(X, y).set_params(max_iter=50)
     np.testing.assert_array_equal(model.fit(X, y).predict(X), other.fit(X, y).predict(X))
 

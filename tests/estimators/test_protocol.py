@@ -133,7 +133,7 @@ def test_a_solvers_name_may_be_in_capitals(solver):
 def test_n_jobs_counts_as_in_joblib(monkeypatch, jobs, threads):
     monkeypatch.setattr("briskmlp.engine.parallel.threads.available", lambda: 4)
     model = bm.MLPClassifier((3,), max_iter=1, n_jobs=jobs, random_state=0).fit(X, y)
-    assert model.model_.recipe.threads == threads
+    assert model.model_.settings.threads == threads
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])

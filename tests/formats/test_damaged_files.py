@@ -14,7 +14,8 @@ import briskmlp as bm
 from briskmlp.formats.blueprint import Blueprint
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.images.encoder import ImageEncoder
-from briskmlp.models.tasks import Classification, Regression
+from briskmlp.models.model import Member
+from briskmlp.models.tasks import Classification
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 HERE = Path(__file__).parent
@@ -39,7 +40,7 @@ def folder(tmp_path_factory, frame):
     network.train(X, X[:, :1], epochs=2, validation=(X, X[:, :1]))
     pictures = (
         ImageEncoder("plain", (2, 2)),
-        [bm.Network([4, 2], seed=0)],
+        [Member(bm.Network([4, 2], seed=0))],
         Classification(np.arange(2)),
     )
     models = {
@@ -71,7 +72,7 @@ def refused_or_usable(path, frame):
         except ValueError as error:  # a sound description, but no longer one of these cells
             assert schema and "column" in str(error)
             return
-        if isinstance(model.task, Regression) and model.task.errors is not None:
+        if model.task.intervals:
             model.predict_interval(X)
         Blueprint.of(model)
 
@@ -117,6 +118,7 @@ def test_a_field_removed_or_retyped(folder, frame, name, data):
     else:
         with safetensors.safe_open(path, "numpy") as file:
             document = json.loads(file.metadata()["briskmlp"])
+    document.pop("checksum", None)  # which would refuse every change
     place = data.draw(st.sampled_from(list(places(document))))
     text = changed(document, place, data.draw(st.sampled_from(STRANGERS)))
     if name.endswith(".json"):

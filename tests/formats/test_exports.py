@@ -15,11 +15,10 @@ from scipy import sparse
 
 import briskmlp as bm
 from briskmlp.formats.exporting import export
-from briskmlp.models import building
-from briskmlp.models.fitting import Fitting
-from briskmlp.models.recipe import Recipe
+from briskmlp.models.images.building import image_fitting
 from briskmlp.models.tasks import Classification
-from briskmlp.network.functions import ACTIVATIONS
+from briskmlp.network.activations import ACTIVATIONS
+from briskmlp.training.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
@@ -148,9 +147,8 @@ def test_a_model_of_sparse_rows(tmp_path):
 @needs_gcc
 @pytest.mark.parametrize("output", ["softmax", "sigmoid"])
 def test_a_model_of_images(tmp_path, output):
-    digits, recipe = bm.load_dataset("digits"), Recipe((8,), output=output, epochs=1, augment=0)
-    model, *rest = building.image_model(digits, recipe.over(seed=0))
-    Fitting(model, *rest).run()
+    digits, recipe = bm.load_dataset("digits"), Settings((8,), output=output, epochs=1, augment=0)
+    model = image_fitting(digits, recipe.over(seed=0)).run()
     if output == "sigmoid":  # so that every output is tiny
         parameters = model.networks[0].parameters
         parameters.biases[-1][:] -= 20

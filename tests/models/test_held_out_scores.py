@@ -5,12 +5,11 @@ import pytest
 from sklearn import datasets, metrics
 
 import briskmlp as bm
-from briskmlp.models.building import table_model
 from briskmlp.models.evaluation import Evaluation
-from briskmlp.models.fitting import Fitting
 from briskmlp.models.model import Data
-from briskmlp.models.recipe import Recipe
+from briskmlp.models.tables.building import table_fitting
 from briskmlp.models.tasks import Classification
+from briskmlp.training.settings import Settings
 
 X, y = datasets.load_iris(return_X_y=True)
 
@@ -28,24 +27,22 @@ X, y = datasets.load_iris(return_X_y=True)
 def test_a_check_has_the_weighted_loss_and_score(classes, loss, gain):
     """A gain of 1000 makes probabilities underflow."""
     data = Data(X, y.astype(np.int32) if classes else X[:, :2], np.arange(150) % 4.0)
-    recipe = Recipe(hidden=(6,), loss=loss, validation=0.3, seed=0)
-    model, data, folds = table_model(
-        data, Classification(np.arange(3)) if classes else None, recipe
-    )
-    network, rows = model.networks[0], folds[0].held_out
+    settings = Settings(hidden=(6,), loss=loss, validation=0.3, epochs=1, learning_rate=0, seed=0)
+    fitting = table_fitting(data, Classification(np.arange(3)) if classes else None, settings)
+    network, rows = fitting.model.networks[0], fitting.folds[0].held_out
     network.input_scales[:] = gain
-    Fitting(model, data, folds).check()
+    model = fitting.run()
 
-    inputs, truth = model.encoder.rows(X[rows], 4), data.targets[rows]
+    inputs = model.encoder.rows(X[rows], model.members[0].features)
+    truth = model.task.scaled(data.targets[rows])
     outputs, weights = network.run(inputs), data.weights[rows]
     if classes:
         score = metrics.accuracy_score(truth, outputs.argmax(1), sample_weight=weights)
     else:
         score = metrics.r2_score(truth, outputs, sample_weight=weights)
-    assert model.history.validation_score == [pytest.approx(score, 1e-5)]
-    assert model.history.validation_loss == [
-        pytest.approx(network.loss(inputs, truth, weights), 1e-5)
-    ]
+    assert model.history.validation_score[-1] == pytest.approx(score, 1e-5)
+    expected = network.loss(inputs, truth, weights)
+    assert model.history.validation_loss[-1] == pytest.approx(expected, 1e-5)
 
 
 def test_the_multi_label_baseline_gives_the_labels_that_most_training_rows_have():

@@ -37,17 +37,14 @@ def test_features_follow_their_formulas(kinds, rows, size, encoding):
         ]
     ).astype(float)
     raw[random.random(raw.shape) < 0.1] = np.nan
-    f, widths = learn_features(raw, None, kinds, encoding, None)
+    f = learn_features(raw, None, kinds, encoding, None)[-1]
     x = raw[:, f.source]
     t = np.where(np.isnan(x), f.fill, np.clip((x - f.offset) * f.scale, -1e9, 1e9))
     expected = np.choose(
         f.shape,
         [t, t / np.sqrt(1 + t * t / 9), t == 0, 4 * abs(t - t.round()) - 1, t.clip(-0.5, 0.5)],
     )
-    for width in widths:
-        np.testing.assert_allclose(
-            inputs_from(Rows(raw, rows, f.reading(width))), expected[:, :width], atol=1e-9
-        )
+    np.testing.assert_allclose(inputs_from(Rows(raw, rows, f.reading)), expected, atol=1e-9)
 
 
 def distort(images, strength):

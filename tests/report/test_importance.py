@@ -9,7 +9,7 @@ import briskmlp as bm
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.wrapping import as_model
 from briskmlp.report import importance
-from briskmlp.report.importance import permutation_importance, sample
+from briskmlp.report.importance import permutation_importance
 
 
 def linear(weights):
@@ -61,9 +61,11 @@ def test_a_million_rows_are_sampled():
 
 def test_sampled_rows_keep_the_network_that_never_saw_them():
     members = [linear([slope]) for slope in (1.0, 2.0, 3.0)]
-    model = replace(members[0], networks=[member.networks[0] for member in members])
+    model = replace(members[0], members=[member.members[0] for member in members])
     X, folds = np.arange(1.0, 101)[:, None], (70, 0, 30)
-    whole = Evaluation(model, X, X * np.repeat([1, 2, 3], folds)[:, None], folds)
-    part = sample(whole, 20, np.random.default_rng(0))
+    whole = Evaluation(
+        model, X, X * np.repeat([1, 2, 3], folds)[:, None], tuple(zip(members, folds, strict=True))
+    )
+    part = whole.sample(20, np.random.default_rng(0))
     assert len(part.truth) == 20
-    np.testing.assert_allclose(part.answers, part.truth)
+    np.testing.assert_allclose(part.answers.predicted, part.truth)

@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 import briskmlp as bm
-from briskmlp.models.model import Model
+from briskmlp.models.model import Member, Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Classification
 from briskmlp.models.wrapping import as_image_model
@@ -91,8 +91,10 @@ def test_unknown_classes_are_counted():
     assert "100 rows of classes that the model does not know" in note
 
 
-ONE_CLASS = Model(TableEncoder(4), [untrained(4, 2)], Classification(np.array(["a"])))
-DOLLARS = Model(TableEncoder(4), [untrained(4, 2)], Classification(np.array(["$\\oops{$", "$a^$"])))
+ONE_CLASS = Model(TableEncoder(4), [Member(untrained(4, 2))], Classification(np.array(["a"])))
+DOLLARS = Model(
+    TableEncoder(4), [Member(untrained(4, 2))], Classification(np.array(["$\\oops{$", "$a^$"]))
+)
 CASES = {
     "one class": (ONE_CLASS, X, ["a"] * 300),
     "dollars": (DOLLARS, X, ["$a^$"] * 300),

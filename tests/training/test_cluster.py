@@ -67,7 +67,7 @@ def test_ensembles_spread_through_joblib(client):
     local = bm.MLPClassifier(n_networks=2, max_iter=3, random_state=0, n_jobs=1)
     with joblib.parallel_config(backend="dask"):
         remote = bm.MLPClassifier(**local.get_params()).fit(X, LABELS)
-    assert any("remote_leg" in name for name in client.cluster.scheduler.task_prefixes)
+    assert any("on_a_worker" in name for name in client.cluster.scheduler.task_prefixes)
     np.testing.assert_array_equal(remote.predict_proba(X), local.fit(X, LABELS).predict_proba(X))
 
 

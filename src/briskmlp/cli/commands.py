@@ -1,5 +1,6 @@
 """The commands, their flags and their help."""
 
+import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from briskmlp import __version__
+from briskmlp.training.settings import DECLARED
 
 app = typer.Typer(
     add_completion=False,
@@ -26,8 +28,22 @@ def table(text: str, *names: str) -> Any:
     return Option(*names, help=text, rich_help_panel="Tables")
 
 
-def setting(text: str) -> Any:
-    return Option(help=text, rich_help_panel="Settings (each is chosen for you if left out)")
+def with_setting_flags(command: Any) -> Any:
+    """In place of the command's `**flags`, Typer sees a flag for each setting that declares one."""
+    panel, signature = "Settings (each is chosen for you if left out)", inspect.signature(command)
+    flags = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=Option(None, help=about["help"], rich_help_panel=panel),
+            annotation=about["flag"] | None,
+        )
+        for name, about in DECLARED.items()
+        if about["flag"]
+    ]
+    *own, _ = signature.parameters.values()
+    command.__signature__ = signature.replace(parameters=[*own, *flags])
+    return command
 
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="Ours, a FANN .net or a Gson file.")]
@@ -53,6 +69,7 @@ def root(version: Annotated[bool, VERSION] = False) -> None:
 
 
 @app.command()
+@with_setting_flags
 def train(
     context: typer.Context,
     data: Data,
@@ -71,26 +88,14 @@ def train(
     task: Annotated[str | None, table("classification or regression, if not as guessed.")] = None,
     drop: Annotated[list[str] | None, table("Columns to leave out, such as id,name.")] = None,
     header: Header = None,
-    hidden: Annotated[str | None, setting("Layer sizes, as 500,80, for one plain network.")] = None,
-    activation: Annotated[str | None, setting("relu, silu, leaky_relu, tanh or sigmoid.")] = None,
-    loss: Annotated[str | None, setting("cross_entropy, squared, huber and others.")] = None,
-    optimizer: Annotated[str | None, setting("adam, sgd or rprop.")] = None,
-    learning_rate: Annotated[float | None, setting("Its highest value.")] = None,
-    epochs: Annotated[int | None, setting("Passes over the data.")] = None,
-    batch_size: Annotated[int | None, setting("Rows in a step.")] = None,
-    dropout: Annotated[float | None, setting("From 0 to below 1.")] = None,
-    networks: Annotated[int | None, setting("How many to average.")] = None,
-    augment: Annotated[float | None, setting("Distortion of images: 0 is off, 1 usual.")] = None,
-    validation: Annotated[float | None, setting("The share of rows to hold out.")] = None,
-    seed: Annotated[int | None, setting("Makes the run repeatable.")] = None,
-    threads: Annotated[int | None, setting("The most to use.")] = None,
+    **flags: Any,
 ) -> None:
     """Train a model, score it on held-out data, and save it."""
     from . import settings, training
 
     # The flags for tables and settings reach `combine` by name, through the context.
-    recipe, choices = settings.combine(context.params, config)
-    training.train(data, recipe, choices, output_file, test, resume, report, as_json)
+    chosen, choices = settings.combine(context.params, config)
+    training.train(data, chosen, choices, output_file, test, resume, report, as_json)
 
 
 @app.command()

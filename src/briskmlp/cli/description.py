@@ -4,9 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from briskmlp.formats.loading import load_model
-from briskmlp.models.images.encoder import ImageEncoder
 from briskmlp.models.model import Model
-from briskmlp.models.tasks import Classification
 from briskmlp.network.network import Network
 from briskmlp.report.wording import counted, one_line
 
@@ -23,31 +21,24 @@ def info(path: Path, as_json: bool) -> None:
     rows += [("Network", line) for line in facts["networks"]]
     rows += [("Parameters", f"{facts['parameters']:,}"), ("Training", facts["training"])]
     print(f"{path}\n{show.grid(rows)}")
-    if schema := getattr(model.encoder, "schema", None):
+    if schema := model.encoder.schema:
         print(f"Columns\n{tables.columns(schema)}")
     if facts["settings"]:
         print(f"Settings\n{show.grid(list(facts['settings'].items()))}")
 
 
 def _facts(model: Model) -> dict[str, Any]:
-    inputs, outputs = model.encoder, model.task
-    if isinstance(inputs, ImageEncoder):
-        takes = f"pictures, as {inputs.shape[1]} x {inputs.shape[0]} in the {inputs.style} style"
-    else:
-        takes = f"{inputs.width} {'named columns' if inputs.schema else 'numbers'}"
-    if isinstance(outputs, Classification):
-        how_many = "any" if outputs.multilabel else "one"
-        gives = f"{how_many} of {len(outputs.classes)} classes: {show.listing(outputs.classes, 64)}"
-    else:
-        gives = "a number" if outputs.width == 1 else f"{outputs.width} numbers"
-    settings = model.recipe.describe() if model.recipe else {}
+    takes, gives = model.encoder.summary, model.task.summary
+    if hasattr(model, "classes_"):
+        gives += f": {show.listing(model.classes_, 64)}"
+    settings = model.settings.describe() if model.settings else {}
     return {
         "inputs": takes,
         "predicts": f"{one_line(model.target)}, {gives}" if model.target else gives,
         "networks": list(map(_network, model.networks)),
         "parameters": sum(network.parameters.flat.size for network in model.networks),
         "training": _training(model),
-        "settings": {name: value for name, value in settings.items() if value is not None},
+        "settings": settings,
     }
 
 
@@ -60,7 +51,7 @@ def _network(network: Network) -> str:
 
 
 def _training(model: Model) -> str:
-    epochs = int((model.learners or model.networks)[0].state.clock["epoch"])
-    if model.learners:
+    epochs = int(model.networks[0].state.clock["epoch"])
+    if model.unfinished:
         return f"interrupted after {counted(epochs, 'epoch')}: `train --resume` finishes it"
     return counted(epochs, "epoch") if epochs else "none by briskmlp"

@@ -5,14 +5,13 @@ from pathlib import Path
 from briskmlp import __version__
 from briskmlp.data.downloads import cache_folder
 from briskmlp.formats.loading import load_image_model
-from briskmlp.models.fitting import Fitting
-from briskmlp.models.recipe import Recipe
 from briskmlp.models.tables.choices import Choices
+from briskmlp.training.settings import Settings
 from briskmlp.web import serve
 
 from . import show
 from .progress import run_with_progress
-from .sources import new_model
+from .sources import new_fitting
 
 
 def draw(path: Path | None, port: int, open_browser: bool, drawings: Path) -> None:
@@ -20,10 +19,10 @@ def draw(path: Path | None, port: int, open_browser: bool, drawings: Path) -> No
         path = cache_folder() / f"digits-{__version__}.safetensors"
         if not path.exists():
             show.note(f"Training a digit recogniser, once. It is kept as {path}")
-            fitting = Fitting(*new_model(["digits"], Recipe(seed=0, validation=0), Choices()))
+            fitting = new_fitting(["digits"], Settings(seed=0, validation=0), Choices())
             run_with_progress(fitting, None)
             path.parent.mkdir(parents=True, exist_ok=True)
-            fitting.finish().save(path)
+            fitting.model.save(path)
     model = load_image_model(path)
     show.note("The page is at this address. Ctrl-C stops it.")
     serve(model, drawings.resolve(), port=port, open_browser=open_browser)

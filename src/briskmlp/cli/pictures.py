@@ -8,11 +8,11 @@ import numpy as np
 
 from briskmlp.data.datasets import NAMES, has_test_split, is_idx_folder
 from briskmlp.data.folders import PICTURE_SUFFIXES
-from briskmlp.models import building
-from briskmlp.models.folds import Fold
+from briskmlp.models.fitting import Fitting
+from briskmlp.models.images.building import image_fitting
 from briskmlp.models.images.encoder import ImageEncoder
 from briskmlp.models.model import Data, Model
-from briskmlp.models.recipe import Recipe
+from briskmlp.training.settings import Settings
 
 from . import show
 
@@ -25,14 +25,14 @@ def is_picture(source: str) -> bool:
     return Path(source).suffix.lower() in PICTURE_SUFFIXES
 
 
-def new_model(sources: list[str], recipe: Recipe) -> tuple[Model, Data, list[Fold]]:
+def new_fitting(sources: list[str], settings: Settings) -> Fitting:
     from briskmlp.models.images.sets import load_images
 
     images = load_images(sources, "train")
-    model, data, folds = building.image_model(images, recipe)
+    fitting = image_fitting(images, settings)
     count, height, width = images.pixels.shape
-    show.note(f"{count:,} images of {width} x {height}, in {len(model.classes_)} classes")
-    return model, data, folds
+    show.note(f"{count:,} images of {width} x {height}, in {len(fitting.model.classes_)} classes")
+    return fitting
 
 
 def read_for(model: Model, sources: list[str], split: str) -> Data:

@@ -91,7 +91,7 @@ def _answers(model: Model, raw: Any, coverage: float) -> pl.DataFrame:
         probabilities = decoder.probabilities(outputs).round(6).T
         for label, column in zip(decoder.classes, probabilities, strict=True):
             columns[f"probability_{label}"] = column
-    elif decoder.errors is not None:
+    elif decoder.intervals:
         bounds = model.interval(answers, coverage)
         columns |= _named("lower", bounds[..., 0]) | _named("upper", bounds[..., 1])
     return pl.DataFrame(columns)

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from briskmlp.models.fitting import Fitting
-from briskmlp.models.tasks import Classification
 from briskmlp.report.wording import counted
 
 from . import show
@@ -18,14 +17,14 @@ RUN_PER_SAVE = 50  # a large model trains for so many times as long as its check
 
 def run_with_progress(fitting: Fitting, checkpoint: Path | None) -> None:
     """Ctrl-C writes the checkpoint and goes on up."""
-    networks, recipe = fitting.model.networks, fitting.recipe
+    networks, settings = fitting.model.networks, fitting.settings
     sizes = networks[0].sizes
     if len(networks) == 1:
         subject = f"a {'-'.join(map(str, sizes))} network"
     else:  # their inputs may differ
         subject = f"{len(networks)} networks of {'-'.join(map(str, sizes[1:]))} units"
-    epochs = counted(recipe.epochs or 1, "epoch")
-    show.note(f"Training {subject} with {recipe.optimizer} for {epochs}")
+    epochs = counted(settings.epochs or 1, "epoch")
+    show.note(f"Training {subject} with {settings.optimizer} for {epochs}")
     due = time.monotonic() + CHECKPOINT_SECONDS
 
     def tick() -> None:
@@ -56,14 +55,12 @@ def _save(fitting: Fitting, checkpoint: Path) -> bool:
 
 
 def _status(fitting: Fitting) -> str:
-    epochs = fitting.recipe.epochs or 1
+    epochs = fitting.settings.epochs or 1
     epoch = min(fitting.epochs + 1, epochs)
     words = f"{fitting.progress:4.0%}  epoch {epoch}/{epochs}  loss {fitting.loss:.4f}"
     if not (scores := fitting.model.history.validation_score):
         return words
-    if isinstance(fitting.model.task, Classification):
-        return f"{words}  validation accuracy {scores[-1]:.2%}"
-    return f"{words}  validation R² {scores[-1]:.3f}"
+    return f"{words}  validation {fitting.model.task.score_name} {scores[-1]:.3f}"
 
 
 @contextmanager

@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from briskmlp.checks import choose
-from briskmlp.models.recipe import Recipe
 from briskmlp.models.tables.choices import Choices
+from briskmlp.training.settings import DECLARED, Settings
 
-RECIPE_KEYS = [field.name for field in dataclasses.fields(Recipe)]
 TABLE_KEYS = [field.name for field in dataclasses.fields(Choices)]
-KEYS = RECIPE_KEYS + TABLE_KEYS
+KEYS = [*DECLARED, *TABLE_KEYS]
 TASKS = {"classification": "classification", "regression": "regression"}
 
 
-def combine(flags: dict[str, Any], config: Path | None) -> tuple[Recipe, Choices]:
+def combine(flags: dict[str, Any], config: Path | None) -> tuple[Settings, Choices]:
     values = _read(config) if config else {}
     values |= {key: flags[key] for key in KEYS if flags.get(key) not in (None, (), [])}
     if isinstance(values.get("hidden"), str):
@@ -29,11 +28,11 @@ def combine(flags: dict[str, Any], config: Path | None) -> tuple[Recipe, Choices
     drop = values.get("drop", [])
     values["drop"] = tuple(map(str, drop if isinstance(drop, list | tuple) else [drop]))
     table = {key: values.pop(key) for key in TABLE_KEYS if key in values}
-    return Recipe(**values), Choices(**table)
+    return Settings(**values), Choices(**table)
 
 
 def _sizes(text: str) -> list[int | str]:
-    """From "500,80", "500 80" or "500-80". What is no size stays text, for `Recipe` to refuse."""
+    """From "500,80", "500 80" or "500-80". What is no size stays text, for `Settings` to refuse."""
     words = re.split(r"[,\s]+|(?<=\d)-", text)
     return [int(word) if word.isdecimal() else word for word in words if word]
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from briskmlp.data.datasets import NAMES, has_test_split
 from briskmlp.data.fann import is_fann, read_fann
-from briskmlp.models import building
-from briskmlp.models.folds import Fold
-from briskmlp.models.images.encoder import ImageEncoder
+from briskmlp.models.fitting import Fitting
 from briskmlp.models.model import Data, Model
-from briskmlp.models.recipe import Recipe
+from briskmlp.models.tables.building import table_fitting
 from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tasks import Classification
+from briskmlp.training.settings import Settings
 
 from . import pictures, show, tables
 
@@ -43,13 +42,11 @@ def check_unseen(test: str, sources: list[str]) -> None:
         raise ValueError(f"{test} is trained on, and has no test part: give --test other data")
 
 
-def new_model(
-    sources: list[str], recipe: Recipe, choices: Choices
-) -> tuple[Model, Data, list[Fold]]:
+def new_fitting(sources: list[str], settings: Settings, choices: Choices) -> Fitting:
     if is_images(sources):
         if choices != Choices():
             raise ValueError("--target, --task, --drop and --header are for tables, not images")
-        return pictures.new_model(sources, recipe)
+        return pictures.new_fitting(sources, settings)
     if fann := _read_fann(sources, choices):
         from briskmlp.models.tables.targets import fann_classes, fann_targets
 
@@ -57,7 +54,7 @@ def new_model(
         classes = fann_classes(Y, choices.task)
         kind = f"{classes.width} classes" if classes else f"{Y.shape[1]} outputs, as numbers"
         show.note(f"{len(X):,} rows of FANN data: {X.shape[1]} inputs, {kind}")
-        return building.table_model(Data(X, fann_targets(Y, classes)), classes, recipe)
+        return table_fitting(Data(X, fann_targets(Y, classes)), classes, settings)
     from briskmlp.models.tables.files import read_new_table
 
     with _hint(choices, "the target", "it is the last column; --target chooses another"):
@@ -66,9 +63,9 @@ def new_model(
         if classes and len(classes.classes) < 2:
             raise ValueError(f"the target {table.target.name!r} is the same in every row")
     tables.table(table, choices)
-    model, data, folds = building.table_model(data, classes, recipe, table.schema)
-    model.target, model.file_columns = table.target.name, table.file_columns
-    return model, data, folds
+    fitting = table_fitting(data, classes, settings, table.schema)
+    fitting.model.target, fitting.model.file_columns = table.target.name, table.file_columns
+    return fitting
 
 
 def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
@@ -85,10 +82,10 @@ def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> 
 def _read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
     inputs = model.encoder
     classes = model.task if isinstance(model.task, Classification) else None
-    if is_images(sources) != isinstance(inputs, ImageEncoder):
-        takes = "pictures" if isinstance(inputs, ImageEncoder) else "a table"
+    if is_images(sources) != inputs.takes_pictures:
+        takes = "pictures" if inputs.takes_pictures else "a table"
         raise ValueError(f"the model takes {takes}, which {sources[0]} is not")
-    if isinstance(inputs, ImageEncoder):
+    if inputs.takes_pictures:
         return pictures.read_for(model, sources, split)
     if fann := _read_fann(sources, choices):
         from briskmlp.models.tables.targets import fann_targets

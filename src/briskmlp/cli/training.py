@@ -6,28 +6,25 @@ from pathlib import Path
 from numpy.random import default_rng
 
 from briskmlp.formats.loading import load_image_model, load_model
-from briskmlp.models.building import continued
 from briskmlp.models.evaluation import Evaluation
-from briskmlp.models.fitting import Fitting
-from briskmlp.models.images.encoder import ImageEncoder
+from briskmlp.models.fitting import Fitting, resumed
 from briskmlp.models.model import Data
-from briskmlp.models.recipe import Recipe
 from briskmlp.models.tables.choices import Choices
-from briskmlp.report.importance import sample
 from briskmlp.report.wording import counted
+from briskmlp.training.settings import Settings
 
 from . import show
 from .evaluation import write_report
 from .files import HTML, check_writable, choose_files
 from .progress import run_with_progress
-from .sources import check_unseen, is_images, new_model, read_for
+from .sources import check_unseen, is_images, new_fitting, read_for
 
 MOST_SCORED = 20_000  # rows, where none were held out
 
 
 def train(
     sources: list[str],
-    recipe: Recipe,
+    settings: Settings,
     choices: Choices,
     output: Path | None,
     test: str | None,
@@ -42,17 +39,18 @@ def train(
         check_unseen(test, sources)
     if files.start:
         model = (load_image_model if is_images(sources) else load_model)(files.start)
-        show.note(f"{'Finishing' if model.learners else 'Going on from'} {files.start}")
-        data, folds = continued(model, read_for(model, sources, "train", choices), recipe)
+        show.note(f"{'Finishing' if model.unfinished else 'Going on from'} {files.start}")
+        finishing = files.start if model.unfinished else None
+        fitting = resumed(model, read_for(model, sources, "train", choices), settings)
     else:
-        model, data, folds = new_model(sources, recipe, choices)
+        fitting, finishing = new_fitting(sources, settings, choices), None
+    model = fitting.model
     # The test data is read now, so that a fault in it costs no training.
     tested = read_for(model, tests, "test", choices) if test else None
-    finishing = files.start if model.learners else None
-    began, fitting = time.perf_counter(), Fitting(model, data, folds)
+    began = time.perf_counter()
     run_with_progress(fitting, files.checkpoint)
     seconds = time.perf_counter() - began
-    fitting.finish().save(files.output)
+    model.save(files.output)
     for checkpoint in (files.checkpoint, finishing):
         if checkpoint and checkpoint != files.output:
             checkpoint.unlink(missing_ok=True)
@@ -79,12 +77,12 @@ def train(
 def _evaluations(fitting: Fitting, tested: Data | None) -> dict[str, tuple[Evaluation, str]]:
     """By their keys in the JSON, each with words for what it scores. The fairest is last."""
     model, data, results = fitting.model, fitting.data, {}
-    unit = "image" if isinstance(model.encoder, ImageEncoder) else "row"
+    unit = model.encoder.unit
     if held_out := fitting.evaluation:
         caveat = "" if model.held_out_unseen else ", which earlier training may have seen"
         results["validation"] = held_out, counted(len(held_out.truth), f"held-out {unit}") + caveat
     elif not tested:
-        seen = sample(fitting.evaluation_on(data.raw, data.targets), MOST_SCORED, default_rng(0))
+        seen = Evaluation(model, data.raw, data.targets).sample(MOST_SCORED, default_rng(0))
         rows = counted(len(seen.truth), f"training {unit}")
         results["training"] = seen, f"{rows} (none were held out)"
     if tested:

@@ -100,9 +100,9 @@ class Attributes:
 
     def _scaling(self) -> _Scaling:
         model: Any = self.model_
-        if len(model.networks) > 1 or model.recipe.encoding == "rich":
+        if len(model.networks) > 1 or model.settings.encoding == "rich":
             raise AttributeError(ONE_NETWORK)
-        network, features = model.networks[0], model.encoder.features
+        network, features = model.networks[0], model.members[0].features
         offset, scale = np.zeros(network.sizes[0]), network.input_scales.astype(np.float64)
         if features and (features.shape == LINEAR).all():
             offset, scale = features.offset, scale * features.scale

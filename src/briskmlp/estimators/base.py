@@ -7,14 +7,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from briskmlp.checks import number, pair, whole
-from briskmlp.models.building import table_model, warm_started
-from briskmlp.models.fitting import Fitting
+from briskmlp.checks import pair
+from briskmlp.models.fitting import Fitting, warm_started
 from briskmlp.models.model import Data, Model
+from briskmlp.models.tables.building import table_fitting
+from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Classification
 from briskmlp.network.examples import check_weights
+from briskmlp.training.stopping import loss_curve
 
-from . import solvers
 from .attributes import Attributes
 from .hyperparameters import Hyperparameters
 from .inputs import as_matrix, as_targets, learn_raw
@@ -35,21 +36,23 @@ class BaseMLP(Attributes, Hyperparameters):
         y = as_targets(y, raw.shape[0])
         classes = self._known_classes() if warm else self._learn_classes(y)
         data = self._data(raw, y, classes, sample_weight)
-        recipe = self._recipe(data)
+        settings, held_out = self._settings(data), None
         if validation is not None:
-            recipe = replace(recipe, validation=0.0, keep_best=self._given("early_stopping", True))
+            keep_best = self._given("early_stopping", True)
+            settings = replace(settings, validation=0.0, keep_best=keep_best)
+            encoder = self.model_.encoder if warm else TableEncoder(raw.shape[1], schema)
+            X_held_out, y_held_out = pair("validation", validation)
+            rows = encoder.read(X_held_out)
+            held_out = self._data(rows, as_targets(y_held_out, rows.shape[0]), classes)
         if warm:
             self._check_architecture(self.model_)
-            model, data, folds = warm_started(self.model_, data, recipe)
+            fitting = warm_started(self.model_, data, settings, held_out)
         else:
-            model, data, folds = table_model(data, classes, recipe, schema)
-        held_out = None if validation is None else self._held_out(model, validation, classes)
-        fitting = Fitting(model, data, folds, held_out)
-        self._solve(fitting, self.t_ if warm else 0)
-        self._adopt(fitting.finish())
+            fitting = table_fitting(data, classes, settings, schema, held_out)
+        self._adopt(self._run(fitting, self.t_ if warm else 0))
         if not warm:
             self._start_records(X)
-        self._record(fitting.loss_curve(), fitting.members[0].examples.length)
+        self._record(loss_curve(fitting.trainer.runs), fitting.trainer.runs[0].rows)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -91,22 +94,15 @@ class BaseMLP(Attributes, Hyperparameters):
         weights = None if sample_weight is None else check_weights(sample_weight, len(y))
         return Data(raw, *self._encode(y, classes, weights))
 
-    def _held_out(self, model: Model, validation: Any, classes: Classification | None) -> Data:
-        X, y = pair("validation", validation)
-        raw = model.encoder.read(X)
-        return model.scaled(self._data(raw, as_targets(y, raw.shape[0]), classes))
-
-    def _solve(self, fitting: Fitting, rows_seen: int) -> None:
-        tolerance = number("tol", self._given("tol", 1e-4))
-        if self._given("solver") == "lbfgs":
-            solvers.train_by_lbfgs(fitting, tolerance, whole("max_fun", self._given("max_fun")))
-        elif patience := self._patience():
-            rule = solvers.Rule(tolerance, patience, self._decay(), self._given("verbose"))
-            solvers.train_until_settled(fitting, rule, rows_seen)
+    def _run(self, fitting: Fitting, rows_seen: int) -> Model:
+        if self._stops_on_a_plateau():
+            validates, plateau = fitting.trainer.keep_best, self._plateau(fitting.settings)
+            fitting.trainer.stopping = replace(plateau, rows_seen=rows_seen, validates=validates)
         elif self._given("verbose"):
-            fitting.run(lambda: print(f"{fitting.progress:.0%} done, loss = {fitting.loss:.8f}"))
-        else:
-            fitting.run()
+            return fitting.run(
+                lambda: print(f"{fitting.progress:.0%} done, loss = {fitting.loss:.8f}")
+            )
+        return fitting.run()
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, given_classes: Any = None) -> Self:
         first = not hasattr(self, "model_")
@@ -118,12 +114,14 @@ class BaseMLP(Attributes, Hyperparameters):
             classes = self._known_classes(given_classes)
         data, online = self._data(raw, y, classes, sample_weight), self._online
         if online is None or not online.takes(data):
-            recipe = self._recipe(data, partial=True)
+            settings = self._settings(data, partial=True)
             if first:
-                self._adopt(table_model(data, classes, recipe, schema)[0])
+                self._adopt(
+                    replace(table_fitting(data, classes, settings, schema).model, unfinished=False)
+                )
                 self._start_records(X)
             self._check_architecture(self.model_)
-            online = self._online = Online(self.model_, recipe, self._decay(), data)
+            online = self._online = Online(self.model_, settings, self._plateau(settings), data)
         self._record([online.learn(data, self.t_)], len(y))
         return self
 

@@ -7,7 +7,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from briskmlp.checks import number
-from briskmlp.models.tasks import Classification
+from briskmlp.models.tasks import Classification, Multilabel
 
 from .base import BaseMLP
 
@@ -44,7 +44,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     def _learn_classes(self, y: np.ndarray, given: Any = None) -> Classification:
         if y.ndim == 2:
-            return Classification(np.arange(y.shape[1]), multilabel=True)
+            return Multilabel(np.arange(y.shape[1]))
         try:
             # With counts NumPy sorts, which for a few classes is far quicker than its hashing.
             classes, _ = np.unique(y if given is None else given, return_counts=True)

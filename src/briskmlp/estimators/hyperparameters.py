@@ -1,4 +1,4 @@
-"""The estimators' constructor, and its translation into a recipe."""
+"""The estimators' constructor, and its translation into settings."""
 
 import math
 from dataclasses import replace
@@ -10,23 +10,47 @@ from sklearn.utils import check_random_state
 
 from briskmlp.checks import choose, number, whole
 from briskmlp.engine.parallel import threads
-from briskmlp.models import defaults
 from briskmlp.models.model import Data, Model
-from briskmlp.models.recipe import ARCHITECTURE, Recipe
-from briskmlp.network.functions import Activation, Loss
+from briskmlp.models.recipes import FEWEST_TO_HOLD_OUT
+from briskmlp.models.tables import recipe
+from briskmlp.network.activations import Activation
+from briskmlp.network.losses import Loss
 from briskmlp.training.schedules import SCHEDULES
+from briskmlp.training.settings import ARCHITECTURE, DECLARED, Settings
+from briskmlp.training.stopping import Plateau
 
-from .solvers import Decay
-
-# The optimiser of each. L-BFGS is set up as Rprop is, with full batches, but makes its own steps.
-SOLVERS = {"adam": "adam", "sgd": "sgd", "rprop": "rprop", "lbfgs": "rprop"}
+# The parameters that are a setting, under scikit-learn's name for it.
+SETTINGS = {
+    "hidden_layer_sizes": "hidden",
+    "activation": "activation",
+    "loss": "loss",
+    "quantile": "quantile",
+    "power": "power",
+    "n_networks": "networks",
+    "encoding": "encoding",
+    "solver": "optimizer",
+    "learning_rate_init": "learning_rate",
+    "momentum": "momentum",
+    "nesterovs_momentum": "nesterov",
+    "beta_1": "beta1",
+    "beta_2": "beta2",
+    "epsilon": "epsilon",
+    "weight_decay": "weight_decay",
+    "tol": "tolerance",
+    "max_fun": "max_evaluations",
+    "batch_size": "batch_size",
+    "dropout": "dropout",
+    "shuffle": "shuffle",
+    "early_stopping": "keep_best",
+}
+SOLVERS = dict.fromkeys(("adam", "sgd", "rprop", "lbfgs"))
 SPELLINGS = {
     "logistic": "sigmoid",
     "log_loss": "cross_entropy",
     "squared_error": "squared",
     "absolute_error": "absolute",
 }
-# "invscaling" and "adaptive" belong to SGD alone, and `solvers.py` applies them.
+# "invscaling" and "adaptive" belong to SGD alone, and `Plateau` applies them.
 RATES = {"invscaling": None, "adaptive": None, "auto": None} | {name: name for name in SCHEDULES}
 
 
@@ -60,6 +84,8 @@ class Hyperparameters(BaseEstimator):
         n_iter_no_change: int | str = "auto",
         max_fun: int = 15000,
         loss: str | Loss = "auto",
+        quantile: float | None = None,
+        power: float | None = None,
         dropout: float | str = "auto",
         weight_decay: float | str = "auto",
         class_weight: Any = None,
@@ -79,75 +105,55 @@ class Hyperparameters(BaseEstimator):
 
     def _is_plain(self) -> bool:
         """Whether to train as scikit-learn does, and not by our recipe."""
-        return self._given("hidden_layer_sizes") is not None or self._given("solver") != "adam"
+        return recipe.is_plain(self._as_given())
 
     def _takes_mini_batches(self) -> bool:
         return self._given("solver") not in ("lbfgs", "rprop")
 
-    def _architecture(self) -> Recipe:
-        return Recipe(
-            hidden=self._given("hidden_layer_sizes"),
-            activation=self._given("activation"),
-            loss=self._given("loss"),
-            networks=self._given("n_networks"),
-            encoding=self._given("encoding"),
-        )
-
     def _check_architecture(self, model: Model) -> None:
-        wanted = self._architecture()
+        wanted = self._as_given()
         for name in ARCHITECTURE:
-            if getattr(wanted, name) not in (None, getattr(model.recipe, name)):
+            if getattr(wanted, name) not in (None, getattr(model.settings, name)):
                 raise ValueError(
                     f"training cannot go on with {name}={getattr(wanted, name)!r}, which the "
                     "fitted model was not given: fit anew, without warm_start"
                 )
 
-    def _recipe(self, data: Data, partial: bool = False) -> Recipe:
+    def _settings(self, data: Data, partial: bool = False) -> Settings:
         """For `fit` on `data` or, if `partial`, for one pass over it."""
         given, rows, plain = self._given, len(data.targets), partial or self._is_plain()
-        recipe = replace(self._as_given(), validation=self._share_held_out(rows, plain))
+        settings = replace(
+            self._as_given(),
+            validation=self._share_held_out(rows, plain),
+            seed=int(check_random_state(given("random_state")).randint(2**31)),
+        )
         if partial:
             if given("early_stopping"):
                 raise ValueError("partial_fit does not support early_stopping=True")
             if given("class_weight") == "balanced":
                 raise ValueError("one batch cannot balance the classes: give class_weight a dict")
-            recipe = replace(recipe, epochs=1, schedule="constant").over(batch_size=200)
+            settings = replace(settings, epochs=1, schedule="constant").over(batch_size=200)
         if plain:
             epochs = whole("max_iter", given("max_iter", 200))
-            recipe = recipe.over(hidden=(100,), learning_rate=1e-3, schedule="constant")
-            recipe = recipe.over(epochs=epochs)
-        if given("solver") == "lbfgs" and recipe.dropout:
-            raise ValueError("L-BFGS needs the same loss at every look, so it cannot use dropout")
-        recipe = defaults.for_table(recipe, rows)
-        epochs = min(recipe.epochs or 1, whole("max_iter", given("max_iter", recipe.epochs)))
+            settings = settings.over(hidden=(100,), learning_rate=1e-3, schedule="constant")
+            settings = settings.over(epochs=epochs)
+        settings = recipe.default_settings(settings, rows)
+        epochs = min(settings.epochs or 1, whole("max_iter", given("max_iter", settings.epochs)))
         # scikit-learn divides its penalty by the weight of a batch.
         alpha = number("alpha", given("alpha", 1e-4 if plain else 0.0))
-        batch_weight = min(recipe.batch_size or rows, rows) * data.total_weight / rows
-        return replace(recipe, l2=alpha / batch_weight, epochs=epochs)
+        batch_weight = min(settings.batch_size or rows, rows) * data.total_weight / rows
+        return replace(settings, l2=alpha / batch_weight, epochs=epochs)
 
-    def _as_given(self) -> Recipe:
-        """The settings that are a recipe's under another name."""
-        given, stops_early = self._given, self._given("early_stopping")
-        if stops_early not in (None, True, False):
-            raise ValueError(f"early_stopping must be True, False or 'auto', not {stops_early!r}")
-        return replace(
-            self._architecture(),
-            optimizer=choose("solver", given("solver"), SOLVERS),
-            schedule=choose("learning_rate", self.learning_rate, RATES),
-            learning_rate=given("learning_rate_init"),
-            momentum=given("momentum"),
-            nesterov=given("nesterovs_momentum"),
-            beta1=given("beta_1"),
-            beta2=given("beta_2"),
-            epsilon=given("epsilon"),
-            weight_decay=given("weight_decay"),
-            batch_size=given("batch_size") if self._takes_mini_batches() else None,
-            dropout=given("dropout"),
-            shuffle=given("shuffle"),
-            keep_best=stops_early,
-            seed=int(check_random_state(given("random_state")).randint(2**31)),
-            threads=self._threads(),
-        )
+    def _as_given(self) -> Settings:
+        choose("solver", self._given("solver"), SOLVERS)
+        values = {}
+        for parameter, name in SETTINGS.items():
+            if (value := self._given(parameter)) is not None:
+                values[name] = DECLARED[name]["check"](parameter, value)  # for the user's name
+        if not self._takes_mini_batches():
+            values.pop("batch_size", None)
+        schedule = choose("learning_rate", self.learning_rate, RATES)
+        return Settings(**values, schedule=schedule, threads=self._threads())
 
     def _share_held_out(self, rows: int, plain: bool) -> float | None:
         """None leaves it to the recipe."""
@@ -155,7 +161,7 @@ class Hyperparameters(BaseEstimator):
         share = number("validation_fraction", self._given("validation_fraction", usual), below=1)
         if self._given("solver") == "lbfgs" or not self._given("early_stopping", not plain):
             return 0.0
-        if plain or (self._given("early_stopping") and rows < defaults.FEWEST_TO_HOLD_OUT):
+        if plain or (self._given("early_stopping") and rows < FEWEST_TO_HOLD_OUT):
             return share
         return self._given("validation_fraction")
 
@@ -166,14 +172,18 @@ class Hyperparameters(BaseEstimator):
             return None if jobs == -1 else max(threads.available() + 1 + int(jobs), 1)
         return whole("n_jobs", jobs)
 
-    def _patience(self) -> float | None:
-        """Epochs without progress that end a run. None if it goes to the recipe's end."""
-        if not self._is_plain() and self._given("tol", self._given("n_iter_no_change")) is None:
-            return None
-        patience = self._given("n_iter_no_change", 10)
-        return patience if patience == math.inf else whole("n_iter_no_change", patience)
+    def _stops_on_a_plateau(self) -> bool:
+        asked = self._given("tol", self._given("n_iter_no_change")) is not None
+        return self._given("solver") != "lbfgs" and (asked or self._is_plain())
 
-    def _decay(self) -> Decay:
-        kind = self._given("learning_rate") if self._given("solver") == "sgd" else None
-        power = number("power_t", self._given("power_t")) if kind == "invscaling" else 0.0
-        return Decay(power, adaptive=kind == "adaptive")
+    def _plateau(self, settings: Settings) -> Plateau:
+        decay = self._given("learning_rate") if self._given("solver") == "sgd" else None
+        patience = self._given("n_iter_no_change", 10)
+        return Plateau(
+            rate=settings.learning_rate or 0.0,
+            tolerance=self._given("tol", 1e-4),
+            patience=patience if patience == math.inf else whole("n_iter_no_change", patience),
+            power=number("power_t", self._given("power_t")) if decay == "invscaling" else 0.0,
+            adaptive=decay == "adaptive",
+            verbose=self._given("verbose"),
+        )

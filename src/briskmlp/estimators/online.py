@@ -5,21 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from briskmlp.models.fitting import Fitting
-from briskmlp.models.folds import Fold
 from briskmlp.models.model import Data, Model
-from briskmlp.models.recipe import Recipe
-from briskmlp.training.run import Result
-
-from .solvers import Decay
+from briskmlp.training.settings import Settings
+from briskmlp.training.splits import Fold
+from briskmlp.training.stopping import History, Plateau, Stopping
+from briskmlp.training.trainer import Trainer
 
 
 class Online:
-    """Training runs that stay set up on buffers of their own, for batches of one shape."""
+    """A trainer that stays set up on buffers of its own, for batches of one shape."""
 
-    def __init__(self, model: Model, recipe: Recipe, decay: Decay, like: Data) -> None:
-        self.model, self.recipe, self.decay = model, recipe, decay
+    def __init__(self, model: Model, settings: Settings, decay: Plateau, like: Data) -> None:
+        self.model, self.settings, self.decay = model, settings, decay
         self.shape, self.weight = _shape(like), like.total_weight
-        self.fitting: Fitting | None = None
+        self.trainer: Trainer | None = None
         model.held_out_unseen = False
 
     def takes(self, data: Data) -> bool:
@@ -27,31 +26,33 @@ class Online:
 
     def learn(self, data: Data, rows_seen: int) -> float:
         """Make one pass, and return its mean loss."""
-        fitting = self._set_up(self.model.scaled(data))
+        trainer = self._set_up(data)
         if self.decay.power:
-            fitting.set_learning_rate(self.decay.scaled(self.recipe.learning_rate or 0, rows_seen))
-        total = 0.0
-        for member in fitting.members:
-            member.run.result, member.run.safe = Result(), None
-            total += member.run.advance().error
-        return total / len(fitting.members)
+            self.decay.scale_rate(trainer.runs, rows_seen)
+        for run in trainer.runs:
+            run.restart()
+        trainer.history = History()
+        trainer.train()
+        return trainer.history.loss[-1]
 
-    def _set_up(self, data: Data) -> Fitting:
+    def _set_up(self, data: Data) -> Trainer:
         if type(data.raw) is not np.ndarray or data.weights is not None:
-            return self._new_fitting(data)
-        if self.fitting is None:
-            self.fitting = self._new_fitting(Data(data.raw.copy(), data.targets.copy()))
-        else:  # the runs point at these very arrays, whose types are the engine's
-            self.fitting.data.raw[...] = data.raw
-            self.fitting.data.targets[...] = data.targets
-        return self.fitting
+            return self._new_trainer(data)
+        if self.trainer is None:
+            self.trainer = self._new_trainer(Data(data.raw.copy(), data.targets.copy()))
+            return self.trainer
+        targets = self.model.task.scaled(data.targets)
+        for run in self.trainer.runs:  # the engine points at these very arrays
+            run.examples.rows.data[...], run.examples.targets[...] = data.raw, targets
+        return self.trainer
 
-    def _new_fitting(self, data: Data) -> Fitting:
-        recipe = self.recipe
-        if recipe.l2 and data.total_weight != self.weight:  # `alpha` is divided by the weight
-            recipe = replace(recipe, l2=recipe.l2 * self.weight / data.total_weight)
-        folds = [Fold(None, None)] * len(self.model.networks)
-        return Fitting(replace(self.model, recipe=recipe), data, folds)
+    def _new_trainer(self, data: Data) -> Trainer:
+        settings = self.settings
+        if settings.l2 and data.total_weight != self.weight:  # `alpha` is divided by the weight
+            settings = replace(settings, l2=settings.l2 * self.weight / data.total_weight)
+        folds = [Fold(None, None)] * len(self.model.members)
+        trainer = Fitting(replace(self.model, settings=settings), data, folds).trainer
+        return replace(trainer, stopping=Stopping())
 
 
 def _shape(data: Data) -> tuple[object, ...]:

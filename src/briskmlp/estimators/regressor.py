@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
-from briskmlp.models.tasks import Regression
 from briskmlp.network.examples import as_numbers
 
 from .base import BaseMLP
@@ -22,7 +21,6 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(lower, upper) for each row, between which that share of true values fall."""
         answers = self.predict(X)
-        assert isinstance(self.model_.task, Regression)
         return self.model_.interval(answers, coverage)
 
     @available_if(BaseMLP._takes_mini_batches)

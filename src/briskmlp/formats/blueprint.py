@@ -1,15 +1,16 @@
 """A model as plain tables of numbers and text: what every export is written from."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from briskmlp.models.encoder import Encoder
 from briskmlp.models.model import Model
-from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tables.features import RAMP, Features
-from briskmlp.models.tasks import Classification, Regression
+from briskmlp.models.tasks import Classification, Task, label_text
 from briskmlp.models.wrapping import as_numbers_model
+from briskmlp.network.activations import Activation
 from briskmlp.network.network import Network
 
 # A column whose centre is this many times its spread would keep only four digits in a float32.
@@ -27,39 +28,60 @@ class Input(NamedTuple):
 class Layer(NamedTuple):
     weights: np.ndarray  # (outputs, inputs)
     biases: np.ndarray
-    activation: str
+    activation: Activation
+
+
+class Member(NamedTuple):
+    layers: list[Layer]
+    features: np.ndarray | None  # the places of its inputs among all features; None is the raw row
+    share: float  # of the model's answer
 
 
 @dataclass(frozen=True)
 class Blueprint:
     width: int  # of the raw rows
     columns: list[Input]  # empty unless the model was fitted on a table
-    features: Features | None
-    networks: list[list[Layer]]
-    outputs: Classification | Regression
+    features: Features | None  # all that any network takes
+    members: list[Member]
+    task: Task
     bare: bool  # a Network, whose outputs stay a matrix
 
     @classmethod
     def of(cls, trained: Network | Model) -> Self:
         model = trained if isinstance(trained, Model) else as_numbers_model(trained)
-        inputs = model.encoder
-        columns, features = _table(inputs) if isinstance(inputs, TableEncoder) else ([], None)
+        pool, places = _pooled([member.features for member in model.members])
+        columns, features = _table(model.encoder, pool)
         dtype = np.result_type(*(network.dtype for network in model.networks))
-        networks = [_layers(network, dtype) for network in model.networks]
-        return cls(inputs.width, columns, features, networks, model.task, model is not trained)
+        total = sum(member.weight for member in model.members)
+        members = [
+            Member(_layers(member.network, dtype), own, member.weight / total)
+            for member, own in zip(model.members, places, strict=True)
+        ]
+        width = model.encoder.width
+        return cls(width, columns, features, members, model.task, model is not trained)
 
     @property
     def dtype(self) -> np.dtype:
-        return self.networks[0][0].weights.dtype
+        return self.members[0].layers[0].weights.dtype
 
 
 def label_texts(classes: Classification) -> list[str]:
-    return [x.decode() if isinstance(x, bytes) else str(x) for x in classes.classes]
+    return list(map(label_text, classes.classes))
 
 
-def _table(inputs: TableEncoder) -> tuple[list[Input], Features | None]:
+def _pooled(each: list[Features | None]) -> tuple[Features | None, list[Any]]:
+    """The distinct features of all networks, and where each network's lie among them."""
+    if not all(each):
+        return None, [None] * len(each)
+    tables = [np.column_stack(list(own.describe().values())) for own in each if own]
+    distinct, places = np.unique(np.vstack(tables), axis=0, return_inverse=True)
+    pool = Features.of(each[0].columns, distinct.tolist())  # type: ignore[union-attr]
+    return pool, np.split(places.ravel(), np.cumsum([len(table) for table in tables])[:-1])
+
+
+def _table(inputs: Encoder, features: Features | None) -> tuple[list[Input], Features | None]:
     """The columns, and features in which NaN also stands for a missing category."""
-    schema, features = inputs.schema, inputs.features
+    schema = inputs.schema
     if schema is None:
         return [], features
     columns, far = [], set()
@@ -93,6 +115,6 @@ def _layers(network: Network, dtype: np.dtype) -> list[Layer]:
     first, *rest = parameters.weights
     layers = zip([first * network.input_scales, *rest], parameters.biases, activations, strict=True)
     return [
-        Layer(weights.astype(dtype), biases.astype(dtype), activation.name)
+        Layer(weights.astype(dtype), biases.astype(dtype), activation)
         for weights, biases, activation in layers
     ]

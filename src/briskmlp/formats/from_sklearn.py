@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from briskmlp.models.model import Model
+from briskmlp.models.model import Member, Model
 from briskmlp.models.tables.encoder import TableEncoder
-from briskmlp.models.tasks import Classification, Regression
+from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 from briskmlp.network.network import Network
 from briskmlp.network.parameters import Parameters
 
@@ -25,11 +25,10 @@ def from_sklearn(fitted: Any) -> Model:
     hidden = fitted.activation.replace("logistic", "sigmoid")
     output = fitted.out_activation_.replace("logistic", "sigmoid")
     dtype, width = weights[0].dtype, len(biases[-1])
-    outputs: Classification | Regression = Regression(np.zeros(width), np.ones(width))
+    outputs: Task = Regression.unscaled(width)
     if output not in LOSSES:
-        outputs = Classification(
-            np.array(fitted.classes_), multilabel=output == "sigmoid" and width > 1
-        )
+        kind = Multilabel if output == "sigmoid" and width > 1 else Classification
+        outputs = kind(np.array(fitted.classes_))
         if width == 1:  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
             weights[-1] = weights[-1] * [[-0.5], [0.5]]
             biases[-1] = biases[-1] * [-0.5, 0.5]
@@ -37,7 +36,7 @@ def from_sklearn(fitted: Any) -> Model:
     parameters = Parameters(weights, biases)
     network = Network(parameters.sizes, hidden, output, LOSSES.get(output, "cross_entropy"), dtype)
     network.parameters = parameters
-    return Model(_inputs(parameters.sizes[0], fitted), [network], outputs)
+    return Model(_inputs(parameters.sizes[0], fitted), [Member(network)], outputs)
 
 
 def _inputs(width: int, fitted: Any) -> TableEncoder:

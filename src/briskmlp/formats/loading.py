@@ -9,12 +9,13 @@ import numpy as np
 from briskmlp import documents
 from briskmlp.models.model import Model
 from briskmlp.models.wrapping import EmnistNetwork, as_image_model, as_model
-from briskmlp.network import saving
-from briskmlp.network.functions import Activation, Loss
+from briskmlp.network.activations import Activation
+from briskmlp.network.losses import Loss
 from briskmlp.network.network import Network
 
 from .from_fann import from_fann
 from .from_gson import from_gson, is_gson
+from .migrations import migrate
 
 DAMAGE = (KeyError, IndexError, TypeError, AttributeError, ArithmeticError, RecursionError)
 LONGEST_CAUSE = 400  # characters: a cause may quote any part of the file
@@ -71,6 +72,7 @@ def _load(path: Path, own: dict[str, Any]) -> Network | Model:
         document = documents.from_safetensors(path)
     if is_gson(document):
         return from_gson(document)
-    if documents.check(document)["kind"] == "network":
-        return saving.rebuild(EmnistNetwork if document.get("emnist") else Network, document, own)
+    document = migrate(documents.check(document))
+    if document["kind"] == "network":
+        return (EmnistNetwork if document.get("emnist") else Network).rebuild(document, own)
     return Model.rebuild(document, own)

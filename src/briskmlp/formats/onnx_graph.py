@@ -59,6 +59,7 @@ class Graph:
 
     def __init__(self, reserved: Iterable[str]) -> None:
         self.taken = set(reserved)
+        self.metadata: dict[str, str] = {}
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.inputs: list[onnx.ValueInfoProto] = []
@@ -85,7 +86,7 @@ class Graph:
         self.nodes.append(helper.make_node("Identity", [value.name], [name]))
         self.outputs.append(_declare(name, value.dtype, row_shape))
 
-    def finish(self, metadata: dict[str, str]) -> bytes:
+    def finish(self) -> bytes:
         domains = sorted({node.domain for node in self.nodes})
         model = helper.make_model(
             helper.make_graph(self.nodes, "briskmlp", self.inputs, self.outputs, self.constants),
@@ -93,7 +94,7 @@ class Graph:
             ir_version=IR_VERSION,
             producer_name="briskmlp",
         )
-        helper.set_model_props(model, metadata)
+        helper.set_model_props(model, self.metadata)
         return model.SerializeToString()
 
 

@@ -1,41 +1,17 @@
 """A model as one C99 header. In the C below, `BM_` and `bm_` stand for the user's prefix."""
 
 import re
+from functools import singledispatchmethod
 
 import numpy as np
 
-from briskmlp.models.tables.features import LIMIT, MATCH, RAMP, SOFT, WAVE, Features
-from briskmlp.models.tasks import Classification, Regression
-from briskmlp.network.functions import KNEE_1, KNEE_2, KNEE_3, SLOPE_1, SLOPE_2, SLOPE_3
+from briskmlp.models.tables.features import LIMIT, SHAPES, Features
+from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
 from . import c_text
-from .blueprint import Blueprint, Layer, label_texts
+from .blueprint import Blueprint, Member, label_texts
 
 # `@` is "f" in a float32 network, and nothing in a float64 one.
-_STEPWISE = (
-    f"copysign@(fabs@(z) >= {KNEE_3}@ ? 1 : fmin@(fabs@(z) * {SLOPE_1}@, fmin@(\n"
-    f"    0.5@ + (fabs@(z) - {KNEE_1}@) * {SLOPE_2}@,\n"
-    f"    0.9@ + (fabs@(z) - {KNEE_2}@) * {SLOPE_3}@)), z)"
-)
-ACTIVATIONS = {
-    "sigmoid": "1 / (1 + exp@(-z))",
-    "tanh": "tanh@(z)",
-    "relu": "z < 0 ? 0 : z",
-    "leaky_relu": "z < 0 ? 0.01@ * z : z",
-    "silu": "z / (1 + exp@(-z))",
-    "identity": "z",
-    "exp": "exp@(z)",
-    "softmax": "z",  # SOFTMAX then takes the whole layer
-    "stepwise_sigmoid": f"0.5@ + 0.5@ * {_STEPWISE}",
-    "stepwise_tanh": _STEPWISE,
-}
-SHAPES = {
-    SOFT: "t / sqrt(1 + t * t / 9)",
-    MATCH: "t == 0",
-    WAVE: "4 * fabs(t - round(t)) - 1",
-    RAMP: "fmin(fmax(t, -0.5), 0.5)",
-}
-
 LAYER = """\
 /* Each unit has its bias in `w`, and then a weight for each of the n inputs. */
 static inline void bm_layer(
@@ -57,7 +33,7 @@ static inline void bm_softmax_layer(bm_weight *z, long n)
     for (long i = 0; i < n; i++) sum += z[i];
     for (long i = 0; i < n; i++) z[i] /= sum;
 }"""
-_CASES = "\n".join(f"    case {n}: return (bm_weight)({formula});" for n, formula in SHAPES.items())
+_CASES = "\n".join(f"    case {n}: return (bm_weight)({shape.c});" for n, shape in SHAPES.items())
 ENCODE = f"""\
 static inline bm_weight bm_encode(const bm_feature *f, const bm_real *inputs)
 {{
@@ -66,7 +42,7 @@ static inline bm_weight bm_encode(const bm_feature *f, const bm_real *inputs)
     switch (f->shape) {{
 {_CASES}
     }}
-    return (bm_weight)t; /* linear */
+    return 0;
 }}"""
 CATEGORY = """\
 /* The number to pass for a category's text: NAN for NULL, and -1 for one not seen in training. */
@@ -82,6 +58,8 @@ static inline bm_real bm_category(int input, const char *text)
     return -1;
 }"""
 EACH_OUTPUT = "for (long i = 0; i < BM_OUTPUTS; i++)"
+Decoding = tuple[str, str, tuple[str, ...]]
+AS_THEY_ARE = (f"{EACH_OUTPUT} outputs[i] = total[i];",)
 BEST_CLASS = (
     "int best = 0;",
     "double sum = 0;",
@@ -97,16 +75,14 @@ def to_c(plan: Blueprint, prefix: str) -> tuple[bytes, str]:
     """The header, and a summary of the memory that it needs."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise ValueError(f"the prefix must be a letter, then letters, digits or _, not {prefix!r}")
-    header, outputs = Header(plan, prefix), plan.outputs
+    header, classes = Header(plan, prefix), getattr(plan.task, "classes", None)
     weight = "float" if plan.dtype == np.float32 else "double"
     real = "double" if any(column.double for column in plan.columns) else weight
-    count = len(outputs.classes) if isinstance(outputs, Classification) else outputs.width
+    count = plan.task.width if classes is None else len(classes)
     header.code(f"#define BM_INPUTS {plan.width}\n#define BM_OUTPUTS {count}")
     header.code(f"typedef {real} bm_real; /* inputs and outputs */\ntypedef {weight} bm_weight;")
     if plan.columns:
         header.texts("input_name", [column.name for column in plan.columns])
-    if isinstance(outputs, Classification):
-        header.texts("label", label_texts(outputs))
     header.categories()
     header.predict()
     needs = f"{header.flash:,} bytes of flash for its tables, and {header.ram:,} of RAM (stack)"
@@ -154,61 +130,76 @@ class Header:
 
     def predict(self) -> None:
         plan = self.plan
-        layers = [layer for network in plan.networks for layer in network]
-        width = max(network[0].weights.shape[1] for network in plan.networks)
+        layers = [layer for member in plan.members for layer in member.layers]
+        width = max(member.layers[0].weights.shape[1] for member in plan.members)
         widest = max(len(layer.biases) for layer in layers)
-        self.ram = (width + 2 * widest + plan.outputs.width) * plan.dtype.itemsize
-        used = dict.fromkeys(layer.activation for layer in layers)
-        for name in used:
-            signature = f"bm_weight bm_{name}(bm_weight z)"
-            self.code(c_text.function(signature, f"return {ACTIVATIONS[name]};"))
+        self.ram = (width + 2 * widest + plan.task.width) * plan.dtype.itemsize
+        used = {layer.activation.name: layer.activation.c for layer in layers}
+        for name, formula in used.items():
+            self.code(c_text.function(f"bm_weight bm_{name}(bm_weight z)", f"return {formula};"))
         self.code(f"{LAYER}\n\n{SOFTMAX}" if "softmax" in used else LAYER)
-        encode = self._encode(plan.features, width) if plan.features else "(bm_weight)inputs[i]"
+        if plan.features:
+            self._encode(plan.features)
         body = [
-            f"bm_weight x[{width}], a[{widest}], b[{widest}], total[{plan.outputs.width}] = {{0}};",
-            f"for (long i = 0; i < {width}; i++) x[i] = {encode};",
-            *(line for n, network in enumerate(plan.networks) for line in self._run(n, network)),
+            f"bm_weight x[{width}], a[{widest}], b[{widest}], total[{plan.task.width}] = {{0}};",
+            *(line for n, member in enumerate(plan.members) for line in self._run(n, member)),
         ]
-        if len(layers) == len(plan.networks):  # no hidden layer, so compilers find `b` unused
+        if len(layers) == len(plan.members):  # no hidden layer, so compilers find `b` unused
             body.append("(void)b;")
-        returns, fills, decode = self._decode(plan.outputs)
+        returns, fills, decode = self._decode(plan.task)
         signature = f"{returns} bm_predict(const bm_real *inputs, bm_real *outputs)"
         self.code(
             f"/* Reads BM_INPUTS numbers, and writes BM_OUTPUTS {fills}. */\n"
             + c_text.function(signature, *body, *decode)
         )
 
-    def _encode(self, features: Features, width: int) -> str:
+    def _encode(self, features: Features) -> None:
         self.code("typedef struct { int shape, input; double offset, scale, fill; } bm_feature;")
-        rows = zip(*(getattr(features, x)[:width].tolist() for x in Features.FIELDS), strict=True)
+        rows = zip(*(array.tolist() for array in features.describe().values()), strict=True)
         lines = ["{" + ", ".join(map(str, row)) + "}" for row in rows]
-        self.table("bm_feature", "bm_features", lines, width * FEATURE_BYTES)
+        self.table("bm_feature", "bm_features", lines, len(lines) * FEATURE_BYTES)
         self.code(ENCODE)
-        return "bm_encode(&bm_features[i], inputs)"
 
-    def _run(self, number: int, layers: list[Layer]) -> list[str]:
+    def _run(self, number: int, member: Member) -> list[str]:
         """Statements that add one network's share to `total`."""
-        lines, values = [], "x"
-        for i, (weights, biases, activation) in enumerate(layers):
+        count, read = member.layers[0].weights.shape[1], "(bm_weight)inputs[i]"
+        if member.features is not None:
+            name, places = f"bm_takes_{number}", [c_text.numbers(member.features)]
+            self.table("long", name, places, 4 * count)
+            read = f"bm_encode(&bm_features[{name}[i]], inputs)"
+        lines, values = [f"for (long i = 0; i < {count}; i++) x[i] = {read};"], "x"
+        for i, (weights, biases, activation) in enumerate(member.layers):
             name, rows = f"bm_weights_{number}_{i}", np.column_stack([biases, weights])
             self.table("bm_weight", name, list(map(c_text.numbers, rows)), rows.nbytes)
             units, inputs = weights.shape
             out = "b" if i % 2 else "a"
-            lines.append(f"bm_layer({name}, {values}, {inputs}, {out}, {units}, bm_{activation});")
-            if activation == "softmax":
+            lines.append(
+                f"bm_layer({name}, {values}, {inputs}, {out}, {units}, bm_{activation.name});"
+            )
+            if activation.name == "softmax":
                 lines.append(f"bm_softmax_layer({out}, {units});")
             values = out
-        return [*lines, f"{EACH_OUTPUT} total[i] += {values}[i] / {len(self.plan.networks)};"]
+        return [*lines, f"{EACH_OUTPUT} total[i] += {values}[i] * (bm_weight){member.share!r};"]
 
-    def _decode(self, outputs: Classification | Regression) -> tuple[str, str, tuple[str, ...]]:
+    @singledispatchmethod
+    def _decode(self, task: Task) -> Decoding:
         """The return type, what the outputs are, and the statements that write them."""
-        as_they_are = (f"{EACH_OUTPUT} outputs[i] = total[i];",)
-        if isinstance(outputs, Classification):
-            if outputs.multilabel:
-                return "void", "probabilities: a label applies above 0.5", as_they_are
-            return "int", "probabilities. Returns the likeliest class, for bm_label", BEST_CLASS
+        raise NotImplementedError
+
+    @_decode.register
+    def _decode_classes(self, task: Classification) -> Decoding:
+        self.texts("label", label_texts(task))
+        return "int", "probabilities. Returns the likeliest class, for bm_label", BEST_CLASS
+
+    @_decode.register
+    def _decode_labels(self, task: Multilabel) -> Decoding:
+        self.texts("label", label_texts(task))
+        return "void", "probabilities: a label applies above 0.5", AS_THEY_ARE
+
+    @_decode.register
+    def _decode_numbers(self, outputs: Regression) -> Decoding:
         if self.plan.bare:
-            return "void", "outputs", as_they_are
+            return "void", "outputs", AS_THEY_ARE
         for name, values in (("bm_scale", outputs.scale), ("bm_offset", outputs.offset)):
             self.table("double", name, [c_text.numbers(values.astype(float))], 8 * len(values))
         scaled = f"{EACH_OUTPUT} outputs[i] = (bm_real)(total[i] * bm_scale[i] + bm_offset[i]);"

@@ -1,173 +1,120 @@
-"""Training a model's networks side by side, with checks on held-out rows as they go."""
+"""Training a model: a run for each of its networks, each on the rows of its fold."""
 
-import math
+import copy
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from briskmlp.checks import whole
 from briskmlp.engine.parallel import threads
-from briskmlp.engine.stepper import Examples
-from briskmlp.network.network import Network
-from briskmlp.training.run import Plan
+from briskmlp.engine.stepper import Examples, measure
+from briskmlp.training.settings import ARCHITECTURE, Settings
+from briskmlp.training.splits import Fold, make_folds
+from briskmlp.training.stopping import History, Stopping
+from briskmlp.training.trainer import Trainer, Verdict
 
-from . import members
 from .evaluation import Evaluation
-from .folds import Fold
-from .images.augmentation import augmented
-from .images.encoder import ImageEncoder
-from .members import Member
-from .model import Data, History, Model
-from .tasks import Classification, Regression
+from .intervals import Intervals
+from .model import Data, Member, Model
+from .tasks import Regression
 
 CHECKS = 20
 
 
 class Fitting:
-    """Takes `model` through its recipe. At any moment between steps the model can be saved, and a
-    new `Fitting` of the saved model goes on to the same result."""
+    """Takes `model` through its settings. At any `tick` the model can be saved, and a new `Fitting`
+    of the saved model goes on to the same result.
+
+    `validation`, if given, judges every network in place of its fold's held-out rows.
+    """
 
     def __init__(
         self, model: Model, data: Data, folds: list[Fold], validation: Data | None = None
     ) -> None:
-        assert model.recipe is not None
-        self.model, self.recipe, self.data, self.folds = model, model.recipe, data, folds
-        self.validation, resume = validation, model.learners is not None
-        learners = model.learners or model.networks
-        self.cores = self.recipe.threads or threads.available()
-        plan = self.recipe.plan(max(1, self.cores // len(learners)))
-        pairs = zip(learners, folds, strict=True)
-        self.members = [self._member(network, fold, plan, resume) for network, fold in pairs]
-        self.judged = [member for member in self.members if member.held_out]
-        self.keeps_best = bool(self.recipe.keep_best and self.judged)
-        if not resume:
-            model.history = History()
-        model.learners = learners
-        model.networks = model.networks if self.keeps_best else learners
+        assert model.settings is not None
+        self.model, self.settings, self.data, self.folds = model, model.settings, data, folds
+        self.validation = validation
+        whole("epochs", self.settings.epochs)
+        cores = self.settings.threads or threads.available()
+        each = replace(self.settings, threads=max(1, cores // len(folds)))
+        runs, judges = [], []
+        for member, fold in zip(model.members, folds, strict=True):
+            training = self._training_examples(member, fold)
+            runs.append(member.network.start(training, each, resume=model.unfinished))
+            if validation or fold.held_out is not None:
+                held_out = self._examples(member, validation or data.take(fold.held_out))
+                judges.append(self._judge(member, held_out, each.threads))
+        if not model.unfinished:
+            model.history, model.unfinished = History(), True
+        keep_best = bool(self.settings.keep_best and judges)
+        self.trainer = Trainer(
+            runs, Stopping(checks=CHECKS), judges, keep_best, model.history, cores
+        )
 
-    def _member(self, network: Network, fold: Fold, plan: Plan, resume: bool) -> Member:
-        inputs = self.model.encoder
+    def _examples(self, member: Member, data: Data) -> Examples:
+        rows = self.model.encoder.rows(data.raw, member.features)
+        return member.network.examples(rows, self.model.task.scaled(data.targets), data.weights)
 
-        def examples(data: Data) -> Examples:
-            rows = inputs.rows(data.raw, network.sizes[0])
-            return network.examples(rows, data.targets, data.weights)
+    def _training_examples(self, member: Member, fold: Fold) -> Examples:
+        examples = self._examples(member, self.data)._replace(subset=fold.train)
+        if examples.weights is not None and fold.train is not None:  # a mean of 1 over these rows
+            examples.weights[...] /= examples.weights[fold.train].mean() or 1
+        return self.model.encoder.augmented(examples, self.model.task, self.settings)
 
-        training = examples(self.data)._replace(subset=fold.train)
-        if training.weights is not None and fold.train is not None:  # a mean of 1 over these rows
-            training.weights[...] /= training.weights[fold.train].mean() or 1
-        if isinstance(inputs, ImageEncoder) and self.recipe.augment:
-            training = augmented(training, inputs, self.model.classes_, self.recipe.augment)
-        unseen = self._held_out(fold)
-        held_out = unseen and examples(unseen)
-        if resume and network.result and network.result.reason == "completed":
-            network.result.reason = None  # it finished before the others were interrupted
-        return Member(network, training, held_out, network.start(training, plan, None, resume))
-
-    def _held_out(self, fold: Fold) -> Data | None:
-        if self.validation or fold.held_out is None:
-            return self.validation
-        rows, (raw, targets, weights) = fold.held_out, self.data
-        weights = weights[rows] if weights is not None and weights[rows].any() else None
-        return Data(raw[rows], targets[rows], weights)
-
-    @property
-    def loss(self) -> float:
-        return sum(member.run.result.error for member in self.members) / len(self.members)
-
-    @property
-    def epochs(self) -> int:
-        return min(member.run.result.epochs for member in self.members)
+    def _judge(
+        self, member: Member, held_out: Examples, cores: int | None
+    ) -> Callable[[], Verdict]:
+        machine, judge = member.network.machine, self.model.task.judge
+        loss = measure(machine, member.network.objective, held_out, cores)
+        rows, targets, weights = held_out.rows, held_out.targets, held_out.weights
+        return lambda: judge(loss(), machine.predict(rows, cores).astype(float), targets, weights)
 
     @property
     def progress(self) -> float:
-        """How far the slowest network has come, from 0 to 1."""
-        return min(1 if m.run.result.reason else m.run.result.steps / m.total for m in self.members)
+        """From 0 to 1."""
+        return self.trainer.progress
 
-    def loss_curve(self, first: int = 0) -> list[float]:
-        """The networks' mean training loss in each epoch, from `first` on."""
-        curves = [member.run.result.history[first:] for member in self.members]
-        return [sum(losses) / len(losses) for losses in zip(*curves, strict=False)]
+    @property
+    def loss(self) -> float:
+        return sum(run.result.error for run in self.trainer.runs) / len(self.trainer.runs)
 
-    def set_learning_rate(self, rate: float) -> None:
-        plan: Any = self.members[0].run.plan
-        plan = replace(plan, optimizer=replace(plan.optimizer, learning_rate=rate))
-        for member in self.members:
-            member.run.plan = plan
+    @property
+    def epochs(self) -> int:
+        return min(run.result.epochs for run in self.trainer.runs)
 
-    def run(self, tick: Callable[[], None] = lambda: None) -> None:
+    def run(self, tick: Callable[[], None] = lambda: None) -> Model:
         """Train to the end, calling `tick` a few times a second."""
-        checks = min(CHECKS, *(member.total for member in self.members))
-        for check in range(len(self.model.history.loss), checks):
-            self.advance((check + 1) / checks, tick)
-            self.check()
-            if self.progress == 1:
-                break
-
-    def advance(self, goal: float, tick: Callable[[], None] = lambda: None) -> None:
-        """Take every network to that share of its run."""
-        while behind := [(m, steps) for m in self.members if (steps := m.steps_to(goal))]:
-            members.advance(behind, self.cores)
-            tick()
-
-    def check(self) -> None:
-        """Record the losses, and keep the networks if together they are the best so far.
-
-        One choice for all networks is steadier than one each, and flatters no held-out rows.
-        """
-        history, first = self.model.history, self.members[0]
-        if self.judged:
-            are_classes = isinstance(self.model.task, Classification)
-            verdicts = [member.judge(are_classes, self.cores) for member in self.judged]
-            loss, error, score = np.mean(verdicts, 0).tolist()
-            if self.keeps_best and error < min(history.validation_error, default=math.inf):
-                self.model.networks = [member.network.copy() for member in self.members]
-            history.validation_loss.append(loss)
-            history.validation_error.append(error)
-            history.validation_score.append(score)
-        history.epochs.append(first.run.result.steps / first.run.plan.epoch_steps(first.run.rows))
-        history.loss.append(sum(m.recent_loss() for m in self.members) / len(self.members))
-
-    def finish(self) -> Model:
         model = self.model
-        model.learners = None
+        self.trainer.train(tick)
+        if self.trainer.keep_best:  # the optimiser's state belongs to the last weights
+            model.members = [replace(m, network=m.network.copy()) for m in model.members]
+        model.unfinished = False
         # Errors on rows that an earlier run trained on are too small: the old intervals then stay.
         unseen = model.held_out_unseen or self.validation
         if isinstance(model.task, Regression) and unseen and (held_out := self.evaluation):
-            errors = (held_out.truth - held_out.answers) * _averaging_gain(held_out)
-            model.task = model.task.calibrated(held_out.answers, errors)
+            answers = held_out.answers.predicted
+            errors = (held_out.truth - answers) * _averaging_gain(held_out)
+            model.task = replace(model.task, intervals=Intervals.learn(answers, errors))
         return model
 
     @cached_property
     def evaluation(self) -> Evaluation | None:
-        """On held-out rows, each answered only by networks that never trained on it."""
+        """On held-out rows, each answered only by a network that never trained on it."""
         if self.validation:
-            return self.evaluation_on(self.validation.raw, self.validation.targets)
-        rows, folds = self._held_out_once()
-        if not len(rows):
-            return None
-        return self.evaluation_on(self.data.raw[rows], self.data.targets[rows], folds)
-
-    def _held_out_once(self) -> tuple[np.ndarray, tuple[int, ...]]:
-        """The held-out rows that have weight, network by network, and how many each network has.
-        With many networks the folds come round again, and a row then goes to the first."""
-        rows, counts = np.empty(0, np.int32), []
-        for fold in self.folds:
+            return Evaluation(self.model, self.validation.raw, self.validation.targets)
+        rows, parts = np.empty(0, np.int32), []
+        for member, fold in zip(self.model.members, self.folds, strict=True):
+            # With many networks the folds come round again, and a row then goes to the first.
             fresh = rows[:0] if fold.held_out is None else np.setdiff1d(fold.held_out, rows)
             if self.data.weights is not None:
                 fresh = fresh[self.data.weights[fresh] > 0]
             rows = np.concatenate([rows, fresh])
-            counts.append(len(fresh))
-        return rows, tuple(counts)
-
-    def evaluation_on(
-        self, raw: Any, targets: np.ndarray, folds: tuple[int, ...] | None = None
-    ) -> Evaluation:
-        """For targets as the networks learn them."""
-        if isinstance(outputs := self.model.task, Regression):
-            targets = targets * outputs.scale + outputs.offset
-        return Evaluation(self.model, raw, targets, folds)
+            parts.append((replace(self.model, members=[member]), len(fresh)))
+        if not len(rows):
+            return None
+        return Evaluation(self.model, self.data.raw[rows], self.data.targets[rows], tuple(parts))
 
 
 def _averaging_gain(held_out: Evaluation) -> np.ndarray | float:
@@ -175,10 +122,50 @@ def _averaging_gain(held_out: Evaluation) -> np.ndarray | float:
 
     Its squared error is theirs less their spread round it (Krogh and Vedelsby 1995).
     """
-    model, count = held_out.model, len(held_out.model.networks)
-    if held_out.folds is None or count == 1:
+    if held_out.folds is None or len(held_out.folds) == 1:
         return 1.0
     some = held_out.raw[:: len(held_out.truth) // 4000 + 1]
-    answers = [model.task.decode(model.member(i).compute(some)) for i in range(count)]
-    squares = ((held_out.truth - held_out.answers) ** 2).mean(0)
+    answers = [held_out.model.task.decode(model.compute(some)) for model, _ in held_out.folds]
+    squares = ((held_out.truth - held_out.answers.predicted) ** 2).mean(0)
     return np.sqrt(np.clip(1 - np.var(answers, 0).mean(0) / (squares + 1e-300), 0.6, 1))
+
+
+def resumed(model: Model, data: Data, changes: Settings) -> Fitting:
+    """Finish a model's interrupted run, or train it further with the settings in `changes`."""
+    if data.targets.ndim == 1 and data.targets.min() < 0:
+        raise ValueError("the data has classes that the model lacks: train a new model")
+    old, blank = model.settings or Settings(), Settings()
+    new = {
+        name: value
+        for name, value in vars(changes).items()
+        if value not in (getattr(blank, name), getattr(old, name))
+    }
+    if fixed := new.keys() - {"threads"} if model.unfinished else new.keys() & ARCHITECTURE:
+        run = "an interrupted run" if model.unfinished else "a trained model"
+        raise ValueError(
+            f"{run} keeps its {', '.join(sorted(fixed))}: leave that out, or start anew"
+        )
+    if model.unfinished and model.trained_on != data.checksum():
+        raise ValueError("the interrupted run was on other data")
+    if "optimizer" in new:
+        old = replace(old, learning_rate=None, batch_size=None, epochs=None)
+    hidden = model.networks[0].sizes[1:-1]
+    settings = replace(old, **new).over(hidden=hidden, networks=len(model.members))
+    return _going_on(model, data, model.encoder.default_settings(settings, len(data.targets)))
+
+
+def warm_started(model: Model, data: Data, settings: Settings, validation: Data | None) -> Fitting:
+    """Train a copy of a model further. Its architecture and seed stay."""
+    kept = {name: getattr(model.settings, name) for name in (*ARCHITECTURE, "seed")}
+    model = replace(model, members=copy.deepcopy(model.members))
+    return _going_on(model, data, replace(settings, **kept), validation)
+
+
+def _going_on(
+    model: Model, data: Data, settings: Settings, validation: Data | None = None
+) -> Fitting:
+    old, checksum = model.settings or Settings(), data.checksum()
+    same_folds = (old.seed, old.validation) == (settings.seed, settings.validation)
+    model.held_out_unseen &= same_folds and model.trained_on == checksum
+    model.settings, model.trained_on = settings, checksum
+    return Fitting(model, data, make_folds(data.targets, settings), validation)

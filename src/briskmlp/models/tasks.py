@@ -1,27 +1,110 @@
-"""From the user's targets to a network's, and from its outputs back to answers."""
+"""What a model predicts: one class, several labels, or numbers.
+
+A task takes the user's targets to a network's and its outputs back to answers, and chooses the
+link, the loss and the scores.
+"""
 
 import re
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from briskmlp.checks import choose
+from briskmlp.checks import whole
 from briskmlp.documents import Document, numbers, texts
+from briskmlp.network.losses import PARAMETERS, as_loss
+from briskmlp.training import metrics
+from briskmlp.training.settings import Settings
+from briskmlp.training.trainer import Verdict
 
+from .intervals import Intervals
 from .moments import moments
 
 MOST_CLASSES = 10_000
 LABEL_TYPES = r"[biuf]\d\d?|[mM]8(\[\w+\])?|[USOT]"  # as `describe` writes them
-BAND_ROWS, MOST_BANDS, MOST_ERRORS = 400, 6, 1000
+
+
+class Answers(NamedTuple):
+    """As much of a model's answers as scores and plots need, which does not grow with classes."""
+
+    predicted: np.ndarray  # class numbers, or (rows, targets) of labels or numbers
+    # With one class for each row, the probabilities of:
+    confidence: Any = None  # the predicted class,
+    likelihood: Any = None  # the true class,
+    positive: Any = None  # and the last class, which of two is the positive one
+
+
+class Task(ABC):
+    score_name: ClassVar[str]  # of a `Verdict`'s score
+    is_exclusive: ClassVar[bool] = False  # whether each row has exactly one class
+    multilabel: ClassVar[bool] = False
+    intervals: Intervals | None = None
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many outputs a network has."""
+
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """What it gives, such as "one of 3 classes"."""
+
+    @abstractmethod
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        """What `predict` gives for networks' outputs."""
+
+    @abstractmethod
+    def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers: ...
+
+    @abstractmethod
+    def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
+        """Of a network whose held-out rows gave that loss and those outputs."""
+
+    @abstractmethod
+    def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
+        """By name. Those of the baseline, which always gives the same answer, start "baseline_"."""
+
+    @abstractmethod
+    def describe(self) -> Document:
+        """For a model file. Its "kind" names the class whose `rebuild` reads it."""
+
+    def truth(self, y: np.ndarray) -> np.ndarray:
+        """A user's targets, (rows, columns), as class numbers or as (rows, targets) of floats."""
+        if y.shape[1] != self.width:
+            raise ValueError(f"y must have {self.width} values for each row, not {y.shape[1]}")
+        truth = y.astype(np.float64)
+        if not (finite := np.isfinite(truth).all(1)).all():
+            raise ValueError(f"y is missing or infinite in row {np.argmin(finite)}: drop such rows")
+        return truth
+
+    def scaled(self, truth: np.ndarray) -> np.ndarray:
+        """The targets that networks learn."""
+        return truth
+
+    def baseline(self, truth: np.ndarray) -> Any:
+        """The best answer that ignores the inputs."""
+        return truth.mean(0).tolist()
+
+    def check_baseline(self, saved: Any) -> None:
+        numbers("baselines", saved, self.width)
+
+    def probabilities(self, outputs: np.ndarray) -> np.ndarray:
+        raise ValueError("this model predicts numbers: it has intervals, not probabilities")
+
+    def interval(self, answers: np.ndarray, coverage: float) -> np.ndarray:
+        raise ValueError("this model predicts classes: it has probabilities, not intervals")
 
 
 @dataclass(frozen=True, eq=False)
-class Classification:
-    """One class for each row or, if `multilabel`, any number of them."""
+class Classification(Task):
+    """One class for each row."""
 
-    classes: np.ndarray
-    multilabel: bool = False
+    classes: np.ndarray  # sorted
+    kind: ClassVar[str] = "classes"
+    link: ClassVar[str] = "softmax"
+    score_name, is_exclusive = "accuracy", True
 
     def __post_init__(self) -> None:
         if len(self.classes) > MOST_CLASSES:
@@ -31,10 +114,19 @@ class Classification:
 
     @property
     def width(self) -> int:
-        return len(self.classes) if self.multilabel else max(len(self.classes), 2)
+        return max(len(self.classes), 2)
+
+    @property
+    def summary(self) -> str:
+        return f"one of {len(self.classes):,} classes"
+
+    def default_settings(self, settings: Settings) -> Settings:
+        if settings.output not in (None, "softmax", "sigmoid"):
+            raise ValueError(f"classes need a softmax or sigmoid output, not {settings.output}")
+        return settings.over(output=self.link, loss="cross_entropy")
 
     def encode(self, labels: np.ndarray) -> np.ndarray:
-        """Each label's place among the classes, which are sorted; -1 for a stranger."""
+        """Each label's place among the classes; -1 for a stranger."""
         try:
             places = self.classes.searchsorted(labels).astype(np.int32)
         except TypeError:
@@ -42,28 +134,69 @@ class Classification:
         places[self.classes.take(places, mode="clip") != labels] = -1
         return places
 
+    def truth(self, y: np.ndarray) -> np.ndarray:
+        if y.shape[1] != 1:
+            raise ValueError(f"y must have 1 value for each row, not {y.shape[1]}")
+        return self.encode(y[:, 0])
+
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
-        probabilities = outputs.astype(np.float64)
-        if self.multilabel:
-            return probabilities
         if len(self.classes) == 1:
-            return np.ones((len(probabilities), 1))
+            return np.ones((len(outputs), 1))
+        probabilities = outputs.astype(np.float64)
         probabilities += 1e-300  # sigmoid outputs may all be 0
         probabilities /= np.add.reduce(probabilities, 1, keepdims=True)
         return probabilities
 
+    def choose(self, outputs: np.ndarray) -> np.ndarray:
+        """The number of each row's predicted class."""
+        return outputs[:, : len(self.classes)].argmax(1)
+
     def decode(self, outputs: np.ndarray) -> np.ndarray:
-        if self.multilabel:
-            return (outputs > 0.5).astype(np.int64)
-        return self.classes.take(outputs.argmax(1), mode="clip")
+        return self.classes.take(self.choose(outputs))
+
+    def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers:
+        p, predicted, rows = (
+            self.probabilities(outputs),
+            self.choose(outputs),
+            np.arange(len(truth)),
+        )
+        likelihood = np.where(truth >= 0, p[rows, truth], 0)
+        return Answers(predicted, p[rows, predicted], likelihood, p[:, -1].copy())
+
+    def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
+        """The error is the Brier score, which one confident mistake cannot swamp."""
+        brier = metrics.squared_errors(targets[:, None] == np.arange(self.width), outputs, weights)
+        return Verdict(loss, brier.sum(), metrics.accuracy(targets, outputs.argmax(1), weights))
+
+    def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
+        usual = self.baseline(truth) if baseline is None else baseline
+        recall, f1 = metrics.class_averages(truth, answers.predicted, len(self.classes))
+        scores = {
+            "accuracy": metrics.accuracy(truth, answers.predicted),
+            "baseline_accuracy": metrics.accuracy(truth, usual),
+            "balanced_accuracy": recall,
+            "macro_f1": f1,
+            "log_loss": metrics.log_loss(answers.likelihood),
+        }
+        negatives, positives = answers.positive[truth == 0], answers.positive[truth == 1]
+        if len(self.classes) == 2 and len(negatives) and len(positives):
+            scores["roc_auc"] = metrics.roc_auc(negatives, positives)
+        return scores
+
+    def baseline(self, truth: np.ndarray) -> Any:
+        return int(np.bincount(truth[truth >= 0], minlength=1).argmax())
+
+    def check_baseline(self, saved: Any) -> None:
+        if whole("baseline", saved, 0) >= len(self.classes):
+            raise ValueError(f"its baseline, {saved}, is not one of its classes")
 
     def describe(self) -> Document:
         dtype = self.classes.dtype
         values = self.classes.astype(np.int64) if dtype.kind in "mM" else self.classes
         cells = [x.item() if isinstance(x, np.generic) else x for x in values.tolist()]
         return {
-            "kind": "labels" if self.multilabel else "classes",
-            "classes": [x if isinstance(x, str | int | float) else _text(x) for x in cells],
+            "kind": self.kind,
+            "classes": [x if isinstance(x, str | int | float) else label_text(x) for x in cells],
             "type": dtype.str[1:] if dtype.kind in "biufmM" else dtype.kind,
         }
 
@@ -73,87 +206,135 @@ class Classification:
         texts("labels", [x for x in labels if not isinstance(x, int | float)])
         if not (isinstance(labels, list) and labels and re.fullmatch(LABEL_TYPES, saved["type"])):
             raise ValueError("its classes are not a list of labels of a known type")
-        multilabel = choose("kind of output", saved["kind"], {"classes": False, "labels": True})
         labels = [label.encode() for label in labels] if saved["type"] == "S" else labels
-        return cls(np.array(labels, saved["type"]), multilabel)
+        return cls(np.array(labels, saved["type"]))
 
 
-def _text(label: object) -> str:
+def label_text(label: object) -> str:
     return label.decode() if isinstance(label, bytes) else str(label)
 
 
+class Multilabel(Classification):
+    """Any number of labels for each row, as a row of 0 and 1."""
+
+    kind, link, multilabel, is_exclusive = "labels", "sigmoid", True, False
+    truth, baseline, check_baseline = Task.truth, Task.baseline, Task.check_baseline
+
+    @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    @property
+    def summary(self) -> str:
+        return f"any of {len(self.classes):,} labels"
+
+    def probabilities(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs.astype(np.float64)
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        return (outputs > 0.5).astype(np.int64)
+
+    def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers:
+        return Answers(outputs > 0.5)
+
+    def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
+        brier = metrics.squared_errors(targets, outputs, weights).sum()
+        return Verdict(loss, brier, metrics.accuracy(targets, outputs > 0.5, weights))
+
+    def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
+        """The baseline gives the labels that most rows have."""
+        usual = np.asarray(self.baseline(truth) if baseline is None else baseline) > 0.5
+        return {
+            "accuracy": metrics.accuracy(truth, answers.predicted),
+            "baseline_accuracy": metrics.accuracy(truth, usual),
+        }
+
+
 @dataclass(frozen=True, eq=False)
-class Regression:
+class Regression(Task):
     """answer = output * scale + offset, for each of one or more targets."""
 
     offset: np.ndarray
     scale: np.ndarray
-    # For intervals, from held-out rows in bands of similar prediction:
-    centres: np.ndarray | None = None  # (targets, bands): each band's median prediction
-    errors: np.ndarray | None = None  # (targets, bands, n): truth less prediction, sorted
+    intervals: Intervals | None = None
+    kind: ClassVar[str] = "numbers"
+    score_name = "R²"
+
+    @staticmethod
+    def default_settings(settings: Settings) -> Settings:
+        settings = settings.over(loss="squared")
+        return settings.over(output=as_loss(settings.loss, settings.given(*PARAMETERS)).link)
 
     @classmethod
-    def learn(cls, Y: np.ndarray, weights: np.ndarray | None, output: str) -> Self:
-        """Scale targets (rows, targets) to where the output activation can reach them."""
-        if output == "exp":
+    def learn(cls, Y: np.ndarray, weights: np.ndarray | None, link: str | None) -> Self:
+        """Scale targets (rows, targets) to where that output activation can reach them."""
+        if link == "exp":
             if Y.min() < 0:
-                raise ValueError(f"the poisson loss needs targets of 0 or more, not {Y.min():g}")
+                raise ValueError(
+                    f"the poisson and tweedie losses need targets of 0 or more, not {Y.min():g}"
+                )
             mean = np.average(Y, 0, weights)
             return cls(0 * mean, np.where(mean > 0, mean, 1))
-        if output == "identity":
+        if link == "identity":
             return cls(*moments(Y, weights))
         low, span = Y.min(0), np.where(np.ptp(Y, axis=0) > 0, np.ptp(Y, axis=0), 1)
         return cls(low.astype(np.float64), span.astype(np.float64))
+
+    @classmethod
+    def unscaled(cls, width: int) -> Self:
+        return cls(np.zeros(width), np.ones(width))
 
     @property
     def width(self) -> int:
         return len(self.offset)
 
-    def encode(self, Y: np.ndarray) -> np.ndarray:
-        if Y.shape[1] != self.width:
-            raise ValueError(f"the model has {self.width} targets, but y has {Y.shape[1]}")
-        return ((Y - self.offset) / self.scale).astype(np.float32, order="C")
+    @property
+    def summary(self) -> str:
+        return "a number" if self.width == 1 else f"{self.width:,} numbers"
+
+    def scaled(self, truth: np.ndarray) -> np.ndarray:
+        if truth.shape[1] != self.width:
+            raise ValueError(f"the model has {self.width} targets, but y has {truth.shape[1]}")
+        return ((truth - self.offset) / self.scale).astype(np.float32, order="C")
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         answers = outputs * self.scale + self.offset
         return answers[:, 0] if len(self.offset) == 1 else answers
 
-    def calibrated(self, answers: np.ndarray, errors: np.ndarray) -> Self:
-        """With intervals from the errors of answers on held-out rows, both (rows, targets)."""
-        bands = min(max(len(answers) // BAND_ROWS, 1), MOST_BANDS)
-        size = len(answers) // bands
-        order = np.argsort(answers, 0, kind="stable")[: bands * size]
-        answers = np.take_along_axis(answers, order, 0).T.reshape(-1, bands, size)
-        errors = np.take_along_axis(errors, order, 0).T.reshape(-1, bands, size)
-        kept = np.linspace(0, size + 1, min(size, MOST_ERRORS) + 2)[1:-1].round().astype(int) - 1
-        return replace(self, centres=np.median(answers, 2), errors=np.sort(errors, 2)[..., kept])
+    def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers:
+        return Answers(self.decode(outputs).reshape(len(outputs), -1))
+
+    def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
+        return Verdict(loss, loss, metrics.r2(targets, outputs, weights))
+
+    def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
+        usual = self.baseline(truth) if baseline is None else baseline
+        return {
+            "rmse": metrics.rmse(truth, answers.predicted),
+            "baseline_rmse": metrics.rmse(truth, np.asarray(usual)),
+            "mae": float(np.abs(answers.predicted - truth).mean()),
+            "r2": metrics.r2(truth, answers.predicted),
+        }
 
     def interval(self, answers: np.ndarray, coverage: float) -> np.ndarray:
-        """Lower and upper bounds along a new last axis: split conformal prediction, by band."""
-        if self.centres is None or self.errors is None:
+        if self.intervals is None:
             raise ValueError(
                 "intervals come from rows held out of training, and this model had none: train "
                 "on 30 rows or more with the default recipe, early_stopping=True or validation data"
             )
-        if not 0 < coverage < 1:
-            raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}")
-        tails = (1 - coverage) / 2, (1 + coverage) / 2
-        lows, highs = np.quantile(self.errors, tails, 2, method="weibull")  # (targets, bands)
-        bounds = np.empty((len(answers), self.width, 2))
-        for j, column in enumerate(answers.reshape(len(answers), self.width).T):
-            bounds[:, j, 0] = column + np.interp(column, self.centres[j], np.minimum(lows[j], 0))
-            bounds[:, j, 1] = column + np.interp(column, self.centres[j], np.maximum(highs[j], 0))
-        return bounds.reshape(*answers.shape, 2)
+        return self.intervals.around(answers, coverage)
 
     def describe(self) -> Document:
-        return {"kind": "numbers", **vars(self)}
+        intervals = self.intervals and self.intervals.describe()
+        return {"kind": self.kind, **vars(self), "intervals": intervals}
 
     @classmethod
-    def rebuild(cls, saved: dict[str, Any]) -> Self:
+    def rebuild(cls, saved: Document) -> Self:
         offset = numbers("targets' offsets", saved["offset"], None)
-        scale = numbers("targets' scales", saved["scale"], len(offset))
-        if saved["centres"] is None:
-            return cls(offset, scale)
-        centres = numbers("intervals", saved["centres"], len(offset), None)
-        errors = numbers("intervals", saved["errors"], len(offset), centres.shape[1], None)
-        return cls(offset, scale, centres, errors)
+        task = cls(offset, numbers("targets' scales", saved["scale"], len(offset)))
+        if saved["intervals"] is None:
+            return task
+        return replace(task, intervals=Intervals.rebuild(saved["intervals"], len(offset)))
+
+
+TASKS: dict[str, Any] = {task.kind: task for task in (Classification, Multilabel, Regression)}

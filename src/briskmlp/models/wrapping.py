@@ -1,17 +1,14 @@
 """A bare network as a model, for the commands and exports that work on models."""
 
-import os
-
 import numpy as np
 
-from briskmlp import documents
 from briskmlp.data.catalogue import CATALOGUE
-from briskmlp.network import saving
-from briskmlp.network.functions import SOFTMAX
+from briskmlp.documents import Document
+from briskmlp.network.activations import SOFTMAX
 from briskmlp.network.network import Network
 
 from .images.encoder import ImageEncoder
-from .model import Model
+from .model import Member, Model
 from .tables.encoder import TableEncoder
 from .tasks import Classification, Regression
 
@@ -26,8 +23,8 @@ EMNIST_LABELS = {
 class EmnistNetwork(Network):
     """A network that was fed EMNIST's images as they are stored: transposed."""
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        documents.write(path, "network", {"emnist": True, **saving.describe(self)})
+    def describe(self) -> Document:
+        return {"emnist": True, **super().describe()}
 
 
 def as_model(trained: Network | Model) -> Model:
@@ -37,19 +34,21 @@ def as_model(trained: Network | Model) -> Model:
     if trained.output is not SOFTMAX:
         return as_numbers_model(trained)
     return Model(
-        TableEncoder(trained.sizes[0]), [trained], Classification(np.arange(trained.sizes[-1]))
+        TableEncoder(trained.sizes[0]),
+        [Member(trained)],
+        Classification(np.arange(trained.sizes[-1])),
     )
 
 
 def as_numbers_model(network: Network) -> Model:
     inputs, *_, outputs = network.sizes
-    return Model(TableEncoder(inputs), [network], Regression(np.zeros(outputs), np.ones(outputs)))
+    return Model(TableEncoder(inputs), [Member(network)], Regression.unscaled(outputs))
 
 
 def as_image_model(trained: Network | Model) -> Model:
     """A network with 784 inputs is taken for a digit recogniser, fed pixels from 0 to 1."""
     if isinstance(trained, Model):
-        if not isinstance(trained.encoder, ImageEncoder):
+        if not trained.encoder.takes_pictures:
             raise ValueError("this model takes a table, not pictures")
         return trained
     inputs, *_, outputs = trained.sizes
@@ -60,9 +59,9 @@ def as_image_model(trained: Network | Model) -> Model:
     network, labels = trained.copy(), np.arange(outputs)
     network.input_scales[:] /= 255
     if not isinstance(trained, EmnistNetwork):
-        return Model(ImageEncoder("mnist", (SIDE, SIDE)), [network], Classification(labels))
+        return Model(ImageEncoder("mnist", (SIDE, SIDE)), [Member(network)], Classification(labels))
     upright, parameters = np.arange(inputs).reshape(SIDE, SIDE).T.ravel(), network.parameters
     parameters.weights[0][:] = parameters.weights[0][:, upright]
     network.parameters, network.input_scales[:] = parameters, network.input_scales[upright]
     classes = Classification(np.array(EMNIST_LABELS.get(outputs, labels)))
-    return Model(ImageEncoder("emnist", (SIDE, SIDE)), [network], classes)
+    return Model(ImageEncoder("emnist", (SIDE, SIDE)), [Member(network)], classes)

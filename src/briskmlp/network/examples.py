@@ -14,7 +14,7 @@ from briskmlp.engine.step.readers import (
 )
 from briskmlp.engine.stepper import Examples
 
-from .functions import SIGMOID, SOFTMAX, Activation
+from .activations import SIGMOID, SOFTMAX, Activation
 
 MOST_ROWS = 2**31 - 1
 
@@ -35,6 +35,20 @@ def as_numbers(name: str, values: Any) -> np.ndarray:
 
 def is_dask(X: Any) -> bool:
     return hasattr(X, "compute_chunk_sizes")  # xarray and Dask's frames have the commoner names
+
+
+def from_dask(X: Any, dtype: np.dtype) -> np.ndarray:
+    """A Dask array in a temporary file, for mini-batches, which must be taken one after another."""
+    from briskmlp.training import cluster
+
+    X = cluster.in_rows(X)
+    if not X.size:
+        return np.empty(X.shape)
+    out, first = scratch_array(X.shape, X.dtype if X.dtype == np.uint8 else dtype), 0
+    for block in cluster.fetch(X):
+        out[first : first + len(block)] = block
+        first += len(block)
+    return out
 
 
 def as_rows(X: Any, width: int, dtype: np.dtype) -> Rows:

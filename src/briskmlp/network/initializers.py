@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from briskmlp.checks import choose
 
-from .functions import Activation
+from .activations import Activation
 
 Start = tuple[np.ndarray, np.ndarray]
 

@@ -2,34 +2,45 @@
 
 import os
 import secrets
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from briskmlp import documents
 from briskmlp.checks import number, pair, whole
-from briskmlp.engine import stepper as stepping
+from briskmlp.documents import Document
 from briskmlp.engine.layers.layout import Layout, lay_out
 from briskmlp.engine.machine import Machine
 from briskmlp.engine.step.readers import NotFinite, Rows
-from briskmlp.engine.stepper import Examples, Stepper
+from briskmlp.engine.stepper import Examples, differentiate, measure
+from briskmlp.training.lbfgs import LbfgsRun
 from briskmlp.training.optimizers import Optimizer, Rprop
-from briskmlp.training.run import Plan, Result, Run, Steps
-from briskmlp.training.state import OptimizerState, State
+from briskmlp.training.run import Result, Run
+from briskmlp.training.settings import Settings
+from briskmlp.training.state import State
+from briskmlp.training.stopping import Watching
+from briskmlp.training.trainer import train_one
 
-from . import functions, saving
-from .examples import as_examples, as_numbers, as_rows, is_dask
-from .functions import SIGMOID, SOFTMAX, SQUARED, Activation, Loss, as_activation, as_loss
+from . import saving
+from .activations import SIGMOID, SOFTMAX, Activation, as_activation
+from .examples import as_examples, as_numbers, as_rows, as_weights, from_dask, is_dask
 from .initializers import initialize
+from .losses import SQUARED, Loss, as_loss, objective
 from .parameters import Parameters
 
-if TYPE_CHECKING:
-    from briskmlp.training.cluster import Chunks
-
 MOST_WEIGHTS = 500_000_000
+
+
+class OptimizerState(NamedTuple):
+    """An optimiser, the updates that it has made, and the arrays that it keeps, by name."""
+
+    optimizer: Optimizer
+    step: int
+    slots: dict[str, Parameters]
 
 
 class Network:
@@ -44,6 +55,7 @@ class Network:
         seed: Decides the starting weights, and every shuffle and dropout mask after them.
         initializer: "nguyen_widrow", "uniform", "glorot" or "he". "auto" suits the activation.
         label_smoothing: How much of each cross-entropy target is spread over all classes.
+        loss_parameters: `quantile` for the quantile loss, or `power` for the tweedie loss.
     """
 
     def __init__(
@@ -57,20 +69,22 @@ class Network:
         *,
         initializer: str = "auto",
         label_smoothing: float = 0.0,
+        **loss_parameters: float,
     ) -> None:
         self.sizes = _as_sizes(sizes)
         self.hidden = _as_hidden(activation, len(self.sizes) - 2)
-        self.output, self.loss_function = as_activation(output), as_loss(loss)
+        self.output, self.loss_function = as_activation(output), as_loss(loss, loss_parameters)
         if SOFTMAX in self.hidden or (self.output is SOFTMAX and self.sizes[-1] < 2):
             raise ValueError("softmax is for an output layer of two or more units")
         self.seed = secrets.randbits(63) if seed is None else whole("seed", seed, 0)
         self.label_smoothing = number("label_smoothing", label_smoothing, below=1)
-        self.objective = functions.objective(
+        self.objective = objective(
             self.output, self.loss_function, self.sizes[-1], self.label_smoothing
         )
         layout = _checked_layout(self.sizes, dtype)
         self.dtype, self.state = layout.dtype, State.blank(layout)
         self.result: Result | None = None  # of the latest `train`, finished or not
+        self._training = threading.RLock()  # a second thread that trains waits its turn
         first = self.hidden[0] if self.hidden else self.output
         weights, biases = zip(*initialize(initializer, self.sizes, first, self.seed), strict=True)
         layout.pack(weights, biases, self.state.flat)
@@ -78,11 +92,12 @@ class Network:
     @property
     def parameters(self) -> Parameters:
         """A copy of the weights and biases. Assign to it to change them."""
-        return self.state.read(self.state.flat)
+        return self._read(self.state.flat)
 
     @parameters.setter
     def parameters(self, parameters: Parameters) -> None:
-        self.state.write(self.state.flat, parameters)
+        self._check(parameters)
+        self.state.layout.pack(parameters.weights, parameters.biases, self.state.flat)
 
     @property
     def input_scales(self) -> np.ndarray:
@@ -92,11 +107,27 @@ class Network:
     @property
     def optimizer_state(self) -> OptimizerState | None:
         """A copy of the optimiser's state; None before training. Assign to it to change it."""
-        return self.state.get_optimizer()
+        state = self.state
+        if state.optimizer is None:
+            return None
+        slots = dict(zip(state.optimizer.slots(), map(self._read, state.slots), strict=True))
+        return OptimizerState(state.optimizer, int(state.clock["step"]), slots)
 
     @optimizer_state.setter
     def optimizer_state(self, new: OptimizerState | None) -> None:
-        self.state.set_optimizer(new)
+        state = self.state
+        if new is None:
+            state.optimizer, state.slots = None, state.slots[:0]
+            return
+        names, step = new.optimizer.slots(), whole("step", new.step, 0)
+        if new.slots.keys() != names.keys():
+            raise ValueError(f"{new.optimizer.name} keeps {list(names)}, not {list(new.slots)}")
+        for slot in new.slots.values():
+            self._check(slot)
+        state.adopt(new.optimizer)
+        state.clock["step"] = step
+        for name, flat in zip(names, state.slots, strict=True):
+            state.layout.pack(new.slots[name].weights, new.slots[name].biases, flat)
 
     @cached_property
     def machine(self) -> Machine:
@@ -126,17 +157,17 @@ class Network:
     def loss(self, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The mean over rows. Cross-entropy sums over a row's outputs; other losses average."""
         examples = self.examples(X, Y, sample_weight)
-        return stepping.measure(self.machine, self.objective, examples, None)()
+        return measure(self.machine, self.objective, examples, None)()
 
     def gradient(
         self, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Parameters:
         """The gradient of `loss` by the parameters."""
         examples = self.examples(X, Y, sample_weight)
-        loss, flat = stepping.differentiate(self.machine, self.objective, examples, None)()
+        loss, flat = differentiate(self.machine, self.objective, examples, None)()
         if loss == np.inf:
             raise ValueError("the loss overflows, and so has no gradient: scale the data")
-        return self.state.read(flat)
+        return self._read(flat)
 
     def train(
         self,
@@ -183,83 +214,106 @@ class Network:
         if isinstance(error_threshold, str) and error_threshold == "auto":
             known_scale = self.output is SIGMOID and self.loss_function is SQUARED
             error_threshold = 0.01 if known_scale else None
-        plan = Plan(
-            optimizer,
-            epochs=epochs,
-            steps=steps,
+        if not isinstance(optimizer, Optimizer):
+            raise ValueError(f"optimizer must be an Rprop, SGD or Adam, not {optimizer!r}")
+        if epochs is not None and steps is not None:
+            raise ValueError("give epochs or steps, not both")
+        settings = Settings(
+            optimizer=optimizer,
+            epochs=1000 if epochs is None else epochs,
             batch_size=batch_size,
             error_threshold=error_threshold,
-            patience=patience,
             l2=l2,
             dropout=dropout,
             scale_rate=scale_rate,
-            shuffle=shuffle,
+            shuffle=bool(shuffle),
             threads=threads,
         )
-        log_every = None if log_every is None else whole("log_every", log_every)
+        steps = None if steps is None else whole("steps", steps, 0)
+        watching = Watching(validation is not None, patience, callback, log_every)
         held_out = None if validation is None else self.examples(*pair("validation", validation))
-        examples: Examples | Chunks
-        if is_dask(X) and batch_size is None:
-            from briskmlp.training import cluster
-
-            examples = cluster.Chunks(X, Y, sample_weight)
-        else:
-            examples = self.examples(X, Y, sample_weight)
-        state_before, result_before = self.state.snapshot(), self.result
-        try:
-            run = self.start(examples, plan, held_out, resume)
-            run.callback, run.log_every = callback, log_every
-            return run.advance()
-        except NotFinite:  # found while training, to spare the data a pass of its own
-            self.state.restore(state_before)
-            self.result = result_before
-            raise
+        validate = held_out and measure(self.machine, self.objective, held_out, settings.threads)
+        with self._training:
+            state_before, result_before = self.state.snapshot(), self.result
+            try:
+                if is_dask(X) and batch_size is None:
+                    run = self._start_on_cluster(X, Y, sample_weight, settings, steps, resume)
+                else:
+                    run = self.start(self.examples(X, Y, sample_weight), settings, steps, resume)
+                return train_one(run, watching, validate)
+            except NotFinite:  # found while training, to spare the data a pass of its own
+                self.state.restore(state_before)
+                self.result = result_before
+                raise
 
     def examples(self, X: Any, Y: Any, sample_weight: Any = None) -> Examples:
         """Checked data, for `start`."""
-        if is_dask(X):
-            from briskmlp.training import cluster
-
-            X = cluster.to_disk(X, self.dtype)
+        X = from_dask(X, self.dtype) if is_dask(X) else X
         return as_examples(X, Y, sample_weight, self.sizes, self.output, self.dtype)
 
     def start(
-        self, examples: "Examples | Chunks", plan: Plan, held_out: Examples | None, resume: bool
+        self, examples: Examples, settings: Settings, steps: int | None = None, resume: bool = False
     ) -> Run:
-        """Set a training run up, for a caller that takes it a few steps at a time."""
-        state, machine, objective, rows = self.state, self.machine, self.objective, examples.length
-        plan.epoch_steps(rows)  # refuses Rprop on mini-batches, before anything has changed
-        if not (resume and self.result and self.result.reason is None):
-            self.result = Result()
-        state.adopt(plan.optimizer)
-        state.align(rows, plan.batch_size, fresh=plan.steps is None and not self.result.steps)
-        method = plan.method(state, self.seed % 2**63)
-        stepper: Steps
-        if isinstance(examples, Examples):
-            stepper = Stepper(machine, objective, examples, method, state.clock, plan.threads)
-            loss = stepping.measure(machine, objective, examples, plan.threads)
-        else:
-            stepper, loss = examples.stepper(self, method), partial(examples.loss, self)
-        held_out_loss = held_out and stepping.measure(machine, objective, held_out, plan.threads)
-        return Run(state, plan, self.result, rows, stepper, loss, held_out_loss)
+        """Set a training run up, for a `Trainer` to take to its end."""
+        kind = LbfgsRun if settings.optimizer == "lbfgs" else Run
+        return kind(self, examples, settings, steps, resume)
+
+    def _start_on_cluster(self, X: Any, Y: Any, weights: Any, *rest: Any) -> Run:
+        from briskmlp.training import cluster
+
+        X = cluster.in_rows(X)
+        weights = as_weights(weights, len(X), np.dtype(np.float64))
+        return cluster.ClusterRun(self, cluster.Chunks(X, Y, weights), *rest)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the network, with all that training needs to go on: JSON if the name ends in
         .json, and otherwise safetensors."""
-        documents.write(path, "network", saving.describe(self))
+        documents.write(path, "network", self.describe())
 
-    def copy(self) -> "Network":
+    def describe(self) -> Document:
+        """The network as docs/model-files.md lays it out."""
+        return {
+            "sizes": self.sizes,
+            "activation": list(map(saving.describe_function, self.hidden)),
+            "output": saving.describe_function(self.output),
+            "loss": saving.describe_function(self.loss_function),
+            "label_smoothing": self.label_smoothing,
+            "dtype": self.dtype.name,
+            "seed": self.seed,
+            **saving.describe_state(self.state, self.result),
+        }
+
+    @classmethod
+    def rebuild(cls, saved: Document, own: Mapping[str, Any]) -> Self:
+        """From `describe`. `own` holds the user's own "activation", "output" and "loss"."""
+        sizes = Parameters(saved["parameters"]["weights"], saved["parameters"]["biases"]).sizes
+        if list(sizes) != list(saved["sizes"]):
+            raise ValueError(f"its layers are said to be {saved['sizes']}, but are {list(sizes)}")
+        network = cls(
+            sizes,
+            [saving.find_function(each, "activation", own) for each in saved["activation"]],
+            saving.find_function(saved["output"], "output", own),
+            saving.find_function(saved["loss"], "loss", own),
+            saved["dtype"],
+            saved["seed"],
+            label_smoothing=saved["label_smoothing"],
+        )
+        network.result = saving.restore_state(network.state, saved)
+        return network
+
+    def copy(self) -> Self:
         """Another network with these weights, and no optimiser state."""
         other = object.__new__(type(self))
         vars(other).update(vars(self), state=State.blank(self.state.layout), result=None)
         vars(other).pop("machine", None)
+        other._training = threading.RLock()
         other.state.flat[:] = self.state.flat
         other.state.clock["epoch"] = self.state.clock["epoch"]  # so that shuffles do not repeat
         return other
 
     def __reduce__(self) -> tuple[Any, ...]:
         own = {"activation": list(self.hidden), "output": self.output, "loss": self.loss_function}
-        return saving.rebuild, (type(self), saving.describe(self), own)
+        return type(self).rebuild, (self.describe(), own)
 
     def __repr__(self) -> str:
         hidden = [activation.name for activation in self.hidden]
@@ -268,6 +322,14 @@ class Network:
             f"Network({list(self.sizes)}, activation={shown!r}, output={self.output.name!r}, "
             f"loss={self.loss_function.name!r}, dtype={self.dtype.name!r})"
         )
+
+    def _read(self, flat: np.ndarray) -> Parameters:
+        return Parameters(*self.state.layout.unpack(flat))
+
+    def _check(self, parameters: object) -> None:
+        if not isinstance(parameters, Parameters):
+            raise ValueError(f"expected Parameters, not {type(parameters).__name__}")
+        parameters.check_fit(self.state.layout)
 
     def _through(self, X: Any, compute: Callable[[Rows], list[np.ndarray]]) -> list[np.ndarray]:
         data = X if isinstance(X, Rows) or hasattr(X, "tocsr") else as_numbers("X", X)

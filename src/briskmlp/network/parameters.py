@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from briskmlp.engine.layers.layout import Layout
+
 
 def _elementwise(operation: Callable[[Any, Any], np.ndarray]) -> Callable[..., "Parameters"]:
     def method(self: "Parameters", other: "Parameters | float") -> "Parameters":
@@ -90,3 +92,11 @@ class Parameters:
 
     def __repr__(self) -> str:
         return f"<Parameters of a {'-'.join(map(str, self.sizes))} network, {self.flat.dtype}>"
+
+    def check_fit(self, layout: Layout) -> None:
+        """Raise unless these could be the parameters of a network with that layout."""
+        sizes = (layout.layers[0].inputs, *(layer.outputs for layer in layout.layers))
+        if self.sizes != sizes:
+            raise ValueError(f"the network's layers are {sizes}, not {self.sizes}")
+        if not np.abs(self.flat).max() <= np.finfo(layout.dtype).max:
+            raise ValueError("the parameters hold NaN or infinity")

@@ -1,9 +1,9 @@
-"""A network to a document and back. Documents do not depend on the CPU's weight layout."""
+"""The parts of a network as documents, which do not depend on the CPU's weight layout."""
 
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,48 +13,25 @@ from briskmlp.training.optimizers import OPTIMIZERS, Optimizer
 from briskmlp.training.run import Result
 from briskmlp.training.state import State
 
-from .functions import Activation, Loss
+from .activations import Activation
+from .losses import Loss, as_loss
 from .parameters import Parameters
-
-if TYPE_CHECKING:
-    from .network import Network
 
 PROBES = (0.15, 0.4, 0.85, 2.5, -1.5)  # where a user's function is sampled, to know it again
 
 
-def describe(network: "Network") -> Document:
-    state, optimizer = network.state, network.state.optimizer
+def describe_state(state: State, result: Result | None) -> Document:
     clock = dict(zip(state.clock.dtype.names, state.clock.item(), strict=True))
     return {
-        "sizes": network.sizes,
-        "activation": [_describe_function(function) for function in network.hidden],
-        "output": _describe_function(network.output),
-        "loss": _describe_function(network.loss_function),
-        "label_smoothing": network.label_smoothing,
-        "dtype": network.dtype.name,
-        "seed": network.seed,
         "clock": {name: _number(value) for name, value in clock.items()},
-        "parameters": _describe_numbers(state, state.flat),
-        "optimizer": optimizer and _describe_optimizer(state, optimizer),
-        "result": network.result and _describe_result(state, network.result),
+        "parameters": _describe_flat(state, state.flat),
+        "optimizer": state.optimizer and _describe_optimizer(state, state.optimizer),
+        "result": result and _describe_result(state, result),
     }
 
 
-def rebuild(kind: type["Network"], document: Document, own: Mapping[str, Any]) -> "Network":
-    """`own` holds the user's own functions, under "activation", "output" and "loss"."""
-    sizes = Parameters(document["parameters"]["weights"], document["parameters"]["biases"]).sizes
-    if list(sizes) != list(document["sizes"]):
-        raise ValueError(f"its layers are said to be {document['sizes']}, but are {list(sizes)}")
-    network = kind(
-        sizes,
-        [_find_function(saved, "activation", own) for saved in document["activation"]],
-        _find_function(document["output"], "output", own),
-        _find_function(document["loss"], "loss", own),
-        document["dtype"],
-        document["seed"],
-        label_smoothing=document["label_smoothing"],
-    )
-    state = network.state
+def restore_state(state: State, document: Document) -> Result | None:
+    """Fill `state` in, and return the latest run's result."""
     _fill(state, state.flat, document["parameters"])
     if saved := document["optimizer"]:
         optimizer = choose("optimizer", saved["name"], OPTIMIZERS)(**saved["settings"])
@@ -65,15 +42,14 @@ def rebuild(kind: type["Network"], document: Document, own: Mapping[str, Any]) -
         value = document["clock"][name]
         is_float = state.clock.dtype[name].kind == "f"
         state.clock[name] = float(value) if is_float else whole(f"the clock's {name}", value, 0)
-    network.result = _rebuild_result(state, document["result"]) if document["result"] else None
-    return network
+    return _rebuild_result(state, document["result"]) if document["result"] else None
 
 
 def _number(value: float) -> float | str:
     return value if math.isfinite(value) else str(value)  # JSON has no infinity
 
 
-def _describe_numbers(state: State, flat: np.ndarray) -> Document:
+def _describe_flat(state: State, flat: np.ndarray) -> Document:
     weights, biases = state.layout.unpack(flat)
     return {
         "input_scales": flat[: weights[0].shape[1]].copy(),
@@ -87,12 +63,14 @@ def _describe_optimizer(state: State, optimizer: Optimizer) -> Document:
     return {
         "name": optimizer.name,
         "settings": dataclasses.asdict(optimizer),
-        "slots": {name: _describe_numbers(state, slot) for name, slot in slots},
+        "slots": {name: _describe_flat(state, slot) for name, slot in slots},
     }
 
 
 def _fill(state: State, flat: np.ndarray, saved: Document) -> None:
-    state.write(flat, Parameters(saved["weights"], saved["biases"]))
+    parameters = Parameters(saved["weights"], saved["biases"])
+    parameters.check_fit(state.layout)
+    state.layout.pack(parameters.weights, parameters.biases, flat)
     inputs = state.layout.layers[0].inputs
     flat[:inputs] = numbers("input scales", saved["input_scales"], inputs)
 
@@ -102,7 +80,7 @@ def _describe_result(state: State, result: Result) -> Document:
         "error": _number(result.error),
         "history": list(map(_number, result.history)),
         "validation_history": list(map(_number, result.validation_history)),
-        "best": None if result.best is None else _describe_numbers(state, result.best),
+        "best": None if result.best is None else _describe_flat(state, result.best),
     }
 
 
@@ -122,8 +100,11 @@ def _rebuild_result(state: State, saved: Document) -> Result:
     return result
 
 
-def _describe_function(function: Activation | Loss) -> str | Document:
-    return function.name if function.built_in else {"own": _sample(function)}
+def describe_function(function: Activation | Loss) -> str | Document:
+    if not function.built_in:
+        return {"own": _sample(function)}
+    parameters = dict(getattr(function, "parameters", ()))
+    return {"name": function.name, "parameters": parameters} if parameters else function.name
 
 
 def _sample(function: Activation | Loss) -> list[float | str]:
@@ -138,9 +119,11 @@ def _sample(function: Activation | Loss) -> list[float | str]:
     return [_number(at(x)) for x in PROBES]
 
 
-def _find_function(saved: str | Document, role: str, own: Mapping[str, Any]) -> Any:
+def find_function(saved: str | Document, role: str, own: Mapping[str, Any]) -> Any:
     if isinstance(saved, str):
         return saved
+    if "parameters" in saved:
+        return as_loss(saved["name"], saved["parameters"])
     kind = Loss if role == "loss" else Activation
     given = [x for value in own.values() for x in (value if isinstance(value, list) else [value])]
     candidates = [function for function in (own.get(role), *given) if isinstance(function, kind)]

@@ -30,7 +30,7 @@ def class_panels(evaluation: Evaluation) -> Iterator[tuple[str, Panel]]:
             f" Left out, and scored as wrong: {counted(strangers, 'row')} "
             "of classes that the model does not know."
         )
-    said = np.bincount(evaluation.answers.argmax(1), minlength=len(names))
+    said = np.bincount(evaluation.answers.predicted, minlength=len(names))
     table, _ = _class_table("Class", names, counts.diagonal(), counts.sum(1), said)
     yield "confusion", Panel("Confusion matrix", note, _matrix(counts, shown, names), table)
     if len(names) > FEW_CLASSES and len(pairs):
@@ -44,7 +44,11 @@ def class_panels(evaluation: Evaluation) -> Iterator[tuple[str, Panel]]:
 
 def label_panel(evaluation: Evaluation) -> Panel:
     """For a multi-label model."""
-    names, said, actual = evaluation.model.classes_, evaluation.answers > 0.5, evaluation.truth > 0
+    names, said, actual = (
+        evaluation.model.classes_,
+        evaluation.answers.predicted,
+        evaluation.truth > 0,
+    )
     table, f1 = _class_table("Label", names, (said & actual).sum(0), actual.sum(0), said.sum(0))
     order = np.argsort(f1)[: np.isfinite(f1).sum()]
     labels = [f"Label {name}" for name in names[order]]

@@ -34,7 +34,7 @@ def weights_panel(model: Model, shape: tuple[int, int]) -> Panel:
 
 def mistakes_panel(evaluation: Evaluation, shape: tuple[int, int]) -> Panel | None:
     names, truth = evaluation.model.classes_, evaluation.truth
-    said, confidence = evaluation.answers.argmax(1), evaluation.answers.max(1)
+    said, confidence = evaluation.answers.predicted, evaluation.answers.confidence
     wrong = np.flatnonzero(said != truth)
     if not len(wrong):
         return None

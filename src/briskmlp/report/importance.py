@@ -27,13 +27,13 @@ class Importance(NamedTuple):
 def permutation_importance(evaluation: Evaluation) -> Importance:
     """On as many rows, and with as many repeats, as the budget allows."""
     random, width = np.random.default_rng(0), evaluation.raw.shape[1]
-    part, columns = sample(evaluation, MOST_ROWS, random), np.arange(width)
+    part, columns = evaluation.sample(MOST_ROWS, random), np.arange(width)
     passes = int(BUDGET / _row_cost(evaluation))  # of one row through the model
     if width > MOST_COLUMNS:
         count = np.clip(passes // min(len(part.truth), 1000), FEWEST_COLUMNS, MOST_COLUMNS)
         columns = _likeliest_columns(part)[:count]
     affordable = passes // len(columns)
-    part = sample(part, max(affordable, FEWEST_ROWS), random)
+    part = part.sample(max(affordable, FEWEST_ROWS), random)
     rows, before = len(part.truth), part.scores()
     repeats = max(1, min(affordable // rows, MOST_REPEATS, 2 * MOST_COLUMNS // len(columns)))
     orders = [random.permutation(rows) for _ in range(repeats)]
@@ -47,17 +47,6 @@ def permutation_importance(evaluation: Evaluation) -> Importance:
     return Importance(score, columns[ranking], losses[ranking], rows)
 
 
-def sample(evaluation: Evaluation, most: int, random: np.random.Generator) -> Evaluation:
-    """At most that many rows, each still answered by the networks that answered it before."""
-    count, folds = len(evaluation.truth), evaluation.folds
-    if count <= most:
-        return evaluation
-    rows = np.sort(random.choice(count, most, replace=False))
-    if folds is not None:
-        folds = tuple(np.diff(rows.searchsorted(np.cumsum([0, *folds]))).tolist())
-    return replace(evaluation, raw=evaluation.raw[rows], truth=evaluation.truth[rows], folds=folds)
-
-
 def _row_cost(evaluation: Evaluation) -> float:
     values = evaluation.raw.size / len(evaluation.truth)  # of a sparse matrix, those stored
     costs = [
@@ -69,7 +58,7 @@ def _row_cost(evaluation: Evaluation) -> float:
 
 def _likeliest_columns(evaluation: Evaluation) -> np.ndarray:
     """All columns, by their strongest correlation with any of the model's first outputs."""
-    raw, answers = evaluation.raw, evaluation.answers[:, :50]
+    raw, answers = evaluation.raw, evaluation.model.compute(evaluation.raw)[:, :50]
     rows = max(FEWEST_ROWS, int(MOST_CELLS * len(answers) / max(raw.size, 1)))
     step = math.ceil(len(answers) / rows)
     raw, answers = raw[::step], answers[::step]

@@ -17,7 +17,9 @@ MOST_POINTS, MOST_TARGETS = 3000, 6
 def number_panels(evaluation: Evaluation) -> Iterator[tuple[str, Panel]]:
     count, targets = evaluation.truth.shape
     rows = np.random.default_rng(0).choice(count, min(count, MOST_POINTS), replace=False)
-    actual, predicted = (x[rows, :MOST_TARGETS] for x in (evaluation.truth, evaluation.answers))
+    actual, predicted = (
+        x[rows, :MOST_TARGETS] for x in (evaluation.truth, evaluation.answers.predicted)
+    )
     name = one_line(evaluation.model.target or "value", 30)
     part = f" A sample of {MOST_POINTS:,} rows." if count > MOST_POINTS else ""
     part += f" The first {MOST_TARGETS} of {targets:,} targets." if targets > MOST_TARGETS else ""
@@ -35,7 +37,7 @@ def number_panels(evaluation: Evaluation) -> Iterator[tuple[str, Panel]]:
 def _target_table(evaluation: Evaluation) -> Table:
     rows = [
         [f"Target {i + 1}", amount(np.sqrt((errors**2).mean())), amount(np.abs(errors).mean())]
-        for i, errors in enumerate((evaluation.truth - evaluation.answers).T)
+        for i, errors in enumerate((evaluation.truth - evaluation.answers.predicted).T)
     ]
     return Table("Every target", ["Target", "RMSE", "MAE"], rows)
 

@@ -55,7 +55,7 @@ def panels(evaluation: Evaluation) -> dict[str, Panel]:
         if evaluation.truth.ndim == 1 and (mistakes := mistakes_panel(evaluation, inputs.shape)):
             found["mistakes"] = mistakes
         found["weights"] = weights_panel(model, inputs.shape)
-    elif len(evaluation.truth) > 1 and evaluation.answers.shape[1] == outputs.width:
+    elif len(evaluation.truth) > 1 and len(getattr(outputs, "classes", ())) != 1:
         # Shuffling changes nothing for a single row, or for a single class.
         found["importance"] = _importance_panel(evaluation, inputs.names)
     return found

@@ -42,7 +42,7 @@ def _curves(model: Model, name: str, training: list[float], validation: list[flo
         if count := min(len(curve), len(times)):
             marker = "o" if count < 5 else ""
             axes.plot(times[:count], curve[:count], color=colour, marker=marker, label=label)
-    if model.recipe and model.recipe.keep_best and len(history.validation_error) == len(times):
+    if model.settings and model.settings.keep_best and len(history.validation_error) == len(times):
         best = times[np.argmin(history.validation_error)]
         axes.axvline(best, color=MUTED, linestyle=":", linewidth=1, label="Kept")
     figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9, labelcolor=TEXT)

@@ -5,8 +5,9 @@ their gradients, which add up to the whole one. Mini-batches must be taken one a
 there the rows are streamed into a temporary file here, and trained on as any large file is.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -14,47 +15,36 @@ from dask import compute, delayed, persist
 
 from briskmlp.engine import stepper as stepping
 from briskmlp.engine.stepper import NOTHING, Method, Report
-from briskmlp.network.examples import as_weights, scratch_array
 
-if TYPE_CHECKING:
-    from briskmlp.network.network import Network
+from .run import Run, Trainable
 
 
-def predict(network: "Network", X: Any) -> Any:
-    X, inputs = _in_rows(X), network.sizes[0]
-    if X.shape[1] != inputs:
+def predict(network: Trainable, X: Any) -> Any:
+    X, layout = in_rows(X), network.state.layout
+    if X.shape[1] != (inputs := layout.layers[0].inputs):
         raise ValueError(f"the network has {inputs} inputs, but a row of X has {X.shape[1]}")
-    shape = X.chunks[0], (network.sizes[-1],)
+    shape = X.chunks[0], (layout.layers[-1].outputs,)
     frozen = delayed(network.copy(), traverse=False)  # it goes to each worker once
-    return X.map_blocks(_run, frozen, chunks=shape, meta=np.empty((0, 0), network.dtype))
+    return X.map_blocks(_run, frozen, chunks=shape, meta=np.empty((0, 0), layout.dtype))
 
 
-def _run(block: np.ndarray, network: "Network") -> np.ndarray:
+def _run(block: np.ndarray, network: Any) -> np.ndarray:
     return network.run(block)
 
 
-def to_disk(X: da.Array, dtype: np.dtype) -> np.ndarray:
-    """Fetch a few chunks at a time, into a temporary file."""
-    X = _in_rows(X)
-    if not X.size:
-        return np.empty(X.shape)
-    out, first = scratch_array(X.shape, X.dtype if X.dtype == np.uint8 else dtype), 0
+def fetch(X: da.Array) -> Iterator[np.ndarray]:
+    """The chunks in order, a few at a time."""
     blocks = X.to_delayed().ravel()
     for i in range(0, len(blocks), 4):
-        for block in compute(*blocks[i : i + 4]):
-            out[first : first + len(block)] = block
-            first += len(block)
-    return out
+        yield from compute(*blocks[i : i + 4])
 
 
 class Chunks:
-    """Examples that lie on the workers."""
+    """Examples that lie on the workers. `weights` have a mean of 1."""
 
     def __init__(self, X: Any, Y: Any, weights: Any) -> None:
-        X = _in_rows(X)
+        X = in_rows(X)
         self.length = len(X)
-        if weights is not None:
-            weights = as_weights(np.asarray(weights), len(X), np.dtype(np.float64))
         arrays = [X, *(_aligned(x, X) for x in (Y, weights) if x is not None)]
         self.arrays = persist(*arrays)  # the workers keep them for as long as these last
         blocks = [array.to_delayed(optimize_graph=False).ravel() for array in self.arrays]
@@ -62,8 +52,8 @@ class Chunks:
         if not self.chunks:
             raise ValueError("X is empty: there are no rows to learn from")
 
-    def totals(self, network: "Network", method: Method | None = None) -> tuple[float, np.ndarray]:
-        """The mean loss and, with a method, the gradient: by the input scales, then the rest."""
+    def totals(self, network: Trainable, method: Method | None = None) -> tuple[float, np.ndarray]:
+        """The mean loss and, with a method, the gradient, as `_portable` lays it out."""
         message = _Message(network.copy(), method and method._replace(state=NOTHING))
         shared = delayed(message, traverse=False)
         tasks = (delayed(_sums)(shared, i, *chunk) for i, chunk in enumerate(self.chunks))
@@ -71,16 +61,10 @@ class Chunks:
         total = np.sum(compute(*tasks), 0) / self.length
         return float(total[0]), total[1:]
 
-    def loss(self, network: "Network") -> float:
-        return self.totals(network)[0]
-
-    def stepper(self, network: "Network", method: Method) -> "Steps":
-        return Steps(network, self, method)
-
 
 @dataclass
 class _Message:
-    network: "Network"
+    network: Trainable
     method: Method | None
 
 
@@ -97,28 +81,37 @@ def _sums(message: _Message, index: int, X: Any, Y: Any, weights: Any = None) ->
         loss, flat = stepping.differentiate(*job, method._replace(seed=seed))()
     except ValueError as error:
         raise ValueError(f"chunk {index}: {error}") from None
-    by_scales, by_parameters = flat[: network.sizes[0]], network.state.read(flat).flat
-    return weight * np.concatenate([[loss], by_scales, by_parameters])
+    return weight * np.concatenate([[loss], flat[_portable(network)]])
 
 
-class Steps:
+def _portable(network: Trainable) -> np.ndarray:
+    """Where the input scales, weights and biases lie in a flat array, which depends on the CPU."""
+    layout = network.state.layout
+    weights, biases = layout.unpack(np.arange(layout.size))
+    return np.concatenate([np.arange(layout.layers[0].inputs), *map(np.ravel, weights), *biases])
+
+
+class ClusterRun(Run):
     """Makes full-batch steps: the gradient comes from the workers, and the update is made here."""
 
+    def _new_stepper(self, method: Method) -> "_Stepper":
+        self.training_loss = lambda: self.examples.totals(self.network)[0]
+        return _Stepper(self.network, self.examples, method)
+
+
+class _Stepper:
     stint_steps = 1
 
-    def __init__(self, network: "Network", chunks: Chunks, method: Method) -> None:
+    def __init__(self, network: Trainable, chunks: Chunks, method: Method) -> None:
         self.network, self.chunks, self.method = network, chunks, method
-        self.shapes = network.parameters
         clock = network.state.clock
         self.apply = stepping.applier(network.machine, network.objective, method, clock)
 
     def run(self, rates: np.ndarray, threshold: float) -> Report:
-        state, inputs = self.network.state, self.network.sizes[0]
         loss, values = self.chunks.totals(self.network, self.method)
-        gradient, flat = self.shapes.with_flat(values[inputs:]), np.zeros_like(state.flat)
-        flat[:inputs] = values[:inputs]
-        state.layout.pack(gradient.weights, gradient.biases, flat)
-        return self.apply(loss, flat, rates, threshold)
+        gradient = np.zeros_like(self.network.state.flat)
+        gradient[_portable(self.network)] = values
+        return self.apply(loss, gradient, rates, threshold)
 
 
 def _sized(array: da.Array) -> da.Array:
@@ -126,7 +119,7 @@ def _sized(array: da.Array) -> da.Array:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
 
 
-def _in_rows(X: da.Array) -> da.Array:
+def in_rows(X: da.Array) -> da.Array:
     """With known chunk sizes, and whole rows in every chunk."""
     X = _sized(X)
     if X.ndim != 2:

@@ -2,43 +2,52 @@
 
 import numpy as np
 
-from briskmlp.engine import stepper as stepping
-from briskmlp.engine.stepper import Examples
-from briskmlp.network.network import Network
+from briskmlp.engine.stepper import differentiate
 
-from .run import Result
+from .run import Run
 
-WEIGHT, BIAS = 1, 2  # marks for what lies where among a network's numbers
+WEIGHT, BIAS = 1, 2  # marks for what lies where in a network's flat array
 
 
-def minimize(
-    network: Network, examples: Examples, l2: float, threads: int | None, **options: float
-) -> Result:
-    """`options` go to `scipy.optimize.minimize`. An iteration counts as an epoch."""
-    from scipy import optimize
+class LbfgsRun(Run):
+    """A run that SciPy takes to its end at once. An iteration counts as an epoch."""
 
-    state, result = network.state, Result()
-    differentiate = stepping.differentiate(network.machine, network.objective, examples, threads)
-    # Only real parameters go to SciPy: not padding, and not the input multipliers.
-    zeros, marks = network.parameters.zeros_like(), np.zeros_like(state.flat)
-    state.layout.pack((zeros + WEIGHT).weights, (zeros + BIAS).biases, marks)
-    places = np.flatnonzero(marks)
-    penalty = l2 * (marks[places] == WEIGHT)
+    def _set_up(self) -> None:
+        if self.settings.dropout or self.epoch_steps > 1:
+            raise ValueError(
+                "L-BFGS needs the same loss at every look, so it cannot use dropout or mini-batches"
+            )
 
-    def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
-        state.flat[places] = values
-        loss, gradient = differentiate()
-        pull = penalty * values
-        return loss + (pull * values).sum() / 2, gradient[places] + pull
+    def advance(self, stop: int) -> None:
+        from scipy import optimize
 
-    def record(intermediate_result: optimize.OptimizeResult) -> None:
-        result.history.append(float(intermediate_result.fun))
+        network, settings, flat, result = self.network, self.settings, self.state.flat, self.result
+        gradient_of = differentiate(
+            network.machine, network.objective, self.examples, settings.threads
+        )
+        # Only real parameters go to SciPy: not padding, and not the input multipliers.
+        weights, biases = self.state.layout.unpack(marks := np.zeros_like(flat))
+        self.state.layout.pack([w + WEIGHT for w in weights], [b + BIAS for b in biases], marks)
+        places = np.flatnonzero(marks)
+        penalty = (settings.l2 or 0) * (marks[places] == WEIGHT)
 
-    start = state.flat[places].astype(np.float64)
-    found = optimize.minimize(
-        objective, start, method="L-BFGS-B", jac=True, callback=record, options=options
-    )
-    state.flat[places] = found.x
-    result.error, result.steps, result.reason = float(found.fun), found.nit, "completed"
-    network.result = result
-    return result
+        def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
+            flat[places] = values
+            loss, gradient = gradient_of()
+            pull = penalty * values
+            return loss + (pull * values).sum() / 2, gradient[places] + pull
+
+        def record(intermediate_result: optimize.OptimizeResult) -> None:
+            result.history.append(float(intermediate_result.fun))
+
+        options = {
+            "gtol": 1e-4 if settings.tolerance is None else settings.tolerance,
+            "maxiter": self.total,
+            "maxfun": settings.max_evaluations or 15_000,
+        }
+        start = flat[places].astype(np.float64)
+        found = optimize.minimize(
+            objective, start, method="L-BFGS-B", jac=True, callback=record, options=options
+        )
+        flat[places] = found.x
+        result.error, result.steps, result.reason = float(found.fun), found.nit, "completed"

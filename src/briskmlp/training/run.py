@@ -1,164 +1,179 @@
-"""The training loop: stints of compiled steps, and between them the decision to stop."""
+"""One network's way through training: bursts of compiled steps, each of which can be undone."""
 
+import dataclasses
 import math
-import sys
-import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from briskmlp.checks import number, whole
+from briskmlp.checks import choose
+from briskmlp.engine.machine import Machine
 from briskmlp.engine.step import structures
-from briskmlp.engine.stepper import Method, Report
+from briskmlp.engine.stepper import Examples, Method, Objective, Report, Stepper, measure
 
-from .optimizers import Optimizer, Rprop
+from .optimizers import OPTIMIZERS, Optimizer, Rprop
+from .settings import Settings
 from .state import Snapshot, State
-
-
-class DivergenceWarning(RuntimeWarning):
-    """The loss or the weights overflowed, and training stopped at the last finite weights."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How to train. `Network.train` explains the fields."""
-
-    optimizer: Optimizer
-    epochs: int | None = None
-    steps: int | None = None
-    batch_size: int | None = None
-    error_threshold: float | None = None
-    patience: int | None = None
-    l2: float = 0.0
-    dropout: float = 0.0
-    scale_rate: float = 0.0
-    shuffle: bool = True
-    threads: int | None = None
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.optimizer, Optimizer):
-            raise ValueError(f"optimizer must be an Rprop, SGD or Adam, not {self.optimizer!r}")
-        if self.epochs is not None and self.steps is not None:
-            raise ValueError("give epochs or steps, not both")
-        for name in ("epochs", "steps", "batch_size", "patience", "threads"):
-            if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, whole(name, value, name not in ("epochs", "steps")))
-        if self.error_threshold is not None:
-            number("error_threshold", self.error_threshold)
-        number("l2", self.l2)
-        number("dropout", self.dropout, below=1)
-        number("scale_rate", self.scale_rate)
-
-    def epoch_steps(self, rows: int) -> int:
-        steps = -(-rows // (self.batch_size or rows))
-        if steps > 1 and isinstance(self.optimizer, Rprop):
-            raise ValueError(
-                "Rprop needs full batches: it follows the gradient's sign, which flips at random "
-                "from one mini-batch to the next. Leave batch_size out, or use Adam or SGD"
-            )
-        return steps
-
-    def total_steps(self, rows: int) -> int:
-        epochs = 1000 if self.epochs is None else self.epochs
-        return epochs * self.epoch_steps(rows) if self.steps is None else self.steps
-
-    def method(self, state: State, seed: int) -> Method:
-        rule, settings = self.optimizer.rule, np.array(self.optimizer.settings(), np.float64)
-        rest = self.batch_size, bool(self.shuffle), seed, self.l2, self.dropout, self.scale_rate
-        return Method(rule, settings, state.slots, *rest)
 
 
 @dataclass
 class Result:
     """How a training run went, or is going.
 
-    `reason` is why it stopped: "completed", "error_threshold", "early_stopping", "callback" or
-    "diverged". It is None while the run is unfinished.
+    Attributes:
+        error: The last epoch's running mean loss.
+        steps: The updates made.
+        reason: Why it stopped: "completed", "error_threshold", "early_stopping", "callback" or
+            "diverged". None while the run is unfinished.
+        best_epoch: The one with the lowest validation loss, counted from 1.
+        history: The mean training loss of each epoch.
+        validation_history: The validation loss after each epoch.
     """
 
-    error: float = math.nan  # the last epoch's running mean loss
+    error: float = math.nan
     steps: int = 0
     reason: str | None = None
-    best_epoch: int | None = None  # counted from 1: the one with the lowest validation loss
+    best_epoch: int | None = None
     history: list[float] = field(default_factory=list, repr=False)
     validation_history: list[float] = field(default_factory=list, repr=False)
-    best: np.ndarray | None = field(default=None, repr=False, compare=False)  # its weights
+    # While the run is unfinished, the best weights so far.
+    best: np.ndarray | None = field(default=None, repr=False, compare=False)
 
     @property
     def epochs(self) -> int:
+        """How many have ended."""
         return len(self.history)
 
     @property
     def below_error_threshold(self) -> bool:
+        """Whether that is why the run stopped."""
         return self.reason == "error_threshold"
 
 
-class Steps(Protocol):
-    """Makes steps: on rows in memory, or on a cluster."""
-
-    @property
-    def stint_steps(self) -> int: ...
-
-    def run(self, rates: np.ndarray, threshold: float) -> Report: ...
-
-
-@dataclass
-class Run:
-    """One call of `train`, which can be taken a few steps at a time."""
+class Trainable(Protocol):
+    """What training needs of a `Network`."""
 
     state: State
-    plan: Plan
-    result: Result
-    rows: int
-    stepper: Steps
-    training_loss: Callable[[], float]
-    validation_loss: Callable[[], float] | None = None
-    callback: Callable[[Result], Any] | None = None
-    log_every: int | None = None
-    safe: "_Mark | None" = None  # the start of the last stint that went well
-    spent: Snapshot | None = None
+    objective: Objective
+    seed: int
+    result: Result | None
 
-    def advance(self, steps: int | None = None) -> Result:
-        """Train for `steps` more steps, or to the end."""
-        result, total = self.result, self.plan.total_steps(self.rows)
-        stop = total if steps is None else min(total, result.steps + steps)
-        diverged = False
-        while result.reason is None and result.steps < stop:
-            mark = _Mark(self)
-            try:
-                report = self._stint(min(stop - result.steps, self._steps_to_next_look()), total)
-                if report.status == structures.DIVERGED or not _finite(self.state):
-                    # Steps are repeatable: go back, and redo those before the one that overflowed.
-                    stop, diverged = result.steps + report.steps - 1, True
-                    (mark if report.steps else self.safe or mark).go_back()
-                    continue
+    @property
+    def machine(self) -> Machine: ...
+
+    def examples(self, X: Any, Y: Any, sample_weight: Any = None) -> Examples: ...
+
+    def copy(self) -> Self: ...
+
+
+class Run:
+    """A network, its examples and its settings, ready to be taken any number of steps further.
+
+    It lasts for `steps`, or else for the settings' epochs. With `resume`, it takes up the network's
+    unfinished result.
+    """
+
+    def __init__(
+        self,
+        network: Trainable,
+        examples: Any,
+        settings: Settings,
+        steps: int | None = None,
+        resume: bool = False,
+    ) -> None:
+        self.network, self.examples, self.settings = network, examples, settings
+        self.state, self.rows = network.state, examples.length
+        self.batch_size = settings.batch_size or self.rows
+        self.epoch_steps = -(-self.rows // self.batch_size)
+        self.total = (settings.epochs or 0) * self.epoch_steps if steps is None else steps
+        self._set_up()
+        unfinished = network.result if network.result and not network.result.reason else None
+        self.restart(unfinished if resume else None)
+        fresh = steps is None and not self.result.steps
+        self.state.align(self.rows, settings.batch_size, fresh)
+
+    def _set_up(self) -> None:
+        network, settings = self.network, self.settings
+        self.optimizer = _build_optimizer(settings)
+        if self.epoch_steps > 1 and isinstance(self.optimizer, Rprop):
+            raise ValueError(
+                "Rprop needs full batches: it follows the gradient's sign, which flips at random "
+                "from one mini-batch to the next. Leave batch_size out, or use Adam or SGD"
+            )
+        self.state.adopt(self.optimizer)
+        method = Method(
+            self.optimizer.rule,
+            np.array(self.optimizer.settings(), np.float64),
+            self.state.slots,
+            settings.batch_size,
+            settings.shuffle,
+            network.seed % 2**63,
+            **settings.given("l2", "dropout", "scale_rate"),
+        )
+        self.stepper = self._new_stepper(method)
+
+    def _new_stepper(self, method: Method) -> Any:
+        job = self.network.machine, self.network.objective, self.examples
+        self.training_loss = measure(*job, self.settings.threads)
+        return Stepper(*job, method, self.state.clock, self.settings.threads)
+
+    def restart(self, result: Result | None = None) -> None:
+        """Begin the schedule again, from the weights as they are."""
+        self.result = self.network.result = result or Result()
+        self._safe: _Mark | None = None  # the start of the last burst that went well
+        self._spent: Snapshot | None = None  # memory that the next mark may reuse
+        self._counted = (0.0, 0)  # the summed loss and the rows, when `recent_loss` last looked
+
+    @property
+    def done(self) -> bool:
+        return self.result.reason is not None or self.result.steps >= self.total
+
+    def step_after(self, epochs: int) -> int:
+        """The step that ends so many more epochs, the present one included."""
+        into_epoch = -(-int(self.state.clock["position"]) // self.batch_size)
+        return self.result.steps - into_epoch + epochs * self.epoch_steps
+
+    def recent_loss(self) -> float:
+        """The mean training loss since this was last asked for, or over the last epoch."""
+        result, clock, rows = self.result, self.state.clock, self.rows
+        loss = sum(result.history) * rows + float(clock["total"])
+        seen = result.epochs * rows + int(clock["position"])
+        fresh_loss, fresh_rows = loss - self._counted[0], seen - self._counted[1]
+        self._counted = loss, seen
+        return fresh_loss / fresh_rows if 0 < fresh_rows < rows else result.error
+
+    def advance(self, stop: int) -> None:
+        """Train towards step `stop`, for about a tenth of a second at most."""
+        result, mark = self.result, self._mark()
+        try:
+            report = self._burst(min(stop - result.steps, self.stepper.stint_steps))
+            if self._is_sound(report):
                 self._record(report)
-            except BaseException:  # Ctrl-C above all: leave a state from which the run can resume
-                mark.go_back()
-                raise
-            self.safe, self.spent = mark, self.safe.snapshot if self.safe else None
-            if report.history:
-                self._show()
-        if result.reason is None and (diverged or result.steps >= total):
-            result.reason = "diverged" if diverged else "completed"
-        if result.reason is not None:
-            self._finish()
-        return result
+                self._safe, self._spent = mark, self._safe.snapshot if self._safe else None
+                return
+            # Steps are repeatable: go back, and redo those before the one that overflowed.
+            stop = result.steps + report.steps - 1
+            (mark if report.steps else self._safe or mark).go_back()
+        except BaseException:  # Ctrl-C above all: leave a state from which the run can resume
+            mark.go_back()
+            raise
+        while result.steps < stop and not result.reason:
+            self.advance(stop)
+        result.reason = result.reason or "diverged"
 
-    def _steps_to_next_look(self) -> int:
-        epochs = 1 if self.validation_loss or self.callback else self.log_every
-        if epochs is None:
-            return self.stepper.stint_steps
-        epochs -= self.result.epochs % epochs
-        done = -(-int(self.state.clock["position"]) // (self.plan.batch_size or self.rows))
-        return min(self.stepper.stint_steps, epochs * self.plan.epoch_steps(self.rows) - done)
+    def _mark(self) -> "_Mark":
+        snapshot, self._spent = self.state.snapshot(self._spent), None
+        return _Mark(self, snapshot)
 
-    def _stint(self, steps: int, total: int) -> Report:
-        rates = self.plan.optimizer.rates(self.result.steps, steps, total)
-        threshold = self.plan.error_threshold
+    def _burst(self, steps: int) -> Report:
+        rates = self.optimizer.rates(self.result.steps, steps, self.total)
+        threshold = self.settings.error_threshold
         return self.stepper.run(rates, -math.inf if threshold is None else threshold)
+
+    def _is_sound(self, report: Report) -> bool:
+        finite = np.isfinite(self.state.flat).all() and np.isfinite(self.state.slots).all()
+        return bool(finite and report.status != structures.DIVERGED)
 
     def _record(self, report: Report) -> None:
         result, clock = self.result, self.state.clock
@@ -167,60 +182,28 @@ class Run:
         result.error = (
             float(clock["total"] / clock["position"]) if clock["position"] else result.history[-1]
         )
-        if report.history and self.validation_loss:
-            self._validate(self.validation_loss())
         # The running mean is of weights that have since moved, so it only prompts a real check.
         if report.status == structures.BELOW_THRESHOLD:
             loss = self.training_loss()
-            if loss < (self.plan.error_threshold or 0):
+            if loss < (self.settings.error_threshold or 0):
                 result.error, result.reason = loss, "error_threshold"
-
-    def _validate(self, loss: float) -> None:
-        result = self.result
-        result.validation_history.append(loss)
-        if result.best_epoch is None or loss < result.validation_history[result.best_epoch - 1]:
-            result.best, result.best_epoch = self.state.flat.copy(), result.epochs
-        elif result.epochs - result.best_epoch >= (self.plan.patience or math.inf):
-            result.reason = "early_stopping"
-
-    def _show(self) -> None:
-        result = self.result
-        if self.log_every and result.epochs % self.log_every == 0:
-            held_out = "".join(f", validation {x:.6g}" for x in result.validation_history[-1:])
-            print(f"epoch {result.epochs}: loss {result.error:.6g}{held_out}", file=sys.stderr)
-        if self.callback and self.callback(result):
-            result.reason = result.reason or "callback"
-
-    def _finish(self) -> None:
-        result = self.result
-        if result.best is not None and result.best_epoch and not result.below_error_threshold:
-            best = result.validation_history[result.best_epoch - 1]
-            midway = self.state.clock["position"] and self.validation_loss
-            if not (midway and midway() < best):
-                self.state.flat[:] = result.best
-        result.best = None
-        if result.reason == "diverged":
-            warnings.warn(
-                f"training diverged after step {result.steps} and keeps its last finite weights: "
-                "lower the learning rate, or scale the data",
-                DivergenceWarning,
-                stacklevel=4,
-            )
 
 
 class _Mark:
     """A point in a run to go back to."""
 
-    def __init__(self, run: Run) -> None:
-        self.run, self.fields, self.epochs = run, vars(run.result).copy(), run.result.epochs
-        self.snapshot, run.spent = run.state.snapshot(run.spent), None
+    def __init__(self, run: Run, snapshot: Snapshot) -> None:
+        self.state, self.result, self.snapshot = run.state, run.result, snapshot
+        self.fields, self.epochs = vars(run.result).copy(), run.result.epochs
 
     def go_back(self) -> None:
-        result = self.run.result
-        self.run.state.restore(self.snapshot)
-        vars(result).update(self.fields)
-        del result.history[self.epochs :], result.validation_history[self.epochs :]
+        self.state.restore(self.snapshot)
+        vars(self.result).update(self.fields)
+        del self.result.history[self.epochs :], self.result.validation_history[self.epochs :]
 
 
-def _finite(state: State) -> bool:
-    return bool(np.isfinite(state.flat).all() and np.isfinite(state.slots).all())
+def _build_optimizer(settings: Settings) -> Optimizer:
+    if isinstance(settings.optimizer, Optimizer):
+        return settings.optimizer
+    kind = choose("optimizer", settings.optimizer, OPTIMIZERS)
+    return kind(**settings.given(*(field.name for field in dataclasses.fields(kind))))

@@ -5,21 +5,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from briskmlp.checks import whole
 from briskmlp.engine.layers import layout as layouts
 from briskmlp.engine.layers.layout import Layout
 from briskmlp.engine.stepper import new_clock
-from briskmlp.network.parameters import Parameters
 
 from .optimizers import Optimizer
-
-
-class OptimizerState(NamedTuple):
-    """An optimiser, the updates that it has made, and the arrays that it keeps, by name."""
-
-    optimizer: Optimizer
-    step: int
-    slots: dict[str, Parameters]
 
 
 @dataclass
@@ -48,49 +38,12 @@ class State:
             self.clock["step"], self.clock["objective"] = 0, np.inf
         self.optimizer = optimizer
 
-    def get_optimizer(self) -> OptimizerState | None:
-        if self.optimizer is None:
-            return None
-        slots = dict(zip(self.optimizer.slots(), map(self.read, self.slots), strict=True))
-        return OptimizerState(self.optimizer, int(self.clock["step"]), slots)
-
-    def set_optimizer(self, new: OptimizerState | None) -> None:
-        if new is None:
-            self.optimizer, self.slots = None, self.slots[:0]
-            return
-        names = new.optimizer.slots()
-        if new.slots.keys() != names.keys():
-            raise ValueError(f"{new.optimizer.name} keeps {list(names)}, not {list(new.slots)}")
-        for slot in new.slots.values():
-            self.check(slot)
-        step = whole("step", new.step, 0)
-        self.adopt(new.optimizer)
-        self.clock["step"] = step
-        for name, slot in zip(names, self.slots, strict=True):
-            self.write(slot, new.slots[name])
-
     def align(self, rows: int, batch_size: int | None, fresh: bool) -> None:
         """Leave a half-done epoch, if asked to or if these batches cannot complete it."""
         position = self.clock["position"]
         if position and (fresh or position >= rows or position % (batch_size or rows)):
             self.clock["epoch"] += 1
             self.clock["position"] = self.clock["total"] = 0
-
-    def read(self, flat: np.ndarray) -> Parameters:
-        return Parameters(*self.layout.unpack(flat))
-
-    def write(self, flat: np.ndarray, parameters: Parameters) -> None:
-        self.check(parameters)
-        self.layout.pack(parameters.weights, parameters.biases, flat)
-
-    def check(self, parameters: Parameters) -> None:
-        if not isinstance(parameters, Parameters):
-            raise ValueError(f"expected Parameters, not {type(parameters).__name__}")
-        sizes = (self.layout.layers[0].inputs, *(layer.outputs for layer in self.layout.layers))
-        if parameters.sizes != sizes:
-            raise ValueError(f"the network's layers are {sizes}, not {parameters.sizes}")
-        if not np.abs(parameters.flat).max() <= np.finfo(self.layout.dtype).max:
-            raise ValueError("the parameters hold NaN or infinity")
 
     def snapshot(self, spent: "Snapshot | None" = None) -> "Snapshot":
         """A copy. One that is `spent` lends its memory, which is far quicker than fresh pages."""

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from typing import Any
 
 
 def available() -> int:
@@ -37,11 +38,11 @@ def pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max_workers=2 * (os.cpu_count() or 1), thread_name_prefix="briskmlp")
 
 
-def share(function: Callable[[int], bool], items: range, count: int) -> list[bool]:
+def share(function: Callable[[int], Any], items: range, count: int) -> list[Any]:
     """Apply `function` to each item, on this thread and `count - 1` helpers. Order is not kept."""
     waiting = iter(items)
 
-    def drain() -> list[bool]:
+    def drain() -> list[Any]:
         return [function(item) for item in waiting]
 
     helpers = [pool().submit(drain) for _ in range(min(count, len(items)) - 1)]

@@ -9,23 +9,33 @@ import numpy as np
 from briskmlp.checks import choose, whole
 from briskmlp.data.catalogue import Style
 from briskmlp.documents import Document
-from briskmlp.engine.step.readers import Reading, Rows
+from briskmlp.engine.stepper import Examples
+from briskmlp.models.encoder import Encoder
 from briskmlp.network.examples import as_numbers, readable
+from briskmlp.training.settings import Settings
+
+from . import recipe
+from .augmentation import augmented
 
 if TYPE_CHECKING:
     from briskmlp.models.glyphs.pictures import Picture
 
 
 @dataclass(frozen=True)
-class ImageEncoder:
+class ImageEncoder(Encoder):
     """Raw rows are pixels from 0 to 255. The networks' `input_scales` bring them to 0..1."""
 
     style: Style
     shape: tuple[int, int]
+    unit, takes_pictures = "image", True
 
     @property
     def width(self) -> int:
         return self.shape[0] * self.shape[1]
+
+    @property
+    def summary(self) -> str:
+        return f"pictures, as {self.shape[1]} x {self.shape[0]} in the {self.style} style"
 
     @property
     def is_handwriting(self) -> bool:
@@ -51,8 +61,13 @@ class ImageEncoder:
         glyphs = [self.prepare(picture) for picture in ([X] if one else X)]
         return np.array(glyphs, np.uint8).reshape(len(glyphs), self.width)
 
-    def rows(self, raw: np.ndarray, inputs: int) -> Rows:
-        return Rows(raw, len(raw), Reading(self.width))
+    def default_settings(self, settings: Settings, rows: int) -> Settings:
+        return recipe.default_settings(settings, rows, self.is_handwriting)
+
+    def augmented(self, examples: Examples, task: Any, settings: Settings) -> Examples:
+        if not settings.augment:
+            return examples
+        return augmented(examples, self.style, self.shape, task.classes, settings.augment)
 
     def describe(self) -> Document:
         return {"kind": "images", "style": self.style, "shape": self.shape}

@@ -10,7 +10,6 @@ from briskmlp.models.moments import moments
 
 from .features import LINEAR, MATCH, RAMP, SOFT, WAVE, Feature, Features
 
-ENCODINGS = ("rich", "scaled", "none")
 SAMPLE_CELLS = 4_000_000  # statistics come from rows spread over the table, this many cells in all
 # Bins for a column, and for all columns together.
 COARSE_BINS, COARSE_TOTAL = 10, 300
@@ -23,9 +22,9 @@ def learn_features(
     kinds: Sequence[str],
     encoding: str,
     weights: np.ndarray | None,
-) -> tuple[Features, list[int]]:
-    """Features for the given `rows` of `raw`, and how many leading ones make up the smooth, the
-    coarsely binned and the finely binned encoding."""
+) -> list[Features]:
+    """Features for the given `rows` of `raw`. The rich encoding gives three sets: smooth, coarsely
+    binned and finely binned."""
     length = len(raw) if rows is None else len(rows)
     count = max(SAMPLE_CELLS // raw.shape[1], 2000)
     if length > count:
@@ -36,8 +35,7 @@ def learn_features(
     raw = np.asarray(raw)
     if encoding == "rich":
         return _rich(raw.astype(np.float64), kinds)
-    features = Features.of(len(kinds), list(_plain(raw, kinds, encoding == "scaled", weights)))
-    return features, [len(features)] * 3
+    return [Features.of(len(kinds), list(_plain(raw, kinds, encoding == "scaled", weights)))]
 
 
 def _plain(
@@ -56,7 +54,7 @@ def _plain(
             yield from _calendar(j, raw[:, j])
 
 
-def _rich(raw: np.ndarray, kinds: Sequence[str]) -> tuple[Features, list[int]]:
+def _rich(raw: np.ndarray, kinds: Sequence[str]) -> list[Features]:
     """Robust scaling and soft clipping (Holzmüller et al. 2024), and piecewise-linear bins
     (Gorishniy et al. 2022)."""
     smooth: list[Feature] = []
@@ -86,7 +84,7 @@ def _rich(raw: np.ndarray, kinds: Sequence[str]) -> tuple[Features, list[int]]:
     coarse, fine = ramps(COARSE_BINS, COARSE_TOTAL), ramps(FINE_BINS, FINE_TOTAL)
     seen = set(coarse)
     features = Features.of(len(kinds), smooth + coarse + [f for f in fine if f not in seen])
-    return features, [max(len(smooth), 1), max(len(smooth + coarse), 1), len(features)]
+    return [features.take(slice(max(len(x), 1))) for x in (smooth, smooth + coarse, features)]
 
 
 def _one_hot(j: int, codes: np.ndarray) -> Iterator[Feature]:

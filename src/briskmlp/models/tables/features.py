@@ -4,8 +4,9 @@ Features are computed inside the training threads, a batch at a time, so they ta
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -16,15 +17,30 @@ from briskmlp.engine.simd.pointers import Doubles, Longs, as_doubles, prefetch, 
 from briskmlp.engine.step.readers import Reading
 from briskmlp.engine.step.structures import Request
 
+
+class Shape(NamedTuple):
+    """What a feature does to t, as exports write it. `encode_rows` has a loop for each."""
+
+    c: str
+    onnx: Callable[[Any], Any]  # arithmetic on a `formats.onnx_graph.Value`
+
+
 # Every feature starts as t = (x - offset) * scale of one column x, or as `fill` where x is missing.
-# Its shape then makes t into the network's input:
-LINEAR = 0  # t
-SOFT = 1  # t / sqrt(1 + t * t / 9), which tames outliers
-MATCH = 2  # 1 if t is 0, else 0: a category, or a flag for missing values
-WAVE = 3  # 4 * abs(t - round(t)) - 1: the place in a day, week or year
-RAMP = 4  # t, clipped to -0.5 .. 0.5: a piecewise-linear bin
-SHAPES = 5
+# Its shape then makes t into the network's input.
+LINEAR, SOFT, MATCH, WAVE, RAMP = range(5)
+SHAPES = {
+    LINEAR: Shape("t", lambda t: t),
+    # It tames outliers.
+    SOFT: Shape("t / sqrt(1 + t * t / 9)", lambda t: t / (t * t / 9 + 1).op("Sqrt")),
+    # Whether a category is a certain one.
+    MATCH: Shape("t == 0", lambda t: t.op("Equal", 0, gives=bool).cast(t.dtype)),
+    # The place in a day, week or year.
+    WAVE: Shape("4 * fabs(t - round(t)) - 1", lambda t: (t - t.op("Round")).op("Abs") * 4 - 1),
+    # A piecewise-linear bin.
+    RAMP: Shape("fmin(fmax(t, -0.5), 0.5)", lambda t: t.op("Clip", -0.5, 0.5)),
+}
 LIMIT = 1e9  # t is clipped to this before it is shaped
+MOST_COLUMNS = 10_000_000
 
 Feature = tuple[int, int, float, float, float]  # shape, source, offset, scale, fill
 
@@ -47,8 +63,10 @@ class Features:
         if not (
             all(array.shape == (len(self),) and np.isfinite(array).all() for array in arrays)
             and len(self) > 0
+            and self.columns <= MOST_COLUMNS
+            and np.abs(self.fill).max() <= np.finfo(np.float32).max
             and self.shape.dtype.kind == self.source.dtype.kind == "i"
-            and np.isin(self.shape, range(SHAPES)).all()
+            and np.isin(self.shape, list(SHAPES)).all()
             and (np.diff(self.shape) >= 0).all()
             and ((self.source >= 0) & (self.source < self.columns)).all()
         ):
@@ -63,10 +81,17 @@ class Features:
     def __len__(self) -> int:
         return len(self.shape)
 
-    def reading(self, width: int) -> Reading:
-        """For the first `width` features."""
-        soft, match, wave, ramp = np.searchsorted(self.shape[:width], range(SOFT, SHAPES))
-        plain = bool(soft == width) and np.array_equal(self.source[:width], range(width))
+    def describe(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in self.FIELDS}
+
+    def take(self, places: Any) -> Self:
+        return type(self)(self.columns, *(array[places] for array in self.describe().values()))
+
+    @cached_property
+    def reading(self) -> Reading:
+        width = len(self)
+        soft, match, wave, ramp = np.searchsorted(self.shape, list(SHAPES)[1:])
+        plain = bool(soft == width) and np.array_equal(self.source, range(width))
         arrays = (np.ascontiguousarray(x, float) for x in (self.offset, self.scale, self.fill))
         settings = _Settings(
             width, plain, soft, match, wave, ramp, self.source.astype(np.int64), *arrays

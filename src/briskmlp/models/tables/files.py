@@ -13,6 +13,7 @@ import polars as pl
 from briskmlp.data.tables.columns import Column, infer_column, infer_columns, read_numbers
 from briskmlp.data.tables.files import find_column, match_columns, read_batches
 from briskmlp.data.tables.names import find_columns
+from briskmlp.models.encoder import Encoder
 from briskmlp.models.model import Data, Model
 from briskmlp.models.tasks import MOST_CLASSES, Classification
 
@@ -105,7 +106,7 @@ def batches_for(model: Model, path: Path, header: bool | None) -> Iterator[pl.Da
     return read_batches(path, names=names, target=model.target, header=header)
 
 
-def read_raw(inputs: TableEncoder, batch: pl.DataFrame, first_row: int) -> np.ndarray:
+def read_raw(inputs: Encoder, batch: pl.DataFrame, first_row: int) -> np.ndarray:
     """By name, or by position for a model that was fitted on an array."""
     if inputs.schema:
         return inputs.schema.read(batch, first_row=first_row)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from briskmlp.data.tables.columns import Column, clean_text, read_categories, read_numbers
-from briskmlp.models.tasks import Classification
+from briskmlp.models.tasks import Classification, Multilabel
 
 
 def is_classes(series: pl.Series, column: Column, task: str | None) -> bool:
@@ -92,7 +92,7 @@ def fann_classes(Y: np.ndarray, task: str | None) -> Classification | None:
         values = np.unique(Y)
         return Classification(values if (values % 1).any() else values.astype(np.int64))
     one_each = ((Y > 0).sum(1) == 1).all()
-    return Classification(np.arange(Y.shape[1]), multilabel=bool(on_or_off and not one_each))
+    return (Multilabel if on_or_off and not one_each else Classification)(np.arange(Y.shape[1]))
 
 
 def fann_targets(Y: np.ndarray, classes: Classification | None) -> np.ndarray:

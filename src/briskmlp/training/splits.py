@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .recipe import Recipe
+from .settings import Settings
 
 
 class Fold(NamedTuple):
@@ -13,12 +13,12 @@ class Fold(NamedTuple):
     held_out: np.ndarray | None
 
 
-def make_folds(targets: np.ndarray, recipe: Recipe) -> list[Fold]:
+def make_folds(targets: np.ndarray, settings: Settings) -> list[Fold]:
     """Each network holds out other rows: spread over the classes, but never a class's last."""
-    count, share = recipe.networks or 1, recipe.validation
+    count, share = settings.networks or 1, settings.validation
     if not share or len(targets) < 2:
         return [Fold(None, None)] * count
-    random, size = np.random.default_rng(recipe.seed), math.ceil(share * len(targets) - 1e-9)
+    random, size = np.random.default_rng(settings.seed), math.ceil(share * len(targets) - 1e-9)
     wanted = min(len(targets), size * count)
     turns = max(1, round(wanted / size))  # so many folds differ
     if turns == 1:

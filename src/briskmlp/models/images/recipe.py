@@ -1,0 +1,28 @@
+"""The default recipe for images. docs/handwriting.md has what it achieves."""
+
+from briskmlp.models.recipes import batch_size, epoch_count, share_held_out, with_optimizer
+from briskmlp.training.settings import Settings
+
+
+def default_settings(settings: Settings, rows: int, handwriting: bool) -> Settings:
+    if settings.encoding:
+        raise ValueError("encoding is for tables, not images")
+    settings = settings.over(
+        hidden=(256, 256) if rows > 20_000 else (256, 128),
+        activation="silu",
+        networks=1,
+        augment=1.0 if handwriting else 0.0,
+        validation=share_held_out(rows, min(0.1, 2000 / rows)),
+        keep_best=False,
+        weight_decay=0.05,
+        beta2=0.95,
+    )
+    if settings.loss in (None, "cross_entropy"):
+        settings = settings.over(label_smoothing=0.05)
+    batch = batch_size(rows, 256)
+    if settings.augment:
+        return with_optimizer(
+            settings, batch, epoch_count(rows, 140, 1_450_000, 2000 * batch), 8e-3
+        )
+    settings = settings.over(dropout=0.1)
+    return with_optimizer(settings, batch, epoch_count(rows, 30, 1_600_000, 600 * batch), 4e-3)

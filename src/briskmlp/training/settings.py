@@ -1,0 +1,146 @@
+"""Every setting of training, declared once: its name, default, check and help.
+
+The command line's flags and TOML keys are made from this, and the estimators' parameters are
+translated into it. None leaves the choice to a recipe. Nothing heavy is imported, for `--help`.
+"""
+
+# ruff: noqa: RUF009 (`_setting` gives a field)
+import dataclasses
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from briskmlp.checks import choose, number, whole
+
+MOST_NETWORKS = 1000
+Check = Callable[[str, Any], Any]  # takes a setting's name and value, and returns the tidied value
+
+
+def _setting(
+    check: Check, help: str, *, flag: type | None = None, fixed: bool = False, default: Any = None
+) -> Any:
+    """`flag` is the type of its command-line flag, if it has one. A `fixed` setting is part of the
+    architecture, which a model keeps once it is built."""
+    about = {"check": check, "help": help, "flag": flag, "fixed": fixed}
+    return dataclasses.field(default=default, metadata=about)
+
+
+def _name(_: str, value: Any) -> Any:
+    """A name, which its user looks up. Some settings also take an object."""
+    return value.lower().replace("-", "_") if isinstance(value, str) else value
+
+
+def _as_is(_: str, value: Any) -> Any:
+    return value
+
+
+def _one_of(*names: str) -> Check:
+    return lambda what, value: choose(what, _name(what, value), {name: name for name in names})
+
+
+def _switch(what: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{what} must be true or false, not {value!r}")
+    return bool(value)
+
+
+def _sizes(_: str, value: Any) -> tuple[int, ...]:
+    sizes = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return tuple(whole("a hidden layer's size", size) for size in sizes)
+
+
+def _network_count(what: str, value: Any) -> int:
+    if whole(what, value) > MOST_NETWORKS:
+        raise ValueError(f"{what} is {value}, and the limit is {MOST_NETWORKS}")
+    return int(value)
+
+
+def _below(limit: float) -> Check:
+    return partial(number, below=limit)
+
+
+_count, _amount, _share = partial(whole, least=0), _below(math.inf), _below(1)
+
+
+@dataclass(frozen=True)
+class Settings:
+    # The networks
+    hidden: tuple[int, ...] | None = _setting(
+        _sizes, "Layer sizes, as 500,80, for one plain network.", flag=str, fixed=True
+    )
+    activation: Any = _setting(
+        _name, "relu, silu, leaky_relu, tanh or sigmoid.", flag=str, fixed=True
+    )
+    output: str | None = _setting(_name, "The last layer's activation.", fixed=True)
+    loss: Any = _setting(
+        _name, "cross_entropy, squared, huber, quantile, tweedie and others.", flag=str, fixed=True
+    )
+    quantile: float | None = _setting(
+        _share, "For the quantile loss: which one, such as 0.9.", flag=float, fixed=True
+    )
+    power: float | None = _setting(
+        _amount, "For the tweedie loss: from 1 (Poisson) to 2 (gamma).", flag=float, fixed=True
+    )
+    label_smoothing: float | None = _setting(
+        _share, "How much of a label is spread over all classes.", fixed=True
+    )
+    initializer: str | None = _setting(_name, "How the starting weights are drawn.", fixed=True)
+    networks: int | None = _setting(_network_count, "How many to average.", flag=int, fixed=True)
+    # Their inputs
+    encoding: str | None = _setting(
+        _one_of("rich", "scaled", "none"), "How columns become inputs.", fixed=True
+    )
+    augment: float | None = _setting(
+        _below(3), "Distortion of images: 0 is off, 1 usual.", flag=float
+    )
+    # The optimiser. Each kind takes the settings that it has, and checks their ranges.
+    optimizer: Any = _setting(_name, "adam, sgd, rprop or lbfgs.", flag=str)
+    learning_rate: float | None = _setting(_amount, "Its highest value.", flag=float)
+    schedule: str | None = _setting(_name, "constant, cosine or one_cycle.")
+    momentum: float | None = _setting(_as_is, "Of SGD.")
+    nesterov: bool | None = _setting(_switch, "Whether SGD looks ahead.")
+    beta1: float | None = _setting(_as_is, "The decay of Adam's first moment.")
+    beta2: float | None = _setting(_as_is, "The decay of Adam's second moment.")
+    epsilon: float | None = _setting(_as_is, "Keeps Adam from dividing by zero.")
+    weight_decay: float | None = _setting(_as_is, "Adam's decoupled decay.")
+    variant: str | None = _setting(_as_is, "Of Rprop.")
+    tolerance: float | None = _setting(_amount, "L-BFGS stops at a gradient so small.")
+    max_evaluations: int | None = _setting(whole, "Of the loss, by L-BFGS.")
+    # The run
+    epochs: int | None = _setting(_count, "Passes over the data.", flag=int)
+    batch_size: int | None = _setting(whole, "Rows in a step.", flag=int)
+    error_threshold: float | None = _setting(_amount, "Stop once the loss is below it.")
+    l2: float | None = _setting(_amount, "Adds l2 / 2 times the squared weights to the loss.")
+    dropout: float | None = _setting(_share, "From 0 to below 1.", flag=float)
+    scale_rate: float | None = _setting(_amount, "How fast input multipliers learn.")
+    shuffle: bool = _setting(_switch, "Whether each epoch has a new order.", default=True)
+    validation: float | None = _setting(_share, "The share of rows to hold out.", flag=float)
+    keep_best: bool | None = _setting(_switch, "Keep the best check's weights, not the last.")
+    seed: int | None = _setting(_count, "Makes the run repeatable.", flag=int)
+    threads: int | None = _setting(whole, "The most to use.", flag=int)
+
+    def __post_init__(self) -> None:
+        values = vars(self)  # written to directly, as the class is frozen
+        for name, value in values.items():
+            if value is not None:
+                values[name] = DECLARED[name]["check"](name, value)
+
+    def over(self, **defaults: Any) -> "Settings":
+        """These settings, with `defaults` for what they leave open."""
+        chosen = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return dataclasses.replace(self, **chosen) if chosen else self
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of `names` that are not left open."""
+        return {name: value for name in names if (value := getattr(self, name, None)) is not None}
+
+    def describe(self) -> dict[str, Any]:
+        """For a model file. A user's own functions are left out: the networks record those."""
+        plain = str | int | float | tuple
+        return {name: value for name, value in vars(self).items() if isinstance(value, plain)}
+
+
+DECLARED = {field.name: field.metadata for field in dataclasses.fields(Settings)}
+ARCHITECTURE = tuple(name for name, about in DECLARED.items() if about["fixed"])

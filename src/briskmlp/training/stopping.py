@@ -1,0 +1,132 @@
+"""Stopping rules: when a trainer checks on its networks, and whether it then goes on."""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from briskmlp.checks import whole
+
+from .run import Result, Run
+
+LOWEST_RATE = 1e-6  # an adaptive rate is not lowered from here
+
+
+@dataclass
+class History:
+    """The mean over networks, at each check during training."""
+
+    epochs: list[float] = field(default_factory=list)
+    loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)  # empty with no held-out rows
+    validation_error: list[float] = field(default_factory=list)  # what the best check is chosen by
+    validation_score: list[float] = field(default_factory=list)  # accuracy, or R squared
+
+
+def loss_curve(runs: Sequence[Run], first: int = 0) -> list[float]:
+    """The networks' mean training loss in each epoch, from `first` on."""
+    curves = [run.result.history[first:] for run in runs]
+    return [sum(losses) / len(losses) for losses in zip(*curves, strict=False)]
+
+
+@dataclass
+class Stopping:
+    """Goes on to the end, with so many checks evenly spaced."""
+
+    checks: int = field(default=1, kw_only=True)
+
+    def next_check(self, run: Run, history: History) -> int:
+        """The step at which that is due."""
+        return round((len(history.loss) + 1) / max(min(self.checks, run.total), 1) * run.total)
+
+    def reason(self, runs: Sequence[Run], history: History) -> str | None:
+        """After a check: why training should stop, if it should."""
+        return None
+
+
+@dataclass
+class Watching(Stopping):
+    """For one network, whose user follows it epoch by epoch. `Network.train` has the fields."""
+
+    validates: bool
+    patience: int | None
+    callback: Callable[[Result], Any] | None
+    log_every: int | None
+    shown: int = 0  # the last epoch that was logged or called back
+
+    def __post_init__(self) -> None:
+        for name in ("patience", "log_every"):
+            if getattr(self, name) is not None:
+                whole(name, getattr(self, name))
+
+    def next_check(self, run: Run, history: History) -> int:
+        if self.validates and len(history.loss) < run.result.epochs:  # Ctrl-C came in between
+            return run.result.steps
+        every = 1 if self.validates or self.callback else self.log_every
+        return run.total if every is None else run.step_after(every - run.result.epochs % every)
+
+    def reason(self, runs: Sequence[Run], history: History) -> str | None:
+        result, reason = runs[0].result, None
+        if losses := history.validation_loss[: result.epochs]:
+            result.validation_history, result.best_epoch = losses, losses.index(min(losses)) + 1
+            if result.epochs - result.best_epoch >= (self.patience or math.inf):
+                reason = "early_stopping"
+        if result.epochs > self.shown:
+            self.shown = result.epochs
+            if self.log_every and result.epochs % self.log_every == 0:
+                held_out = "".join(f", validation {loss:.6g}" for loss in losses[-1:])
+                print(f"epoch {result.epochs}: loss {result.error:.6g}{held_out}", file=sys.stderr)
+            if self.callback and self.callback(result):
+                reason = reason or "callback"
+        return reason
+
+
+@dataclass
+class Plateau(Stopping):
+    """As scikit-learn: stop when the loss no longer falls, and perhaps lower SGD's rate first.
+
+    It watches the held-out loss if the best epoch is to be kept, and otherwise the training loss.
+    """
+
+    rate: float  # the learning rate at the start
+    tolerance: float = 0.0  # a fall smaller than this is no progress
+    patience: float = math.inf  # epochs without progress to put up with
+    power: float = 0.0  # "invscaling": the rate is divided by this power of the rows seen
+    adaptive: bool = False  # the rate is divided by 5 whenever training stalls
+    verbose: bool = False
+    rows_seen: int = 0  # before this run
+    validates: bool = False
+    _best: float = math.inf
+    _stalled: int = 0
+    _epochs: int = 0
+
+    def next_check(self, run: Run, history: History) -> int:
+        if self.validates or self.verbose or self.power:
+            return run.step_after(1)
+        # Epochs that cannot end the run go to the engine together.
+        return run.step_after(int(min(self.patience + 1 - self._stalled, run.total)))
+
+    def reason(self, runs: Sequence[Run], history: History) -> str | None:
+        losses = history.validation_loss[-1:] if self.validates else loss_curve(runs, self._epochs)
+        self._epochs = runs[0].result.epochs
+        for loss in losses:
+            self._stalled = self._stalled + 1 if loss > self._best - self.tolerance else 0
+            self._best = np.fmin(self._best, loss)
+        if self.verbose:
+            print(f"Iteration {self._epochs}, loss = {history.loss[-1]:.8f}")
+        if self.power:
+            self.scale_rate(runs, self.rows_seen + self._epochs * runs[0].rows)
+        if self._stalled > self.patience:
+            if not self.adaptive or self.rate <= LOWEST_RATE:
+                return "early_stopping"
+            self.rate, self._stalled = self.rate / 5, 0
+            self.scale_rate(runs, 0)
+        return None
+
+    def scale_rate(self, runs: Sequence[Run], rows_seen: int) -> None:
+        rate = self.rate / (rows_seen + 1) ** self.power
+        for run in runs:
+            run.optimizer = replace(run.optimizer, learning_rate=rate)
