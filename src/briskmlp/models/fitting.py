@@ -16,9 +16,8 @@ from briskmlp.training.stopping import History, Stopping
 from briskmlp.training.trainer import Trainer, Verdict
 
 from .evaluation import Evaluation
-from .intervals import Intervals
+from .finishing import finish
 from .model import Data, Member, Model
-from .tasks import Regression
 
 CHECKS = 20
 
@@ -90,13 +89,7 @@ class Fitting:
         self.trainer.train(tick)
         if self.trainer.keep_best:  # the optimiser's state belongs to the last weights
             model.members = [replace(m, network=m.network.copy()) for m in model.members]
-        model.unfinished = False
-        # Errors on rows that an earlier run trained on are too small: the old intervals then stay.
-        unseen = model.held_out_unseen or self.validation
-        if isinstance(model.task, Regression) and unseen and (held_out := self.evaluation):
-            answers = held_out.answers.predicted
-            errors = (held_out.truth - answers) * _averaging_gain(held_out)
-            model.task = replace(model.task, intervals=Intervals.learn(answers, errors))
+        finish(model, self.data, self.evaluation, unseen=bool(self.validation))
         return model
 
     @cached_property
@@ -115,19 +108,6 @@ class Fitting:
         if not len(rows):
             return None
         return Evaluation(self.model, self.data.raw[rows], self.data.targets[rows], tuple(parts))
-
-
-def _averaging_gain(held_out: Evaluation) -> np.ndarray | float:
-    """The ensemble's errors over its members', which are the ones that held-out rows show.
-
-    Its squared error is theirs less their spread round it (Krogh and Vedelsby 1995).
-    """
-    if held_out.folds is None or len(held_out.folds) == 1:
-        return 1.0
-    some = held_out.raw[:: len(held_out.truth) // 4000 + 1]
-    answers = [held_out.model.task.decode(model.compute(some)) for model, _ in held_out.folds]
-    squares = ((held_out.truth - held_out.answers.predicted) ** 2).mean(0)
-    return np.sqrt(np.clip(1 - np.var(answers, 0).mean(0) / (squares + 1e-300), 0.6, 1))
 
 
 def resumed(model: Model, data: Data, changes: Settings) -> Fitting:
