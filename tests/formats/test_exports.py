@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -232,3 +233,15 @@ def test_without_onnx_the_error_has_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ValueError, match=r'pip install "\.\[onnx\]"'):
         export(bm.Network([2, 1]), tmp_path / "m.onnx")
+
+
+@needs_gcc
+@pytest.mark.parametrize("y", [THIRDS == 0, THIRDS > 0, np.eye(3)[THIRDS]])
+def test_exports_obey_the_threshold(y, tmp_path):
+    model = bm.MLPClassifier(**PLAIN).fit(X, y).model_
+    positive, before = int(y.mean() < 0.5), model.predict(X)
+    threshold = float(np.quantile(model.predict_proba(X)[:, positive], 0.85))
+    model.task = replace(model.task, positive=positive, threshold=threshold)
+    assert (model.predict(X) != before).any()
+    check_onnx(model, tmp_path, X, {"X": X})
+    check_c(model, compile_c(model, tmp_path), X, X)

@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from briskmlp.checks import number
 from briskmlp.models.tasks import Classification, Multilabel
 
 from .base import BaseMLP
@@ -27,6 +26,11 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         if classes is None and not hasattr(self, "model_") and np.shape(y)[1:] in ((), (1,)):
             raise ValueError("classes must be passed on the first call to partial_fit")
         return self._partial_fit(X, y, sample_weight, classes)
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which `predict` gives the positive class; None if none was set."""
+        return self._known_classes().threshold
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`, for each row."""
@@ -69,26 +73,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
                 raise ValueError(
                     f"a y of {classes.width} columns must be multi-label, holding only 0 and 1"
                 )
-            if class_weight is not None:
-                raise ValueError("class_weight needs one class for each row: use sample_weight")
-            return y.astype(np.float32), weights
+            return y.astype(np.float32), classes.row_weights(class_weight, y, weights)
         codes = classes.encode(y)
         if codes.ndim != 1 or codes.min() < 0:
             raise ValueError(f"y has labels that are not among the classes {classes.classes}")
-        if class_weight is None:
-            return codes, weights
-        totals = np.bincount(codes, weights, minlength=len(classes.classes))
-        by_class = _class_weights(class_weight, classes.classes.tolist(), totals)[codes]
-        return codes, by_class if weights is None else by_class * weights
-
-
-def _class_weights(given: Any, labels: list[Any], totals: np.ndarray) -> np.ndarray:
-    """`totals` has the summed weight of each class's rows. Unlike scikit-learn's
-    `compute_class_weight`, this takes labels of any type, and classes with no rows."""
-    if isinstance(given, dict):
-        if (strangers := given.keys() - set(labels)) and not given.keys() >= set(labels):
-            raise ValueError(f"class_weight names {strangers}, but the classes are {labels}")
-        return np.array([number("a class's weight", given.get(label, 1)) for label in labels])
-    if given != "balanced":
-        raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {given!r}")
-    return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+        return codes, classes.row_weights(class_weight, codes, weights)

@@ -60,11 +60,13 @@ static inline bm_real bm_category(int input, const char *text)
 EACH_OUTPUT = "for (long i = 0; i < BM_OUTPUTS; i++)"
 Decoding = tuple[str, str, tuple[str, ...]]
 AS_THEY_ARE = (f"{EACH_OUTPUT} outputs[i] = total[i];",)
-BEST_CLASS = (
-    "int best = 0;",
+PROBABILITIES = (
     "double sum = 0;",
     f"{EACH_OUTPUT} sum += total[i] + 1e-37;",
     f"{EACH_OUTPUT} outputs[i] = (bm_real)((total[i] + 1e-37) / sum);",
+)
+BEST_CLASS = (
+    "int best = 0;",
     f"{EACH_OUTPUT} if (total[i] > total[best]) best = (int)i;",
     "return best;",
 )
@@ -189,12 +191,20 @@ class Header:
     @_decode.register
     def _decode_classes(self, task: Classification) -> Decoding:
         self.texts("label", label_texts(task))
-        return "int", "probabilities. Returns the likeliest class, for bm_label", BEST_CLASS
+        if task.threshold is None:
+            fills = "probabilities. Returns the likeliest class, for bm_label"
+            return "int", fills, (*PROBABILITIES, *BEST_CLASS)
+        self.code(f"#define BM_THRESHOLD {task.threshold!r}")
+        yes, no = task.positive, 1 - task.positive
+        fills = f"probabilities.\n * Returns the class, for bm_label: {yes} from BM_THRESHOLD up"
+        choice = f"return total[{yes}] + 1e-37 >= BM_THRESHOLD * sum ? {yes} : {no};"
+        return "int", fills, (*PROBABILITIES, choice)
 
     @_decode.register
     def _decode_labels(self, task: Multilabel) -> Decoding:
         self.texts("label", label_texts(task))
-        return "void", "probabilities: a label applies above 0.5", AS_THEY_ARE
+        self.code(f"#define BM_THRESHOLD {0.5 if task.threshold is None else task.threshold!r}")
+        return "void", "probabilities: a label applies from BM_THRESHOLD up", AS_THEY_ARE
 
     @_decode.register
     def _decode_numbers(self, outputs: Regression) -> Decoding:

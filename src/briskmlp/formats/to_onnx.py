@@ -90,14 +90,21 @@ def _decode_numbers(numbers: Regression, mean: Value) -> None:
 def _decode_classes(task: Classification, mean: Value) -> None:
     graph, count = mean.graph, len(task.classes)
     mean = (mean.columns(0, 1) if count == 1 else mean) + np.finfo(mean.dtype).tiny
-    best = mean.op("ArgMax", gives=np.int64, axis=1, keepdims=0)
+    probabilities = mean / mean.indexed("ReduceSum", [1])
+    if task.threshold is None:
+        best = mean.op("ArgMax", gives=np.int64, axis=1, keepdims=0)
+    else:
+        positive = probabilities.indexed("Gather", task.positive, axis=1).cast(np.float64)
+        test = "GreaterOrEqual" if task.positive else "Less"  # true is class 1
+        best = positive.op(test, task.threshold, gives=bool).cast(np.int64)
     graph.output("prediction", graph.constant(_labels(task)).op("Gather", best))
-    _give_probabilities(task, mean / mean.indexed("ReduceSum", [1]))
+    _give_probabilities(task, probabilities)
 
 
 @_decode.register
 def _decode_labels(task: Multilabel, mean: Value) -> None:
-    mean.graph.output("prediction", mean.op("Greater", 0.5, gives=bool).cast(np.int64), task.width)
+    test = ("Greater", 0.5) if task.threshold is None else ("GreaterOrEqual", task.threshold)
+    mean.graph.output("prediction", mean.op(*test, gives=bool).cast(np.int64), task.width)
     _give_probabilities(task, mean)
 
 

@@ -56,7 +56,8 @@ class Evaluation:
                 rows = slice(start, min(start + step, stop))
                 blocks.append(task.answers(model.compute(self.raw[rows]), self.truth[rows]))
         fields = zip(*blocks, strict=True)
-        return Answers._make(None if x[0] is None else np.concatenate(x) for x in fields)
+        answers = Answers._make(None if x[0] is None else np.concatenate(x) for x in fields)
+        return answers if self.folds is None else task.cross_fitted(answers, self.truth)
 
     def scores(self) -> dict[str, Any]:
         """By name. Those of the baseline, which always gives the same answer, start "baseline_"."""

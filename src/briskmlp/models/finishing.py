@@ -13,6 +13,8 @@ from .tasks import Regression
 def finish(model: Model, data: Data, held_out: Evaluation | None, unseen: bool = False) -> None:
     """`unseen` says that no earlier run can have trained on the held-out rows."""
     model.unfinished = False
+    if held_out and isinstance(model.settings and model.settings.threshold, str):
+        model.task = model.task.calibrated(held_out.answers, held_out.truth)
     # Errors on rows that an earlier run trained on are too small: what they would set then stays.
     if held_out and (unseen or model.held_out_unseen) and isinstance(model.task, Regression):
         answers = held_out.answers.predicted

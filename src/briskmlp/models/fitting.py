@@ -45,6 +45,7 @@ class Fitting:
             if validation or fold.held_out is not None:
                 held_out = self._examples(member, validation or data.take(fold.held_out))
                 judges.append(self._judge(member, held_out, each.threads))
+        model.task = model.task.with_threshold(self.settings.threshold, data.targets, bool(judges))
         if not model.unfinished:
             model.history, model.unfinished = History(), True
         keep_best = bool(self.settings.keep_best and judges)
@@ -125,6 +126,7 @@ def resumed(model: Model, data: Data, changes: Settings) -> Fitting:
         raise ValueError(
             f"{run} keeps its {', '.join(sorted(fixed))}: leave that out, or start anew"
         )
+    data = data.weighted(model.task, new.get("class_weight", old.class_weight))
     if model.unfinished and model.trained_on != data.checksum():
         raise ValueError("the interrupted run was on other data")
     if "optimizer" in new:

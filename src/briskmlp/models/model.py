@@ -37,6 +37,10 @@ class Data(NamedTuple):
         some = Data._make(None if array is None else array[rows] for array in self)
         return some if some.weights is None or some.weights.any() else some._replace(weights=None)
 
+    def weighted(self, task: Task, class_weight: Any) -> "Data":
+        """With each row's weight multiplied by that of its class."""
+        return self._replace(weights=task.row_weights(class_weight, self.targets, self.weights))
+
     def checksum(self) -> int:
         """Tells one training set from another, and so whether the same rows are held out."""
         raw, checksum = self.raw, 0

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from briskmlp.checks import whole
+from briskmlp.checks import number, whole
 from briskmlp.documents import Document, numbers, texts
 from briskmlp.network.losses import PARAMETERS, as_loss
 from briskmlp.training import metrics
@@ -20,6 +20,7 @@ from briskmlp.training.trainer import Verdict
 
 from .intervals import Intervals
 from .moments import moments
+from .thresholds import choose_threshold, cross_fitted_flags, positive_class
 
 MOST_CLASSES = 10_000
 LABEL_TYPES = r"[biuf]\d\d?|[mM]8(\[\w+\])?|[USOT]"  # as `describe` writes them
@@ -32,7 +33,7 @@ class Answers(NamedTuple):
     # With one class for each row, the probabilities of:
     confidence: Any = None  # the predicted class,
     likelihood: Any = None  # the true class,
-    positive: Any = None  # and the last class, which of two is the positive one
+    positive: Any = None  # and the positive class. With several labels, those of each.
 
 
 class Task(ABC):
@@ -90,6 +91,26 @@ class Task(ABC):
     def check_baseline(self, saved: Any) -> None:
         numbers("baselines", saved, self.width)
 
+    def row_weights(self, class_weight: Any, targets: np.ndarray, weights: Any) -> Any:
+        """The rows' `weights`, which may be None, times those of their classes."""
+        if class_weight is not None:
+            raise ValueError("class_weight needs one class for each row: use sample_weight")
+        return weights
+
+    def with_threshold(self, threshold: Any, targets: np.ndarray, holds_out: bool) -> Self:
+        """Before training on `targets`: the task with the `threshold` setting, checked."""
+        if threshold is not None:
+            raise ValueError(f"a threshold needs two classes, and the target is {self.summary}")
+        return self
+
+    def calibrated(self, held_out: Answers, truth: np.ndarray) -> Self:
+        """After training: the task with the threshold that meets its goal on held-out rows."""
+        return self
+
+    def cross_fitted(self, held_out: Answers, truth: np.ndarray) -> Answers:
+        """Those answers, each decided by a threshold that its own row had no say in."""
+        return held_out
+
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         raise ValueError("this model predicts numbers: it has intervals, not probabilities")
 
@@ -99,9 +120,12 @@ class Task(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Classification(Task):
-    """One class for each row."""
+    """One class for each row: the likeliest, unless there are two and a `threshold`."""
 
     classes: np.ndarray  # sorted
+    positive: int = 1  # the place of the class that a threshold flags
+    threshold: float | None = None  # the least probability at which it is flagged
+    goal: str | None = None  # what the threshold is chosen for, if it is not given
     kind: ClassVar[str] = "classes"
     link: ClassVar[str] = "softmax"
     score_name, is_exclusive = "accuracy", True
@@ -149,19 +173,73 @@ class Classification(Task):
 
     def choose(self, outputs: np.ndarray) -> np.ndarray:
         """The number of each row's predicted class."""
-        return outputs[:, : len(self.classes)].argmax(1)
+        if self.threshold is None:
+            return outputs[:, : len(self.classes)].argmax(1)
+        return self._predicted(self.probabilities(outputs)[:, self.positive] >= self.threshold)
+
+    def _predicted(self, flagged: np.ndarray) -> np.ndarray:
+        return np.where(flagged, self.positive, 1 - self.positive)
+
+    def is_positive(self, truth: np.ndarray) -> np.ndarray:
+        """For true or predicted class numbers."""
+        return truth == self.positive
+
+    def row_weights(self, class_weight: Any, targets: np.ndarray, weights: Any) -> Any:
+        """Unlike scikit-learn's, this takes labels of any type, and classes with no rows."""
+        if class_weight is None:
+            return weights
+        class_weight, labels = Settings(class_weight=class_weight).class_weight, list(self.classes)
+        if class_weight == "balanced":
+            totals = np.bincount(targets, weights, minlength=len(labels))
+            by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+        else:
+            given, names = dict(class_weight), list(map(label_text, labels))
+            by_class = np.array([given.get(x, given.get(label_text(x), np.nan)) for x in labels])
+            if np.isnan(by_class).any() and (strangers := given.keys() - {*labels, *names}):
+                raise ValueError(f"class_weight names {strangers}, but the classes are {names}")
+            by_class = np.nan_to_num(by_class, nan=1)
+        weights = by_class[targets] if weights is None else by_class[targets] * weights
+        if not weights.any():
+            raise ValueError("class_weight gives every row a weight of zero")
+        return weights
+
+    def with_threshold(self, threshold: Any, targets: np.ndarray, holds_out: bool) -> Self:
+        if len(self.classes) != 2:
+            return super().with_threshold(threshold, targets, holds_out)
+        labels, counts = list(map(label_text, self.classes)), np.bincount(targets, minlength=2)
+        task = replace(self, positive=positive_class(labels, counts, threshold))
+        return task._with(threshold, holds_out)
+
+    def _with(self, threshold: Any, holds_out: bool) -> Self:
+        if not isinstance(threshold, str):
+            return replace(self, threshold=threshold, goal=None)
+        if not holds_out:
+            raise ValueError(
+                f"the threshold for {threshold} is chosen on held-out rows, and this run has none: "
+                "give it as a number, or hold rows out (--validation 0.2, early_stopping=True)"
+            )
+        return replace(self, goal=threshold)
+
+    def calibrated(self, held_out: Answers, truth: np.ndarray) -> Self:
+        if self.goal is None:
+            return self
+        threshold = choose_threshold(self.goal, self.is_positive(truth), held_out.positive)
+        return replace(self, threshold=threshold)
+
+    def cross_fitted(self, held_out: Answers, truth: np.ndarray) -> Answers:
+        if self.goal is None:
+            return held_out
+        flagged = cross_fitted_flags(self.goal, self.is_positive(truth), held_out.positive)
+        return held_out._replace(predicted=self._predicted(flagged))
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         return self.classes.take(self.choose(outputs))
 
     def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers:
-        p, predicted, rows = (
-            self.probabilities(outputs),
-            self.choose(outputs),
-            np.arange(len(truth)),
-        )
+        p, predicted = self.probabilities(outputs), self.choose(outputs)
+        rows, positive = np.arange(len(truth)), p.take(self.positive, 1, mode="clip")
         likelihood = np.where(truth >= 0, p[rows, truth], 0)
-        return Answers(predicted, p[rows, predicted], likelihood, p[:, -1].copy())
+        return Answers(predicted, p[rows, predicted], likelihood, positive)
 
     def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
         """The error is the Brier score, which one confident mistake cannot swamp."""
@@ -169,18 +247,31 @@ class Classification(Task):
         return Verdict(loss, brier.sum(), metrics.accuracy(targets, outputs.argmax(1), weights))
 
     def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
-        usual = self.baseline(truth) if baseline is None else baseline
+        """The baseline gives the commonest class, and as probabilities these rows' shares."""
+        usual = np.full(len(truth), self.baseline(truth) if baseline is None else baseline)
+        shares = np.bincount(truth + 1, minlength=self.width + 1)[1:] / len(truth)
+        likelihood, positive = np.where(truth >= 0, shares[truth], 0), shares[self.positive]
+        blind = Answers(usual, None, likelihood, np.full(len(truth), positive))
+        scores = self._measure(answers, truth)
+        if "f1" in scores:  # to flag nobody is too easily beaten: these are for flagging everybody
+            scores |= {"baseline_precision": positive, "baseline_recall": 1.0}
+            scores["baseline_f1"] = 2 * positive / (1 + positive)
+        return _with_baselines(scores, self._measure(blind, truth))
+
+    def _measure(self, answers: Answers, truth: np.ndarray) -> dict[str, float]:
         recall, f1 = metrics.class_averages(truth, answers.predicted, len(self.classes))
         scores = {
             "accuracy": metrics.accuracy(truth, answers.predicted),
-            "baseline_accuracy": metrics.accuracy(truth, usual),
             "balanced_accuracy": recall,
             "macro_f1": f1,
             "log_loss": metrics.log_loss(answers.likelihood),
         }
-        negatives, positives = answers.positive[truth == 0], answers.positive[truth == 1]
-        if len(self.classes) == 2 and len(negatives) and len(positives):
-            scores["roc_auc"] = metrics.roc_auc(negatives, positives)
+        if len(self.classes) == 2 and (truth == 0).any() and (truth == 1).any():
+            actual, p = self.is_positive(truth), answers.positive
+            scores["roc_auc"] = metrics.roc_auc(p[truth == 1 - self.positive], p[actual])
+            scores["average_precision"] = metrics.average_precision(actual, p)
+            flags = metrics.precision_recall_f1(actual, self.is_positive(answers.predicted))
+            scores |= zip(("precision", "recall", "f1"), flags, strict=True)
         return scores
 
     def baseline(self, truth: np.ndarray) -> Any:
@@ -198,6 +289,9 @@ class Classification(Task):
             "kind": self.kind,
             "classes": [x if isinstance(x, str | int | float) else label_text(x) for x in cells],
             "type": dtype.str[1:] if dtype.kind in "biufmM" else dtype.kind,
+            "positive": self.positive,
+            "threshold": self.threshold,
+            "goal": self.goal,
         }
 
     @classmethod
@@ -207,7 +301,24 @@ class Classification(Task):
         if not (isinstance(labels, list) and labels and re.fullmatch(LABEL_TYPES, saved["type"])):
             raise ValueError("its classes are not a list of labels of a known type")
         labels = [label.encode() for label in labels] if saved["type"] == "S" else labels
-        return cls(np.array(labels, saved["type"]))
+        positive = whole("its positive class", saved.get("positive", 1), 0)
+        threshold, goal = saved.get("threshold"), Settings(threshold=saved.get("goal")).threshold
+        if threshold is not None:
+            threshold = number("its threshold", threshold)
+        has_threshold = threshold is not None or goal is not None
+        if positive > 1 or (has_threshold and cls.is_exclusive and len(labels) != 2):
+            raise ValueError("its threshold does not fit its classes")
+        return cls(
+            np.array(labels, saved["type"]),
+            positive,
+            threshold,
+            None if goal is None else str(goal),
+        )
+
+
+def _with_baselines(scores: dict[str, float], baselines: dict[str, float]) -> dict[str, float]:
+    missing = (name for name in baselines if f"baseline_{name}" not in scores)
+    return scores | {f"baseline_{name}": baselines[name] for name in missing}
 
 
 def label_text(label: object) -> str:
@@ -215,10 +326,11 @@ def label_text(label: object) -> str:
 
 
 class Multilabel(Classification):
-    """Any number of labels for each row, as a row of 0 and 1."""
+    """Any number of labels for each row, as a row of 0 and 1. One threshold serves them all."""
 
     kind, link, multilabel, is_exclusive = "labels", "sigmoid", True, False
     truth, baseline, check_baseline = Task.truth, Task.baseline, Task.check_baseline
+    row_weights = Task.row_weights
 
     @property
     def width(self) -> int:
@@ -231,11 +343,23 @@ class Multilabel(Classification):
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         return outputs.astype(np.float64)
 
+    def choose(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs > 0.5 if self.threshold is None else outputs >= self.threshold
+
+    def _predicted(self, flagged: np.ndarray) -> np.ndarray:
+        return flagged
+
+    def is_positive(self, truth: np.ndarray) -> np.ndarray:
+        return truth > 0
+
+    def with_threshold(self, threshold: Any, targets: np.ndarray, holds_out: bool) -> Self:
+        return self._with(threshold, holds_out)
+
     def decode(self, outputs: np.ndarray) -> np.ndarray:
-        return (outputs > 0.5).astype(np.int64)
+        return self.choose(outputs).astype(np.int64)
 
     def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers:
-        return Answers(outputs > 0.5)
+        return Answers(self.choose(outputs), positive=outputs)
 
     def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
         brier = metrics.squared_errors(targets, outputs, weights).sum()
@@ -308,13 +432,15 @@ class Regression(Task):
         return Verdict(loss, loss, metrics.r2(targets, outputs, weights))
 
     def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
-        usual = self.baseline(truth) if baseline is None else baseline
-        return {
-            "rmse": metrics.rmse(truth, answers.predicted),
-            "baseline_rmse": metrics.rmse(truth, np.asarray(usual)),
-            "mae": float(np.abs(answers.predicted - truth).mean()),
-            "r2": metrics.r2(truth, answers.predicted),
-        }
+        def measure(predicted: np.ndarray) -> dict[str, float]:
+            return {
+                "rmse": metrics.rmse(truth, predicted),
+                "mae": float(np.abs(predicted - truth).mean()),
+                "r2": metrics.r2(truth, predicted),
+            }
+
+        usual = np.asarray(self.baseline(truth) if baseline is None else baseline)
+        return _with_baselines(measure(answers.predicted), measure(usual))
 
     def interval(self, answers: np.ndarray, coverage: float) -> np.ndarray:
         if self.intervals is None:

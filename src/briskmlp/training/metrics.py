@@ -1,5 +1,7 @@
 """Measures of how good answers are. `weights`, where given, has one for each row."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 Weights = np.ndarray | None
@@ -48,3 +50,35 @@ def roc_auc(negatives: np.ndarray, positives: np.ndarray) -> float:
     ordered = np.sort(negatives)
     below, up_to = ordered.searchsorted(positives, "left"), ordered.searchsorted(positives, "right")
     return float((below + up_to).mean() / (2 * len(negatives)))
+
+
+def precision_recall_f1(actual: np.ndarray, flagged: np.ndarray) -> tuple[float, float, float]:
+    """From two arrays of booleans. Each is 0 where it would be 0 / 0."""
+    caught, positives, flags = (int(x.sum()) for x in (actual & flagged, actual, flagged))
+    return (
+        caught / max(flags, 1),
+        caught / max(positives, 1),
+        2 * caught / max(positives + flags, 1),
+    )
+
+
+class Curve(NamedTuple):
+    """What flagging every case at or above a threshold gives, from the highest threshold down."""
+
+    thresholds: np.ndarray
+    precision: np.ndarray
+    recall: np.ndarray
+
+
+def precision_recall_curve(actual: np.ndarray, probabilities: np.ndarray) -> Curve:
+    order = np.argsort(-probabilities, kind="stable")
+    ranked = probabilities[order]
+    last = np.flatnonzero(np.diff(ranked, append=-1))  # of each run of ties
+    caught = np.cumsum(actual[order])[last]
+    return Curve(ranked[last], caught / (last + 1), caught / max(actual.sum(), 1))
+
+
+def average_precision(actual: np.ndarray, probabilities: np.ndarray) -> float:
+    """The mean precision at the thresholds that catch each positive in turn."""
+    _, precision, recall = precision_recall_curve(actual, probabilities)
+    return float((np.diff(recall, prepend=0) * precision).sum())

@@ -7,7 +7,8 @@ translated into it. None leaves the choice to a recipe. Nothing heavy is importe
 # ruff: noqa: RUF009 (`_setting` gives a field)
 import dataclasses
 import math
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 from briskmlp.checks import choose, number, whole
 
 MOST_NETWORKS = 1000
+NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?"
 Check = Callable[[str, Any], Any]  # takes a setting's name and value, and returns the tidied value
 
 
@@ -57,6 +59,38 @@ def _network_count(what: str, value: Any) -> int:
     return int(value)
 
 
+def _threshold(what: str, value: Any) -> float | str:
+    """A probability, or a goal: "f1", "recall=0.9" or "precision=0.9"."""
+    text = str(value).lower().replace(" ", "")
+    if re.fullmatch(r"(best[-_]?)?f1", text):
+        return "f1"
+    if found := re.fullmatch(rf"(?:(recall|precision)(?:>?=|:))?({NUMBER})(%?)", text):
+        goal, share = found[1], float(found[2]) / (100 if found[3] else 1)
+        if 0 < share < 1 or (goal and share == 1):
+            return f"{goal}={share}" if goal else share
+    raise ValueError(
+        f"{what} must be a probability between 0 and 1, or a goal such as f1, recall=0.9 or "
+        f"precision=0.8, not {value!r}"
+    )
+
+
+def _class_weight(what: str, value: Any) -> str | tuple[tuple[Any, float], ...]:
+    """Gives "balanced", or (label, weight) pairs from a dict or from text such as "yes=5,no=1"."""
+    if _name(what, value) == "balanced":
+        return "balanced"
+    pairs, pair = value, rf"\s*(.+?)\s*[=:]\s*({NUMBER})\s*(?:,|$)"
+    if isinstance(value, Mapping):
+        pairs = list(value.items())
+    elif isinstance(value, str) and value and not re.sub(pair, "", value):
+        pairs = [(label, float(weight)) for label, weight in re.findall(pair, value)]
+    if not isinstance(pairs, list | tuple) or not all(isinstance(x, list | tuple) for x in pairs):
+        raise ValueError(
+            f"{what} must be 'balanced', a dict, or weights by label such as yes=5,no=1, "
+            f"not {value!r}"
+        )
+    return tuple((label, number("a class's weight", weight)) for label, weight in pairs)
+
+
 def _below(limit: float) -> Check:
     return partial(number, below=limit)
 
@@ -94,6 +128,15 @@ class Settings:
     )
     augment: float | None = _setting(
         _below(3), "Distortion of images: 0 is off, 1 usual.", flag=float
+    )
+    # Decisions between classes
+    threshold: float | str | None = _setting(
+        _threshold,
+        "Flag the rare or positive class from this probability, or by a goal: f1, recall=0.9.",
+        flag=str,
+    )
+    class_weight: Any = _setting(
+        _class_weight, "balanced, or how much each class's rows count, as yes=5,no=1.", flag=str
     )
     # The optimiser. Each kind takes the settings that it has, and checks their ranges.
     optimizer: Any = _setting(_name, "adam, sgd, rprop or lbfgs.", flag=str)

@@ -26,7 +26,9 @@ def image_fitting(images: "Images", settings: Settings) -> Fitting:
         Member(new_network(settings, i, encoder.width, task.width, 1 / 255))
         for i in range(settings.networks or 1)
     ]
-    data = Data(encoder.read(images.pixels), codes.astype(np.int32))
+    data = Data(encoder.read(images.pixels), codes.astype(np.int32)).weighted(
+        task, settings.class_weight
+    )
     model = Model(encoder, members, task, settings, baseline=task.baseline(data.targets))
     model.trained_on = data.checksum()
     return Fitting(model, data, make_folds(data.targets, settings))

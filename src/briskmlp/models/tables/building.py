@@ -32,6 +32,7 @@ def table_fitting(
     settings = encoder.default_settings(settings, len(targets))
     settings = (classes or Regression).default_settings(settings)
     task = classes or Regression.learn(targets, weights, settings.output)
+    data = data.weighted(task, settings.class_weight)
     folds = make_folds(targets, settings)
     rows = folds[0].train if len(folds) == 1 else None  # no fold is held out from all of several
     choices: list[Any] = [None]
