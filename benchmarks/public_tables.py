@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from briskmlp.data.tables.columns import infer_columns, read_categories, read_numbers
-from briskmlp.data.tables.files import find_column, read_table
+from briskmlp.data.tables.columns.frames import as_table
+from briskmlp.data.tables.columns.kinds import infer_columns
+from briskmlp.data.tables.columns.names import find_column
+from briskmlp.data.tables.files import read_table
 
 
 class Table(NamedTuple):
@@ -35,17 +37,17 @@ TABLES = {
 
 def load(path: Path, table: Table) -> tuple[pd.DataFrame, np.ndarray]:
     """A clean frame, the same for every library: typed, and without identifiers."""
-    frame = read_table(path).drop(table.leaks)
-    target = find_column(frame.columns, table.target)
+    frame = as_table(read_table(path).drop(table.leaks))
+    target = find_column(frame.names, table.target)
     clean = {}
-    for column in infer_columns(frame, target=target):
-        series = frame[column.name]
+    for column, cells in zip(infer_columns(frame, keep=[target]), frame.columns(), strict=True):
         if column.kind == "category":
-            clean[column.name] = pd.Categorical(read_categories(series).to_list())
+            levels = [*column.levels, None]  # the last is for unseen cells
+            clean[column.name] = pd.Categorical([levels[int(x)] for x in column.read(cells)])
         elif column.kind == "number":
-            clean[column.name] = read_numbers(series, column)
+            clean[column.name] = column.read(cells)
         elif column.kind == "date":
-            clean[column.name] = pd.to_datetime(read_numbers(series, column), unit="D")
+            clean[column.name] = pd.to_datetime(column.read(cells), unit="D")
     X = pd.DataFrame(clean)
     y = X.pop(target)
     return X, pd.factorize(y, sort=True)[0] if table.classes else y.to_numpy()

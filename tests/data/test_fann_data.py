@@ -19,6 +19,12 @@ def write(tmp_path_factory):
     return write
 
 
+def test_decimal_commas(write):
+    path = write("2 2 1\n0,5 -1,25\n1,000000\n2 3e-1\n0\n")
+    assert is_fann(path)
+    assert [part.tolist() for part in read_fann(path)] == [[[0.5, -1.25], [2, 0.3]], [[1], [0]]]
+
+
 @given(st.integers(1, 5), st.integers(1, 4), st.integers(1, 4), st.data())
 def test_line_breaks_carry_no_meaning(write, samples, inputs, outputs, data):
     row = st.lists(st.floats(-1e9, 1e9), min_size=inputs + outputs, max_size=inputs + outputs)
@@ -40,7 +46,7 @@ def test_line_breaks_carry_no_meaning(write, samples, inputs, outputs, data):
         ("4 2 1\n0 0 0\n0 1 1\n", "truncated"),
         (XOR + "1 1\n0\n", "but 15 follow"),
         (XOR.replace("4", "9" * 15), "truncated"),
-        (XOR.replace("0 1", "0 1,5"), "line 4: '1,5' is not a finite number"),
+        (XOR.replace("0 1", "0 1,5,2"), "line 4: '1,5,2' is not a finite number"),
         (XOR.replace("1 1", "nan 1"), "line 8: 'nan'"),
     ],
 )

@@ -50,7 +50,12 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="Ours, a FANN .net or
 Data = Annotated[list[str], Argument(metavar="DATA", help=DATA)]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a page of plots.")]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
-Target = Annotated[str | None, table("The column to predict: a name, or a position from 1.")]
+Target = Annotated[
+    list[str] | None, table("The column to predict, by name or position from 1. Several: a,b.")
+]
+Kind = Annotated[list[str] | None, table("Overrule a guess: COLUMN=number, date or category.")]
+Charset = Annotated[str | None, table("Of a text file, such as cp1251, gbk or cp932.")]
+Sheet = Annotated[str | None, table("Of a workbook, by name or position from 1.")]
 Header = Annotated[bool | None, table("Overrule the guess at a header.", "--header/--no-header")]
 
 
@@ -87,7 +92,14 @@ def train(
     target: Target = None,
     task: Annotated[str | None, table("classification or regression, if not as guessed.")] = None,
     drop: Annotated[list[str] | None, table("Columns to leave out, such as id,name.")] = None,
+    kind: Kind = None,
+    # These three are lists only so that a second use is refused, and does not replace the first.
+    group: Annotated[list[str] | None, table("Hold out whole groups of this column.")] = None,
+    time: Annotated[list[str] | None, table("Hold out the latest rows, by this column.")] = None,
+    weight: Annotated[list[str] | None, table("A column of how much each row counts.")] = None,
     header: Header = None,
+    charset: Charset = None,
+    sheet: Sheet = None,
     **flags: Any,
 ) -> None:
     """Train a model, score it on held-out data, and save it."""
@@ -100,23 +112,26 @@ def train(
 
 @app.command()
 def evaluate(
+    context: typer.Context,
     model: ModelFile,
     data: Data,
     report: Report = None,
     as_json: Json = False,
     target: Target = None,
+    kind: Kind = None,
     header: Header = None,
+    charset: Charset = None,
+    sheet: Sheet = None,
 ) -> None:
     """Score a model on data with known answers. For a data set, that is its test images."""
-    from briskmlp.models.tables.choices import Choices
+    from . import evaluation, settings
 
-    from . import evaluation
-
-    evaluation.evaluate(model, data, Choices(target, header=header), report, as_json)
+    evaluation.evaluate(model, data, settings.choices(context.params), report, as_json)
 
 
 @app.command()
 def predict(
+    context: typer.Context,
     model: ModelFile,
     inputs: Annotated[list[str], Argument(metavar="INPUT", help="Tables, or pictures.")],
     output_file: Annotated[
@@ -124,12 +139,15 @@ def predict(
     ] = None,
     carry: Annotated[list[str] | None, table("Columns to copy, such as id,name.", "--id")] = None,
     header: Header = None,
+    charset: Charset = None,
+    sheet: Sheet = None,
     coverage: Annotated[float, Option(help="Of the interval round a predicted number.")] = 0.9,
 ) -> None:
     """Write a CSV row for each row or picture: the prediction, and probabilities or an interval."""
-    from . import prediction
+    from . import prediction, settings
 
-    prediction.predict(model, inputs, output_file, carry or [], header, coverage)
+    choices = settings.choices(context.params)
+    prediction.predict(model, inputs, output_file, carry or [], choices, coverage)
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -13,19 +13,20 @@ import polars as pl
 
 from briskmlp.atomic import replacing
 from briskmlp.data.fann import is_fann, read_fann
+from briskmlp.data.tables.columns.cells import BARE_NA
+from briskmlp.data.tables.columns.names import unique_names
 from briskmlp.data.tables.csv_output import write_csv
-from briskmlp.data.tables.names import find_columns, unique_names
 from briskmlp.formats.loading import load_image_model, load_model
-from briskmlp.models.images.encoder import ImageEncoder
 from briskmlp.models.model import Model
-from briskmlp.models.tables.files import batches_for, read_raw
+from briskmlp.models.tables.choices import Choices
+from briskmlp.models.tables.files import Batch, open_for, read_inputs
 from briskmlp.models.tasks import Classification
 
-from . import pictures
+from . import pictures, show
 from .files import CSV, check_writable
 from .sources import is_images
 
-Batch = tuple[list[pl.Series], Any]  # columns to carry through, and raw rows
+BLOCK_CELLS = 1_000_000  # of answers at a time, however many classes there are
 
 
 def predict(
@@ -33,29 +34,43 @@ def predict(
     sources: list[str],
     output: Path | None,
     carry: list[str],
-    header: bool | None,
+    choices: Choices,
     coverage: float,
 ) -> None:
     check_writable(output, [path, *sources], CSV)
     are_pictures = [is_images([source]) or pictures.is_picture(source) for source in sources]
     model = load_image_model(path) if all(are_pictures) else load_model(path)
     answer = partial(_answers, model, coverage=coverage)
-    if isinstance(model.encoder, ImageEncoder):
+    if model.encoder.takes_pictures:
         if carry:
             raise ValueError("--id is for tables, not pictures")
         frames = (f for source in sources for f in pictures.predictions(model, source, answer))
     else:
-        batches = (batch for source in sources for batch in _read(model, source, carry, header))
-        frames = (_beside(carried, answer(raw)) for carried, raw in batches)
+        batches = (batch for source in sources for batch in _read(model, source, carry, choices))
+        step = max(BLOCK_CELLS // model.task.width, 500)
+        frames = (frame for batch in batches for frame in _blocks(batch, answer, step))
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         for index, frame in enumerate(frames):
             _write(frame, file, header=index == 0)
 
 
-def _beside(carried: list[pl.Series], answers: pl.DataFrame) -> pl.DataFrame:
-    """Our columns keep their names if the user's have the same."""
-    names = unique_names([*answers.columns, *(series.name for series in carried)])
-    return pl.DataFrame([*map(pl.Series.alias, carried, names[answers.width :]), *answers])
+def _blocks(
+    batch: Batch, answer: Callable[[Any], pl.DataFrame], step: int
+) -> Iterator[pl.DataFrame]:
+    """The rows to write for a batch, `step` at a time."""
+    for start in range(0, len(batch.raw), step):
+        rows = slice(start, start + step)
+        answers = answer(batch.raw[rows])
+        if batch.empty[rows].any():
+            answers = answers.select(pl.when(~batch.empty[rows]).then(pl.all()))
+        carried = [_as_written(series[rows]) for series in batch.carried]
+        # Our columns keep their names if the user's have the same.
+        names = unique_names([*answers.columns, *(series.name for series in carried)])
+        yield pl.DataFrame([*map(pl.Series.alias, carried, names[answers.width :]), *answers])
+
+
+def _as_written(series: pl.Series) -> pl.Series:
+    return series.replace(BARE_NA, "NA") if series.dtype == pl.String else series
 
 
 def _write(frame: pl.DataFrame, file: BinaryIO, header: bool) -> None:
@@ -66,38 +81,37 @@ def _write(frame: pl.DataFrame, file: BinaryIO, header: bool) -> None:
     file.flush()
 
 
-def _read(model: Model, source: str, carry: list[str], header: bool | None) -> Iterator[Batch]:
-    inputs, path = model.encoder, Path(source)
-    assert not isinstance(inputs, ImageEncoder)
-    if not inputs.schema and not carry and is_fann(path):
-        yield [], inputs.read(read_fann(path)[0])
-    else:
-        first_row = 1
-        for batch in batches_for(model, path, header):
-            names = find_columns(batch.columns, carry)
-            try:
-                raw = read_raw(inputs, batch if inputs.schema else batch.drop(names), first_row)
-            except ValueError as error:
-                raise ValueError(f"{path}: {error}") from None
-            yield [batch[name] for name in names], raw
-            first_row += batch.height
+def _read(model: Model, source: str, carry: list[str], choices: Choices) -> Iterator[Batch]:
+    path = Path(source)
+    if not model.encoder.schema and not carry and is_fann(path):
+        raw = model.encoder.read(read_fann(path)[0])
+        yield Batch(raw, [], pl.repeat(False, len(raw), eager=True))
+        return
+    table = open_for(model, path, choices)
+    yield from read_inputs(model, table, carry)
+    for note in table.file.notes:
+        show.note(note)
 
 
 def _answers(model: Model, raw: Any, coverage: float) -> pl.DataFrame:
     outputs, decoder = model.compute(raw), model.task
     answers = decoder.decode(outputs)
-    columns = _named("prediction", answers)
+    columns = _named("prediction", answers, model.targets)
     if isinstance(decoder, Classification):
         probabilities = decoder.probabilities(outputs).round(6).T
-        for label, column in zip(decoder.classes, probabilities, strict=True):
+        labels = model.targets if len(model.targets) > 1 else list(decoder.classes)
+        for label, column in zip(labels, probabilities, strict=True):
             columns[f"probability_{label}"] = column
     elif decoder.intervals:
         bounds = model.interval(answers, coverage)
-        columns |= _named("lower", bounds[..., 0]) | _named("upper", bounds[..., 1])
+        columns |= _named("lower", bounds[..., 0], model.targets)
+        columns |= _named("upper", bounds[..., 1], model.targets)
     return pl.DataFrame(columns)
 
 
-def _named(name: str, values: np.ndarray) -> dict[str, Any]:
+def _named(name: str, values: np.ndarray, targets: Sequence[object]) -> dict[str, Any]:
+    """Several targets' columns end in their names, or else in their positions."""
     if values.ndim == 2:
-        return {f"{name}_{i}": column for i, column in enumerate(values.T, 1)}
+        endings = targets or range(1, values.shape[1] + 1)
+        return {f"{name}_{end}": column for end, column in zip(endings, values.T, strict=True)}
     return {name: values if values.dtype.kind in "biuf" else values.astype(str)}

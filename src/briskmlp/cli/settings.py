@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +22,35 @@ def combine(flags: dict[str, Any], config: Path | None) -> tuple[Settings, Choic
     values |= {key: flags[key] for key in KEYS if flags.get(key) not in (None, (), [])}
     if isinstance(values.get("hidden"), str):
         values["hidden"] = _sizes(values["hidden"])
-    if "target" in values:
-        values["target"] = str(values["target"])
+    table = {key: values.pop(key) for key in TABLE_KEYS if key in values}
+    return Settings(**values), choices(table)
+
+
+def choices(given: dict[str, Any]) -> Choices:
+    """From flags or TOML keys, by name. Any others among them are ignored."""
+    values = {key: given[key] for key in TABLE_KEYS if given.get(key) not in (None, (), [])}
+    for key in values.keys() & {"target", "drop"}:
+        values[key] = tuple(map(str, _listed(values[key])))
+    for key in values.keys() & {"group", "time", "weight", "charset", "sheet"}:
+        if len(listed := _listed(values[key])) > 1:
+            raise ValueError(f"--{key} takes one name, and was given {len(listed)}")
+        values[key] = str(listed[0])
     if "task" in values:
         values["task"] = choose("task", values["task"], TASKS)
-    drop = values.get("drop", [])
-    values["drop"] = tuple(map(str, drop if isinstance(drop, list | tuple) else [drop]))
-    table = {key: values.pop(key) for key in TABLE_KEYS if key in values}
-    return Settings(**values), Choices(**table)
+    if "kind" in values and not isinstance(values["kind"], dict):
+        values["kind"] = dict(map(_kind, _listed(values["kind"])))
+    return Choices(**values)
+
+
+def _listed(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _kind(text: object) -> tuple[str, str]:
+    column, _, kind = str(text).rpartition("=")
+    if not column:
+        raise ValueError(f"--kind takes COLUMN=KIND, such as zip=category, not {text!r}")
+    return column, kind.strip()
 
 
 def _sizes(text: str) -> list[int | str]:

@@ -1,7 +1,6 @@
 """What DATA stands for, and reading it for a new model or a trained one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +44,7 @@ def check_unseen(test: str, sources: list[str]) -> None:
 def new_fitting(sources: list[str], settings: Settings, choices: Choices) -> Fitting:
     if is_images(sources):
         if choices != Choices():
-            raise ValueError("--target, --task, --drop and --header are for tables, not images")
+            raise ValueError("--target, --drop and the other flags for tables are not for images")
         return pictures.new_fitting(sources, settings)
     if fann := _read_fann(sources, choices):
         from briskmlp.models.tables.targets import fann_classes, fann_targets
@@ -57,14 +56,11 @@ def new_fitting(sources: list[str], settings: Settings, choices: Choices) -> Fit
         return table_fitting(Data(X, fann_targets(Y, classes)), classes, settings)
     from briskmlp.models.tables.files import read_new_table
 
-    with _hint(choices, "the target", "it is the last column; --target chooses another"):
-        table = read_new_table(list(map(Path, sources)), choices)
-        data, classes, _ = table.labelled
-        if classes and len(classes.classes) < 2:
-            raise ValueError(f"the target {table.target.name!r} is the same in every row")
+    table = read_new_table(list(map(Path, sources)), choices)
     tables.table(table, choices)
-    fitting = table_fitting(data, classes, settings, table.schema)
-    fitting.model.target, fitting.model.file_columns = table.target.name, table.file_columns
+    fitting = table_fitting(table.labelled.data, table.labelled.classes, settings, table.schema)
+    fitting.model.targets = [column.name for column in table.targets]
+    fitting.model.file_columns = table.file_columns
     return fitting
 
 
@@ -99,26 +95,19 @@ def _read_for(model: Model, sources: list[str], split: str, choices: Choices) ->
         return Data(inputs.read(X), fann_targets(Y, classes))
     from briskmlp.models.tables.files import read_labelled
 
-    with _hint(choices, "no column '", "--target names the column of true answers"):
-        data, _, unlabelled = read_labelled(model, list(map(Path, sources)), choices)
-    tables.unlabelled(unlabelled)
-    return data
-
-
-@contextmanager
-def _hint(choices: Choices, subject: str, hint: str) -> Iterator[None]:
-    """Where the user named no target, an error about the one that we took says how to."""
-    try:
-        yield
-    except ValueError as error:
-        if choices.target or subject not in str(error) or "--target" in str(error):
-            raise
-        raise ValueError(f"{error} ({hint})") from None
+    if split != "train":
+        choices = replace(choices, group=None, time=None, weight=None)
+    labelled = read_labelled(model, list(map(Path, sources)), choices)
+    tables.passed_over(labelled)
+    return labelled.data
 
 
 def _read_fann(sources: list[str], choices: Choices) -> tuple[np.ndarray, np.ndarray] | None:
+    """None for tables. FANN data has no columns to name."""
     if choices.target or choices.drop or not all(map(is_fann, sources)):
         return None
+    if choices.kind or choices.group or choices.time or choices.weight:
+        raise ValueError("--kind, --group, --time and --weight are for tables, not FANN data")
     files = [read_fann(source) for source in sources]
     if len({(X.shape[1], Y.shape[1]) for X, Y in files}) > 1:
         raise ValueError("the FANN files differ in their numbers of inputs or outputs")

@@ -6,11 +6,11 @@ from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tables.leaks import telltale_columns
 from briskmlp.report.wording import counted, one_line
 
-from .show import grid, listing, note
+from .show import grid, note
 
 if TYPE_CHECKING:
-    from briskmlp.data.tables.columns import Column
-    from briskmlp.models.tables.files import NewTable
+    from briskmlp.data.tables.columns.column import Column
+    from briskmlp.models.tables.files import Labelled, NewTable
     from briskmlp.models.tables.schema import Schema
 
 MOST_LINES, NAME_WIDTH = 60, 40
@@ -18,9 +18,7 @@ MOST_LINES, NAME_WIDTH = 60, 40
 
 def columns(schema: "Schema") -> str:
     """A line for each column. In a wide table, only for those with something to remark."""
-    rows = [
-        (one_line(column.name, NAME_WIDTH), _about(column, schema)) for column in schema.columns
-    ]
+    rows = [(one_line(column.name, NAME_WIDTH), _about(column)) for column in schema.columns]
     if len(rows) <= MOST_LINES:
         return grid(rows)
     notable = [row for row in rows if row[1] != "number"]
@@ -29,34 +27,31 @@ def columns(schema: "Schema") -> str:
     return grid([*shown, rest])
 
 
-def _about(column: "Column", schema: "Schema") -> str:
-    if column.kind in ("identifier", "constant"):
-        words = f"left out: {column.kind}"
-    elif column.kind == "category":
-        words = f"category, {len(schema.levels[column.name])} values"
-    else:
-        words = column.kind
-    return "; ".join([words, *_remarks(column)])
+def _about(column: "Column") -> str:
+    return "; ".join([column.summary, *_remarks(column)])
 
 
 def _remarks(column: "Column") -> list[str]:
-    remarks = [one_line(column.note, 120)] if column.note else []
-    if column.strays:
-        remarks.append(f"read as missing: {listing(list(map(repr, column.strays)), 3)}")
-    return remarks
+    words = " ".join(filter(None, [column.note, column.remark]))
+    return [one_line(words, 160)] if words else []
 
 
 def table(table: "NewTable", choices: Choices) -> None:
     """What was decided about a training table."""
-    data, classes, left_out = table.labelled
+    data, classes = table.labelled.data, table.labelled.classes
     note(f"{len(data.targets):,} rows. Columns:\n{columns(table.schema)}")
-    kind = f"classification, {len(classes.classes)} classes" if classes else "regression"
+    kind = "regression"
+    if classes:
+        count = "yes or no for each" if classes.multilabel else f"{len(classes.classes)} classes"
+        kind = f"classification, {count}"
+    names = ", ".join(one_line(column.name, NAME_WIDTH) for column in table.targets)
     which = "" if choices.target else " (the last column; --target chooses another)"
-    target = f"Target: {one_line(table.target.name, NAME_WIDTH)}{which}: {kind}"
-    note("; ".join([target, *_remarks(table.target)]))
-    if classes and classes.width > 2 and table.target.kind == "number" and not choices.task:
+    remarks = [remark for column in table.targets for remark in _remarks(column)]
+    note("; ".join([f"Target: {names}{which}: {kind}", *remarks]))
+    is_guess = classes and classes.is_exclusive and classes.width > 2 and not choices.task
+    if is_guess and table.targets[0].kind == "number":
         note("Its values are whole numbers; --task regression treats them as amounts.")
-    unlabelled(left_out)
+    passed_over(table.labelled)
     used = table.schema.used
     for j, share in telltale_columns(data, [column.kind == "category" for column in used]).items():
         note(
@@ -66,6 +61,8 @@ def table(table: "NewTable", choices: Choices) -> None:
         )
 
 
-def unlabelled(count: int) -> None:
-    if count:
-        note(f"Left out {counted(count, 'row')} with no target.")
+def passed_over(labelled: "Labelled") -> None:
+    for text in labelled.notes:
+        note(text)
+    if labelled.unlabelled:
+        note(f"Left out {counted(labelled.unlabelled, 'row')} with no target.")

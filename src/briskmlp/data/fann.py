@@ -78,8 +78,9 @@ def _read_numbers(path: Path) -> np.ndarray:
 
 
 def _finite(word: str) -> float:
+    """FANN writes numbers in the system's locale, which may have a decimal comma."""
     try:
-        if math.isfinite(number := float(word)):
+        if math.isfinite(number := float(word.replace(",", "."))):
             return number
     except ValueError:
         pass

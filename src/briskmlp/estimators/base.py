@@ -32,7 +32,7 @@ class BaseMLP(Attributes, Hyperparameters):
         held out from X.
         """
         warm = self._given("warm_start") and hasattr(self, "model_")
-        raw, schema = (self._read(X), None) if warm else learn_raw(X, self._is_plain())
+        raw, schema = (self._read(X), None) if warm else learn_raw(X, self._is_plain(), self.kinds)
         y = as_targets(y, raw.shape[0])
         classes = self._known_classes() if warm else self._learn_classes(y)
         data = self._data(raw, y, classes, sample_weight)
@@ -106,7 +106,7 @@ class BaseMLP(Attributes, Hyperparameters):
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, given_classes: Any = None) -> Self:
         first = not hasattr(self, "model_")
-        raw, schema = learn_raw(X, keep_constants=True) if first else (self._read(X), None)
+        raw, schema = learn_raw(X, True, self.kinds) if first else (self._read(X), None)
         y = as_targets(y, raw.shape[0])
         if first:
             classes = self._learn_classes(y, given_classes)

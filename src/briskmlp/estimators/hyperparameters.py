@@ -57,6 +57,8 @@ RATES = {"invscaling": None, "adaptive": None, "auto": None} | {name: name for n
 class Hyperparameters(BaseEstimator):
     """docs/estimators.md explains each parameter. "auto" and None leave the choice to us."""
 
+    kinds: dict[Any, str] | None
+
     def __init__(
         self,
         hidden_layer_sizes: Any = "auto",
@@ -91,6 +93,7 @@ class Hyperparameters(BaseEstimator):
         class_weight: Any = None,
         n_networks: int | str = "auto",
         encoding: str = "auto",
+        kinds: dict[Any, str] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})

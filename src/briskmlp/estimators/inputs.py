@@ -1,20 +1,26 @@
 """Users' X and y, checked as scikit-learn's protocol expects."""
 
-from typing import TYPE_CHECKING, Any
+import warnings
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
+from briskmlp.data.tables.columns.frames import as_table, is_frame
+from briskmlp.data.tables.columns.kinds import infer_columns
+from briskmlp.data.tables.columns.names import find_column
 from briskmlp.models.tables.encoder import DOUBLE
+from briskmlp.models.tables.gap_codes import refuse_gap_codes
+from briskmlp.models.tables.roles import open_to_new_groups
+from briskmlp.models.tables.schema import Schema
 from briskmlp.network.examples import as_numbers, readable
-
-if TYPE_CHECKING:
-    from briskmlp.models.tables.schema import Schema
 
 
 def is_table(X: Any) -> bool:
-    """Whether X is a frame, or rows with text in them."""
-    if hasattr(type(X), "columns"):
+    """Whether X has named columns, or is rows with text in them."""
+    if is_frame(X):
         return True
     if hasattr(X, "tocsr") or (array := np.asarray(X)).ndim != 2:
         return False
@@ -24,34 +30,48 @@ def is_table(X: Any) -> bool:
 
 
 def feature_names(X: Any) -> list[str]:
-    """A frame's column names, if all of them are text."""
-    if not hasattr(type(X), "columns"):
+    """A table's column names, if all of them are text."""
+    if not is_frame(X):
         return []
+    if not hasattr(type(X), "columns"):
+        return list(as_table(X).names)
     names = X.column_names if hasattr(type(X), "column_names") else X.columns  # Arrow differs
     return list(names) if all(isinstance(name, str) for name in names) else []
 
 
-def learn_raw(X: Any, keep_constants: bool) -> tuple[Any, "Schema | None"]:
+def learn_raw(
+    X: Any, keep_all: bool, kinds: Mapping[Any, str] | None = None, groups: Any = None
+) -> tuple[Any, Schema | None]:
     """Training inputs as raw rows, with the schema that reads later ones if they are a table.
 
-    A plain network keeps constant columns: its weights line up with the user's columns, and later
-    batches of `partial_fit` may vary.
+    A plain network keeps all columns: its weights line up with the user's columns, and later
+    batches of `partial_fit` may vary. `kinds` and `groups` are as the user gave them.
     """
-    if not is_table(X):
+    if not isinstance(kinds, Mapping | None) or (kinds and hasattr(X, "tocsr")):
+        raise ValueError('kinds is a dict such as {"zip": "category"}, and not for sparse matrices')
+    if not (kinds or is_table(X)):
         return as_matrix(X), None
-    from briskmlp.data.tables.columns import infer_column, infer_columns
-    from briskmlp.data.tables.frames import as_frame
-    from briskmlp.models.tables.schema import Schema
+    table = as_table(X)
+    names = table.names
+    if not (table.height and names):
+        raise ValueError(f"X is empty: it has {table.height} rows and {len(names)} columns")
+    wanted = {_column_name(names, key): kind for key, kind in (kinds or {}).items()}
+    columns = infer_columns(table, kinds=wanted, keep=names if keep_all else ())
+    group = find_column(names, groups) if isinstance(groups, str) and table.named else None
+    schema = Schema(open_to_new_groups(columns, group))
+    if left_out := [f"{column.name!r} ({column.kind})" for column in columns if not column.used]:
+        message = f"Left out of the model: {', '.join(left_out)}. kinds= keeps a column."
+        warnings.warn(message, stacklevel=3)
+    return schema.read_table(table), schema
 
-    frame = as_frame(X)
-    if not (frame.height and frame.width):
-        raise ValueError(f"X is empty: it has {frame.height} rows and {frame.width} columns")
-    columns = infer_columns(frame)
-    for i, (column, series) in enumerate(zip(columns, frame, strict=True)):
-        if keep_constants and column.kind == "constant":
-            columns[i] = infer_column(series, target=True)
-    schema = Schema.learn(frame, columns)
-    return schema.read(frame), schema
+
+def _column_name(names: tuple[str, ...], key: Any) -> str:
+    """From a name, or from a position that counts from 0."""
+    if isinstance(key, Integral) and str(key) not in names:
+        if not -len(names) <= int(key) < len(names):
+            raise ValueError(f"kinds names column {key}, but X has only {len(names)}")
+        return names[int(key)]
+    return find_column(names, str(key))
 
 
 def as_matrix(X: Any) -> Any:
@@ -77,6 +97,8 @@ def as_targets(y: Any, rows: int) -> np.ndarray:
         raise ValueError(f"X has {rows} rows, but y has shape {targets.shape}")
     if targets.dtype.kind == "c":
         raise ValueError("Complex data not supported")
+    if targets.dtype.kind in "fi":
+        refuse_gap_codes(targets)
     if targets.dtype.kind == "f":
         _refuse_gaps(~np.isfinite(targets))
     elif targets.dtype == object:

@@ -42,8 +42,8 @@ def from_sklearn(fitted: Any) -> Model:
 def _inputs(width: int, fitted: Any) -> TableEncoder:
     if not hasattr(fitted, "feature_names_in_"):
         return TableEncoder(width)
-    from briskmlp.data.tables.columns import Column  # only now is polars needed
+    from briskmlp.data.tables.columns.measures import Number
     from briskmlp.models.tables.schema import Schema
 
-    columns = [Column(str(name), "number") for name in fitted.feature_names_in_]
-    return TableEncoder(width, schema=Schema(columns, {}))
+    columns = [Number(str(name)) for name in fitted.feature_names_in_]
+    return TableEncoder(width, schema=Schema(columns))

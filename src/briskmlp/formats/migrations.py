@@ -25,6 +25,7 @@ def _model_from_version_1(old: Document) -> Document:
         "encoder": old["inputs"],
         "members": list(map(member, old["networks"])),
         "task": task,
+        "targets": [] if old["target"] is None else [old["target"]],
         "settings": old["recipe"],
         "unfinished": False,
     }

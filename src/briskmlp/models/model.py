@@ -27,6 +27,8 @@ class Data(NamedTuple):
     raw: Any  # from a model's `encoder.read`
     targets: np.ndarray  # int32 class numbers, or (rows, targets)
     weights: np.ndarray | None = None
+    groups: np.ndarray | None = None  # whole numbers from 0, equal for rows of one group
+    times: np.ndarray | None = None  # float64, which put the rows in order
 
     @property
     def total_weight(self) -> float:
@@ -80,7 +82,7 @@ class Model:
     settings: Settings | None = None  # None for an imported model
     history: History = field(default_factory=History)
     # What the command line knows of the training data:
-    target: str | None = None
+    targets: list[str] = field(default_factory=list)  # the names of the columns it predicts
     file_columns: list[str] | None = None  # the training file's, to read one without a header
     baseline: Any = None  # the commonest class's number, or the targets' means
     trained_on: int | None = None  # a checksum of the data
@@ -99,6 +101,11 @@ class Model:
     def __repr__(self) -> str:
         count = "1 network" if len(self.members) == 1 else f"{len(self.members)} networks"
         return f"<Model from {self.encoder.summary} to {self.task.summary}, by {count}>"
+
+    @property
+    def target(self) -> str:
+        """The targets' names as one text, which is empty if they have none."""
+        return ", ".join(self.targets)
 
     @property
     def networks(self) -> list[Network]:
@@ -174,7 +181,7 @@ class Model:
         return {
             "encoder": self.encoder.describe(),
             "task": self.task.describe(),
-            "target": self.target,
+            "targets": self.targets,
             "file_columns": self.file_columns,
             "baseline": self.baseline,
             "trained_on": self.trained_on,
@@ -191,8 +198,10 @@ class Model:
             saved["encoder"]
         )
         task = choose("kind of output", saved["task"]["kind"], TASKS).rebuild(saved["task"])
-        target, names, baseline = saved["target"], saved["file_columns"], saved["baseline"]
-        documents.texts("target's name", [] if target is None else [target])
+        names, baseline = saved["file_columns"], saved["baseline"]
+        targets = documents.texts("targets' names", saved["targets"])
+        if targets and len(targets) != (1 if task.is_exclusive else task.width):
+            raise ValueError("its targets' names do not fit its outputs")
         curves = {name: list(map(float, curve)) for name, curve in saved["history"].items()}
         if baseline is not None:
             task.check_baseline(baseline)
@@ -202,7 +211,7 @@ class Model:
             task=task,
             settings=None if saved["settings"] is None else Settings(**saved["settings"]),
             history=History(**curves),
-            target=target,
+            targets=targets,
             file_columns=None if names is None else documents.texts("column names", names),
             baseline=baseline,
             trained_on=saved["trained_on"],

@@ -3,19 +3,19 @@ from contextlib import suppress
 import pandas as pd
 import polars as pl
 import pytest
+from table_reading import learn, read
 
 from briskmlp.data.tables import files as tables
-from briskmlp.data.tables.columns import infer_column, read_numbers
-from briskmlp.data.tables.files import read_batches, read_table
+from briskmlp.data.tables.files import TableFile, read_table
 
 
 @pytest.mark.skipif(not hasattr(pl.Series, "ext"), reason="this polars has no extension types")
 def test_parquet_with_a_zone_offset_and_periods(tmp_path):
-    when = pd.to_datetime(["2024-01-31 05:30+05:30", "2024-02-01 17:30+05:30"])
+    when = pd.to_datetime(["2024-01-31 00:00+05:30", "2024-02-01 12:00+05:30"])
     months = pd.period_range("1970-03", periods=2, freq="M")
     pd.DataFrame({"when": when, "month": months}).to_parquet(tmp_path / "t.parquet")
     frame = read_table(tmp_path / "t.parquet")
-    assert [read_numbers(c, infer_column(c)).tolist() for c in frame] == [[19753, 19754.5], [2, 3]]
+    assert [read(c, learn(c)).tolist() for c in frame] == [[19753, 19754.5], [2, 3]]
 
 
 def test_parquet_with_any_byte_changed_gives_a_table_or_an_error(tmp_path):
@@ -30,6 +30,6 @@ def test_parquet_comes_in_batches_with_its_types(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "BATCH_CELLS", 20)
     frame = pl.DataFrame({"n": range(25), "text": "a"})
     frame.with_columns(__index_level_0__=1).write_parquet(tmp_path / "t[1].parquet")
-    batches = list(read_batches(tmp_path / "t[1].parquet"))
+    batches = list(TableFile(tmp_path / "t[1].parquet").batches())
     assert [batch.height for batch in batches] == [10, 10, 5]
     assert pl.concat(batches).equals(frame)

@@ -1,6 +1,9 @@
+import bz2
 import csv
 import gzip
 import io
+import lzma
+import zipfile
 
 import numpy as np
 import polars as pl
@@ -9,8 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from briskmlp.data.tables import text_blocks
-from briskmlp.data.tables.columns import clean_text, infer_columns
-from briskmlp.data.tables.files import match_columns, read_table
+from briskmlp.data.tables.columns.cells import as_text
+from briskmlp.data.tables.columns.frames import as_table
+from briskmlp.data.tables.columns.kinds import infer_columns
+from briskmlp.data.tables.files import read_table
 
 CLEAN = "size,town,price\n1.5,Zürich,10\n2.5,Köln,20\n3.5,Köln,35\n4.5,Bern,40\n"
 NAMES = ["size", "town", "price"]
@@ -29,7 +34,8 @@ def read(tmp_path_factory):
     def read(content, name="table.csv", **hints):
         path = folder / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return pl.DataFrame([clean_text(column) for column in read_table(path, **hints)])
+        columns = read_table(path, **hints)
+        return pl.DataFrame([pl.Series(c.name, map(as_text, c), pl.String) for c in columns])
 
     return read
 
@@ -50,7 +56,7 @@ SAME_TABLE = {
     "quoted after a space": CLEAN.replace(",Köln,", ', "Köln",'),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2).replace("35\n", "35\r"),
     "no last line end": CLEAN.strip(),
-    "empty rows": "\n" + CLEAN.replace("20\n", "20\n\n   \n,,\n") + ",,\n\n",
+    "empty rows": "\n" + CLEAN.replace("20\n", "20\n\n   \n") + ",,\n\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in data": CLEAN.replace("0\n", "0,\n"),
     "title": "Prices in 2024\n\n" + CLEAN,
@@ -68,6 +74,13 @@ SAME_TABLE = {
     "many comments": "# one, two\n" * 70 + CLEAN.replace(",", ";"),
     "comments above aligned text": "# Prices by town, net\n# in 2024\n" + CLEAN.replace(",", " "),
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "R's row names": '"size" "town" "price"\n'
+    + "".join(f'"{7 * i}" {a} "{b}" {c}\n' for i, (a, b, c) in enumerate(ROWS)),
+    "totals and means": CLEAN + ",,\n12,Grand total,105\n3.0,Average,26.25\n",
+    "totals without a label": CLEAN + "12,,105\n",
+    "totals in another language": CLEAN + "12,Yhteensä,105\n",
+    "sources": CLEAN + "12,Total,105\n\nSource: a census, 2020, table 4, row 2\n* in euros,,\n",
+    "a closing remark": CLEAN + "Prices are net of tax\n",
     "totals": CLEAN + "12,Total,105\n",
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
     "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
@@ -77,7 +90,7 @@ SAME_TABLE = {
 @pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
 @pytest.mark.parametrize("names", [None, NAMES])
 def test_other_spellings_give_the_same_table(read, content, names):
-    frame = read(content, names=names)
+    frame = read(content, names=names).drop("rownames", strict=False)
     assert (frame.columns, frame.rows()) == (NAMES, ROWS)
 
 
@@ -93,16 +106,83 @@ def test_joined_files_repeat_their_header(read, top, count):
 def test_numpy_writes_its_header_as_a_comment(tmp_path, delimiter):
     header = f"made by a, b and c, today\nx{delimiter}y"
     np.savetxt(tmp_path / "t.txt", [[1, 2], [4, 3]], "%d", delimiter, header=header)
-    x, y = match_columns(read_table(tmp_path / "t.txt"), ["x", "y"])
-    assert (x.to_list(), y.to_list()) == (["1", "4"], ["2", "3"])
+    x, y = as_table(read_table(tmp_path / "t.txt")).find(["x", "y"])
+    assert (x.tolist(), y.tolist()) == (["1", "4"], ["2", "3"])
 
 
 def test_a_known_header_may_come_again_above_text(read):
     assert read("class,shape\ne,x\n" * 2, header=True).rows() == [("e", "x")] * 2
 
 
-def test_gzip(read):
-    assert read(gzip.compress(CLEAN.encode()), "table.csv.gz").rows() == ROWS
+def zipped(*names):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, CLEAN)
+    return file.getvalue()
+
+
+def test_packed_files(read):
+    for suffix, library in [("gz", gzip), ("bz2", bz2), ("xz", lzma)]:
+        packed = library.compress(CLEAN.encode())
+        assert read(packed, f"table.csv.{suffix}").rows() == ROWS
+        for damaged in (packed[:-20], b"x" + packed):
+            with pytest.raises(ValueError, match="cut short"):
+                read(damaged, f"table.csv.{suffix}")
+    assert read(zipped("data/", "data/t.csv", "__MACOSX/._t.csv"), "table.zip").rows() == ROWS
+
+
+@pytest.mark.parametrize("rows", [1, 100])
+@pytest.mark.parametrize(
+    ("charset", "words"),
+    [
+        ("cp1251", "Москва Казань"),
+        ("cp1251", "да нет"),
+        ("gbk", "北京 上海"),
+        ("gbk", "男 女"),
+        ("cp932", "東京 大阪"),
+        ("cp932", "はい いいえ"),
+        ("cp1250", "Łódź Gdańsk"),
+    ],
+)
+def test_other_charsets_are_never_garbled(read, charset, words, rows):
+    content = ("n,word\n" + "".join(f"7,{word}\n" for word in words.split()) * rows).encode(charset)
+    with pytest.raises(ValueError, match="--charset"):
+        read(content)
+    assert read(content, charset=charset)["word"][:2].to_list() == words.split()
+
+
+def test_signs_in_windows_text_and_a_wrong_charset(read):
+    content = "a,b\n£5,7 €\n£6,8°\n".encode("cp1252")
+    assert read(content).row(0) == ("£5", "7 €")
+    for charset, message in [("utf-8", "not utf-8 throughout"), ("zip", "'zip' is not known")]:
+        with pytest.raises(ValueError, match=message):
+            read(content, charset=charset)
+
+
+@pytest.mark.parametrize(
+    "last",
+    ["9,Total Energies,55", "9,Total,55", "3,Average,31", "4.5,Max,12", "12,Köln,105", "?,Oslo,?"],
+)
+def test_a_real_last_row_stays(read, last):
+    assert read(CLEAN + last + "\n").height == 5
+
+
+@pytest.mark.parametrize("block", [16, 1 << 20])
+def test_empty_rows_amid_the_data_keep_their_place(read, monkeypatch, block):
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", block)
+    assert read("a,b\n,\n1,5\n,\n\n4,2\n,\n,\n", header=True)["a"].to_list() == [
+        None,
+        "1",
+        None,
+        "4",
+    ]
+    assert read("a\n\n1\n\n4\n\n")["a"].to_list() == [None, "1", None, "4"]
+
+
+@pytest.mark.parametrize("last", ["", "3,x,\n"], ids=["regular", "irregular"])
+def test_a_quoted_na_is_a_value(read, last):
+    assert read('n,land\n5,"NA"\n1,NA\n2,"EU"\n' + last)["land"][:3].to_list() == ["NA", None, "EU"]
 
 
 @pytest.mark.parametrize(
@@ -120,6 +200,8 @@ def test_gzip(read):
         ("0,1,2\n0.5,0.1,1\n0.2,0.9,0\n", "0 1 2", 2),
         (",x,x, x\n0,5,6,7\n", "unnamed_1 x x_2 x_3", 1),
         ("x\n1\n2\n", "x", 2),
+        ("5 10:30 14:35\n7 11:00 12:05\n", "column_1 column_2 column_3", 2),
+        ("x y\n1 5 6\n2 7 3\n", "rownames x y", 2),
         ("land,2019,2020\nPeru,7,3\nland,2019,2020\nChad,5,9\n", "land 2019 2020", 2),
         ("x,y\n1,2\nx,y\n", "x y", 1),
         ("w,h\nkg,m\n70,1.8\n60,1.7\n", "w h", 2),
@@ -161,7 +243,7 @@ def test_the_caller_overrules_the_header(read):
     ],
 )
 def test_one_row_is_read_by_the_model_names(read, content, expected):
-    assert read(content, names=["y", "u", "v"], target="y").to_dicts() == [expected]
+    assert read(content, names=["y", "u", "v"], targets=["y"]).to_dicts() == [expected]
 
 
 @pytest.mark.parametrize(
@@ -181,6 +263,12 @@ def test_one_row_is_read_by_the_model_names(read, content, expected):
         (npy(np.eye(3)) * 2, "t.npy", "more data follows"),
         (npy(np.eye(3, dtype=object)), "t.npy", "numbers, not Python objects"),
         (npy(np.eye(3, dtype=complex)), "t.npy", "numbers, not complex"),
+        (CLEAN.replace("20\n", "20\nSource: a census\n"), "t.csv", "line 4 has 1 cell"),
+        ("% iris\n@RELATION iris\n@attribute a real\n@data\n1\n", "t.txt", "ARFF"),
+        ("+1 1:0.5 2:1.5\n-1 1:2 2:0.25\n", "t.txt", "LIBSVM"),
+        ("3 qid:1 1:1 7:1\n2 qid:1 4:1\n", "t.txt", "LIBSVM"),
+        (zipped("a.csv", "b.csv"), "t.zip", "holds 2 files"),
+        (b"PK", "t.zip", "cut short"),
         ("", "t.csv", "empty"),
         (" \n\n", "t.csv", "empty"),
         ("a,b\n", "t.csv", "no rows"),
@@ -206,13 +294,13 @@ def test_missing_file(tmp_path, name):
 
 def test_a_file_without_header_must_have_the_model_width(read):
     with pytest.raises(ValueError, match=r"no header row, and 2 columns .* 4"):
-        read("1,2\n", names=list("abcd"), target="d")
+        read("1,2\n", names=list("abcd"), targets=["d"])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_blocks_split_no_cell_and_keep_count_of_lines(read, monkeypatch, encoding):
     monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 64)
-    cells = ["plain"] * 30 + ["é\né" * (i % 7 + 1) for i in range(200)]
+    cells = ["plain"] * 30 + ["Köln\nZürich" * (i % 7 + 1) for i in range(200)]
     text = "n,text\r\n" + "".join(f'{i},"{cell}"\r\n' for i, cell in enumerate(cells))
     assert read(text.encode(encoding))["text"].to_list() == cells
     with pytest.raises(ValueError, match=f"line {text.count(chr(10)) + 1} has 3"):
@@ -282,7 +370,7 @@ def test_what_the_csv_module_writes_is_read_back(read, rows, separator, quoting)
 @given(st.binary() | st.text('a1.,;"\t \r\n-/'), st.sampled_from([None, ["a", "b"]]))
 def test_any_bytes_give_a_table_or_one_line_of_error(read, content, names):
     try:
-        infer_columns(read(content, names=names))
+        infer_columns(as_table(read(content, names=names)))
     except ValueError as error:
         assert "\n" not in str(error)
         assert "damaged" not in str(error)
@@ -308,4 +396,4 @@ def test_any_bytes_give_a_table_or_one_line_of_error(read, content, names):
 def test_public_tables(shared, name, rows, kinds):
     frame = read_table(shared / "tables" / name)
     assert frame.height == rows
-    assert "".join(column.kind[0] for column in infer_columns(frame)) == kinds
+    assert "".join(column.kind[0] for column in infer_columns(as_table(frame))) == kinds

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from .names import unique_names
+from .columns.names import unique_names
 
 HARMLESS = r"^[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?$"  # a signed number, or a sign alone
 # A spreadsheet that is set to semicolons or tabs starts a new cell after each.

@@ -8,41 +8,91 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import polars as pl
 
-from .layout import MAX_TITLE_ROWS, SAMPLE_ROWS, Hints, Row, count_known, find_layout
-from .rows import without_units
+from .layout import MAX_TITLE_ROWS, SAMPLE_ROWS, Hints, Layout, Row, count_known, find_layout
+from .rows import is_note, with_gaps_marked, without_units
 from .text_blocks import MAX_ROW_BYTES, MAX_ROW_LINES, ROW_LIMITS, text_blocks
 
 SAMPLE_BYTES = 1 << 18
 ONE_COLUMN = "\x1f"  # a separator that no file holds
 SEPARATORS = "\t;|, " + ONE_COLUMN  # the first wins a tie: "1,5;2,5" is two decimal commas
+QUOTED_NA = "NA\x1e"  # stands in for "NA" while quotes are taken off
+ARFF = re.compile(rb"(\s*%.*\n)*\s*@relation\s", re.IGNORECASE)
+LIBSVM = re.compile(rb"\s*[-+\d.,eE]+(\s+(qid|\d+):[-+\d.eE]+)*\s*(#.*)?")
+NO_TIME = re.compile(rb"\s\d+:(?![0-5]\d(\s|$))")  # a pair of LIBSVM's that is unlike 14:35
 COMMENTS = re.compile(rb'\A(\s*"?#.*\n)+')
 
 
-def delimited_batches(path: Path, hints: Hints) -> Iterator[pl.DataFrame]:
-    """Yield frames of String columns."""
-    blocks = text_blocks(path)
+def read_delimited(path: Path, hints: Hints) -> tuple[str, Iterator[pl.DataFrame]]:
+    """A file's separator, and its rows in frames of String columns."""
+    blocks = text_blocks(path, hints.charset)
     first = COMMENTS.sub(_without_open_quotes, next(blocks, b""))
     top = _top_lines(first)
     table = COMMENTS.sub(b"", top).strip(b"\n") or top
+    _refuse_other_formats(table)
     separator = max(SEPARATORS, key=lambda candidate: _fitness(table, candidate, hints))
     sample = _sample(top, separator)
-    start, names, units = find_layout([row for _, row in sample], hints)
-    line = sample[start - 1][0] if start else 0  # how many lines lie above the block in hand
-    first = b"".join(first.split(b"\n", line)[line:])
-    for block in chain([first], blocks):
+    if hints.header is not False and _has_row_names(table, [row for _, row in sample if row]):
+        next(row for _, row in sample if row).insert(0, "rownames")
+    layout = find_layout([row for _, row in sample], hints)
+    above = sample[layout.start - 1][0] if layout.start else 0
+    first = b"".join(first.split(b"\n", above)[above:])
+    return separator, _frames(chain([first], blocks), separator, layout, above)
+
+
+def _frames(
+    blocks: Iterable[bytes], separator: str, layout: Layout, above: int
+) -> Iterator[pl.DataFrame]:
+    """`above` counts the lines above the block in hand."""
+    quoted_na = re.compile(rf'(?<![^{separator}\n])"NA"(?![^{separator}\n])'.encode())
+    for block, following in pairwise(chain(blocks, [None])):
+        assert block is not None
         block = _single_spaced(block, separator)
-        frame = _read_regular(block, separator, names)
+        if b'"NA"' in block:
+            block = quoted_na.sub(QUOTED_NA.encode(), block)
+        frame = _read_regular(block, separator, layout.names)
         if frame is None:
-            frame = _read_irregular(block, separator, names, line)
-        yield without_units(frame, units)
-        line += block.count(b"\n")
+            frame = _read_irregular(block, separator, layout.names, above, last=following is None)
+        if b"NA" in block:
+            frame = with_gaps_marked(frame, QUOTED_NA)
+        yield without_units(frame, layout.units)
+        above += block.count(b"\n")
+
+
+def _refuse_other_formats(top: bytes) -> None:
+    """These would pass for tables, with the wrong columns."""
+    if ARFF.match(top):
+        raise ValueError("this is ARFF, which is not read: save it as CSV or Parquet")
+    lines = [line for line in top.split(b"\n", 50)[:50] if line.strip()]
+    if all(map(LIBSVM.fullmatch, lines)) and any(map(NO_TIME.search, lines)):
+        raise ValueError(
+            "this is LIBSVM data, which is not read: save it as CSV, or fit in Python on what "
+            "scikit-learn's load_svmlight_file gives"
+        )
+
+
+def _has_row_names(top: bytes, rows: list[Row]) -> bool:
+    """R's write.table starts each row with a name or number of its own, which the header lacks."""
+    if len(rows) < 2 or any(len(row) != len(rows[0]) + 1 for row in rows[1:]):
+        return False
+    names = [row[0] for row in rows[1:]]
+    if len(set(names)) < len(names) or not all(rows[0]) or not any(row[-1] for row in rows[1:]):
+        return False
+    quoted = re.match(rb'".*\n".*', top)
+    counted = names == [str(number) for number in range(1, len(rows))]
+    worded = len(rows[0]) > 1 and not any(name[:1].isdigit() for name in names + rows[0])
+    return bool(quoted or counted or worded) and not _is_header(rows[1], rows[-1])
+
+
+def _is_header(row: Row, data: Row) -> bool:
+    """Whether a row has only words, above one with numbers: what came before it was a title."""
+    return not any(cell[:1].isdigit() for cell in row) and any(c[:1].isdigit() for c in data[1:])
 
 
 def _without_open_quotes(comments: re.Match[bytes]) -> bytes:
@@ -104,6 +154,8 @@ def _rows(block: bytes, separator: str, *, strict: bool) -> Iterator[tuple[int, 
 
 def _read_regular(block: bytes, separator: str, names: list[str]) -> pl.DataFrame | None:
     """The block's rows, or None unless each has the right cells and plain quoting."""
+    if len(names) == 1 and (block.startswith(b"\n") or block.endswith(b"\n\n")):
+        return None  # those lines are empty cells
     with suppress(pl.exceptions.PolarsError):
         rows = block.strip(b"\n") + b"\n"
         if b'"' in block and not _is_plainly_quoted(rows, separator):
@@ -132,18 +184,32 @@ def _is_plainly_quoted(rows: bytes, separator: str) -> bool:
     return pl.Series([rows.decode()]).str.contains(rf"\A(({cell})[{separator}\n])*\z").item()
 
 
-def _read_irregular(block: bytes, separator: str, names: list[str], above: int) -> pl.DataFrame:
-    """The block's rows, or an error that names the first bad line."""
-    width, rows, line = len(names), [], above + 1
+def _read_irregular(
+    block: bytes, separator: str, names: list[str], above: int, last: bool
+) -> pl.DataFrame:
+    """The block's rows, or an error that names the first bad line.
+
+    A note below the `last` block's rows may have any number of cells, and becomes a comment.
+    """
+    width, line = len(names), above + 1
+    rows: list[Sequence[str | None]] = []
+    fault = None  # that of a note, if data follows it
     try:
         for end, row in _rows(block, separator, strict=True):
             text = "".join(row)
             if above + end - line >= MAX_ROW_LINES or len(text.encode()) > MAX_ROW_BYTES:
                 raise ValueError(f"the row at line {line} is longer than {ROW_LIMITS}")
-            if text.strip():
-                if len(row) < width or "".join(row[width:]).strip():
-                    cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
-                    raise ValueError(f"line {line} has {cells}, but the table has {width} columns")
+            if not text.strip():  # a blank line is no row, except of a single column
+                rows += [[None] * width] * (len(row) > 1 or width == 1)
+            elif len(row) < width or "".join(row[width:]).strip():
+                cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
+                fault = fault or f"line {line} has {cells}, but the table has {width} columns"
+                if not (last and is_note(row)):
+                    raise ValueError(fault)
+                rows.append(["# " + separator.join(row), *[None] * (width - 1)])
+            elif fault and not is_note(row):
+                raise ValueError(fault)
+            else:
                 rows.append([cell or None for cell in row[:width]])
             line = above + end + 1
     except csv.Error:

@@ -1,86 +1,95 @@
 """Table files as polars frames: delimited text, spreadsheets, Parquet and NumPy's .npy."""
 
 import gzip
+import lzma
 import os
+import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 import polars as pl
 from polars.exceptions import PanicException, PolarsError
 
-from .delimited import delimited_batches
-from .frames import as_frame
+from .columns.names import numbered_names, unique_names
+from .delimited import read_delimited
 from .layout import Hints
-from .names import find_column, match_columns
 from .rows import data_rows
-
-__all__ = ["find_column", "match_columns", "read_batches", "read_table"]
 
 SPREADSHEETS = {".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"}
 PARQUET = {".parquet", ".pq"}
 JSON = {".json", ".jsonl", ".ndjson"}
 BATCH_CELLS = 4_000_000
-DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, PolarsError, PanicException)
+BAD_PACKING = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
+DAMAGE = (*BAD_PACKING, PolarsError, PanicException)
 
 
-def read_batches(
-    path: str | Path,
-    *,
-    names: Sequence[str] | None = None,
-    target: str | None = None,
-    header: bool | None = None,
-) -> Iterator[pl.DataFrame]:
-    """Yield a file's rows in order, some tens of megabytes at a time, and never an empty frame.
+@dataclass
+class TableFile:
+    """A file that can be read several times. Reading it fills in `separator` and `notes`."""
 
-    Text gives String columns; spreadsheets and Parquet keep their own types. `names` are the
-    columns that a model was trained on, in their file's order, and `target` is the one among them
-    that this file may lack. They identify the header, or name the columns if there is none.
-    `header` overrules the guess at whether there is one.
-    """
-    path, hints, rows = Path(path), Hints(names, target, header), 0
-    suffix = path.suffix.lower()
-    try:
+    path: Path
+    hints: Hints = field(default_factory=Hints)
+    separator: str = ""  # between the cells of a text file
+    notes: list[str] = field(default_factory=list)  # for the user, on what was passed over
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """Yield the rows in order, some tens of megabytes at a time, and never an empty frame.
+
+        Text gives String columns; spreadsheets and Parquet keep their own types.
+        """
+        path, rows = self.path, 0
+        try:
+            for batch in self._read():
+                rows += batch.height
+                if batch.height:
+                    yield batch
+            if not rows:
+                raise ValueError("the table has no rows of data")
+        except UnicodeError as error:
+            charset = self.hints.charset or getattr(error, "encoding", "").replace(
+                "charmap", "cp1252"
+            )
+            cause = f"the text is not {charset} throughout: name its charset with --charset"
+            raise ValueError(f"{path}: {cause}") from None
+        except DAMAGE as error:
+            raise ValueError(f"{path}: {_damaged(error)}") from None
+        except OSError as error:
+            raise ValueError(f"{path}: {error.strerror or _damaged(error)}") from None
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+    def _read(self) -> Iterator[pl.DataFrame]:
+        suffix = self.path.suffix.lower()
         if suffix in PARQUET:
-            batches = _parquet_batches(path)
-        elif suffix == ".npy":
-            batches = _npy_batches(path)
-        elif suffix in JSON:
+            return _parquet_batches(self.path)
+        if suffix == ".npy":
+            return _npy_batches(self.path)
+        if suffix in JSON:
             raise ValueError("JSON is not read as a table; save it as CSV or Parquet")
-        elif suffix in SPREADSHEETS:
+        if suffix in SPREADSHEETS:
             from .sheets import read_sheet
 
-            sheet = read_sheet(path, hints)
-            batches = data_rows(lambda: [sheet])
-        else:
-            batches = data_rows(lambda: delimited_batches(path, hints))
-        for batch in batches:
-            rows += batch.height
-            if batch.height:
-                yield batch
-        if not rows:
-            raise ValueError("the table has no rows of data")
-    except UnicodeError:
-        raise ValueError(f"{path}: the text changes its encoding after row {rows:,}") from None
-    except DAMAGE as error:
-        raise ValueError(f"{path}: {_damaged(error)}") from None
-    except OSError as error:
-        raise ValueError(f"{path}: {error.strerror or _damaged(error)}") from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+            sheet = read_sheet(self.path, self.hints, self._tell)
+            return data_rows(lambda: [sheet], self._tell)
+        return data_rows(self._text_batches, self._tell)
+
+    def _text_batches(self) -> Iterator[pl.DataFrame]:
+        self.separator, batches = read_delimited(self.path, self.hints)
+        return batches
+
+    def _tell(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
 
-def read_table(
-    path: str | Path,
-    *,
-    names: Sequence[str] | None = None,
-    target: str | None = None,
-    header: bool | None = None,
-) -> pl.DataFrame:
-    """All the batches of `read_batches` as one frame."""
-    return pl.concat(read_batches(path, names=names, target=target, header=header))
+def read_table(path: str | Path, **hints: Any) -> pl.DataFrame:
+    """A whole file as one frame. The keywords are those of `Hints`."""
+    return pl.concat(TableFile(Path(path), Hints(**hints)).batches())
 
 
 def _parquet_batches(path: Path) -> Iterator[pl.DataFrame]:
@@ -91,14 +100,9 @@ def _parquet_batches(path: Path) -> Iterator[pl.DataFrame]:
     table = table.select(pl.exclude(r"^__index_level_\d+__$"))  # pandas' row labels
     step = max(1, BATCH_CELLS // max(1, len(table.collect_schema())))
     for offset in range(0, table.select(pl.len()).collect().item(), step):
-        yield pl.DataFrame({c.name: _plain_type(c) for c in table.slice(offset, step).collect()})
-
-
-def _plain_type(column: pl.Series) -> pl.Series:
-    """Times in UTC, and an extension type, such as pandas' periods, as what it stores."""
-    if getattr(column.dtype, "time_zone", None):
-        return column.dt.convert_time_zone("UTC")
-    return column.ext.storage() if hasattr(column.dtype, "ext_storage") else column
+        batch = table.slice(offset, step).collect()
+        batch.columns = unique_names(batch.columns)
+        yield batch
 
 
 def _npy_batches(path: Path) -> Iterator[pl.DataFrame]:
@@ -114,7 +118,9 @@ def _npy_batches(path: Path) -> Iterator[pl.DataFrame]:
         raise ValueError(f"expected rows of numbers, not {array.dtype} of shape {array.shape}")
     step = max(1, BATCH_CELLS // max(1, array.shape[1]))
     for offset in range(0, len(array), step):
-        yield as_frame(np.asfortranarray(array[offset : offset + step]))
+        dtype = np.float64 if array.dtype.kind == "f" else array.dtype.newbyteorder("=")
+        rows = np.asfortranarray(array[offset : offset + step], dtype)
+        yield pl.DataFrame(dict(zip(numbered_names(array.shape[1]), rows.T, strict=True)))
 
 
 def _damaged(error: Exception) -> str:

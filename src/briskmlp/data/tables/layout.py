@@ -7,8 +7,8 @@ from itertools import pairwise, zip_longest
 from statistics import median_low, mode
 from typing import NamedTuple
 
-from .cells import NO_VALUE
-from .names import name_key, numbered_names, unique_names
+from .columns.cells import NO_VALUE
+from .columns.names import name_key, numbered_names, unique_names
 
 SAMPLE_ROWS = 500
 MAX_TITLE_ROWS = 50
@@ -27,11 +27,15 @@ Row = list[str]  # trimmed cells
 
 
 class Hints(NamedTuple):
-    """What the caller knows about a file; see `read_batches`."""
+    """What the caller knows about a file."""
 
+    # The columns that a model was trained on, in their file's order. They identify the header, or
+    # name the columns if there is none.
     names: Sequence[str] | None = None
-    target: str | None = None
-    header: bool | None = None
+    targets: Sequence[str] = ()  # those among them that this file may lack
+    header: bool | None = None  # whether there is one
+    charset: str | None = None
+    sheet: str | None = None
 
 
 class Layout(NamedTuple):
@@ -210,7 +214,7 @@ def _names_without_header(rows: list[Row], hints: Hints) -> list[str]:
     used = min(cells, _used_width(rows))
     if hints.names is None:
         return numbered_names(used)
-    for names in (list(hints.names), [name for name in hints.names if name != hints.target]):
+    for names in (list(hints.names), [name for name in hints.names if name not in hints.targets]):
         if used <= len(names) <= cells:
             return names
     raise ValueError(

@@ -1,41 +1,122 @@
-"""Leaving out the rows below a header that are not data."""
+"""Telling rows of data from the others below a header: repeated headers, totals and notes."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from math import isnan
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from .cells import clean_text
-from .numbers import number_readings
+from .columns.cells import BARE_NA, NO_VALUE, PolarsCells, as_text
+from .columns.numbers import any_reading
+from .summaries import Summary, label_of
 
-TOTAL = re.compile(r"\s*((grand )?totals?|sum)\b", re.IGNORECASE)
+FOOTER_ROWS = 20  # totals and notes are sought among so many last rows
 STARTS_AS_NUMBER = r"^\W*\d"
+NOTE = re.compile(
+    r"(data )?(sources?|notes?|quelle|fuente|fonte|источник|出典|(资料|数据)?来源|注)\s*[:\uff1a]"
+    r"|[*†©]+\s*\w|# ",
+    re.IGNORECASE,
+)
+Row = Sequence[Any]
 
 
-def data_rows(read: Callable[[], Iterable[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
-    """The frames that `read` gives, less empty rows, repeated headers and a last row of totals.
+def data_rows(
+    read: Callable[[], Iterable[pl.DataFrame]], tell: Callable[[str], None]
+) -> Iterator[pl.DataFrame]:
+    """The frames that `read` gives, less repeated headers and what follows the last row of data.
 
-    `read` is called again only to add up a file of several frames whose last row says "Total".
+    Empty rows amid the data stay. `read` is called again only to add up a file of several frames.
     """
 
     def frames() -> Iterator[pl.DataFrame]:
-        tidied = (_without_headers(_without_empty_rows(frame)) for frame in read())
-        return (frame for frame in tidied if frame.height)
+        return map(_without_headers, read())
 
-    last, rows = None, 0
+    last, rows_before = None, 0
     for frame in frames():
-        if last is not None:
+        if last is not None and (~is_empty(frame)).sum() <= 2 * FOOTER_ROWS:
+            frame = pl.concat([last, frame])
+        elif last is not None:
+            rows_before += last.height
             yield last
-        last, rows = frame, rows + frame.height
+        last = frame
     if last is None:
         return
-    if rows >= 3 and any(TOTAL.match(str(cell)) for cell in last.row(-1)):
-        claimed = _sums(last.tail(1))
-        whole = sum(map(_sums, [last] if rows == last.height else frames()))
-        if np.isclose(whole - claimed, claimed, rtol=1e-3)[claimed != 0].any():
-            last = last.head(-1)
-    yield last
+
+    def rows_above(end: int) -> Iterator[pl.DataFrame]:
+        left = rows_before + end
+        for frame in frames() if rows_before else [last]:
+            yield frame.head(max(left, 0))
+            left -= frame.height
+
+    filled = np.flatnonzero(~is_empty(last).to_numpy()).tolist()
+    footer = _footer(last, filled[1:][-FOOTER_ROWS:], rows_above, whole_file=not rows_before)
+    if footer:
+        openings = ", ".join(repr(_texts(last.row(index))[0][:30]) for index in footer)
+        tell(f"Left out as totals or notes below the table: {openings}")
+    kept = filled[: len(filled) - len(footer)]
+    yield last.head(kept[-1] + 1 if kept else 0)
+
+
+def _footer(
+    frame: pl.DataFrame,
+    places: list[int],
+    rows_above: Callable[[int], Iterable[pl.DataFrame]],
+    whole_file: bool,
+) -> list[int]:
+    """The longest run of last rows that are all notes, or summaries of the rows above the run.
+
+    A word such as "Total" is never enough, since it may be a name: the numbers have to agree.
+    """
+    rows = {place: frame.row(place) for place in places}
+    usual = np.median([len(_texts(row)) for row in frame.head(100).rows()] or 0)
+    notes = {place for place, row in rows.items() if is_note(row, alone=bool(usual > 2))}
+    start = len(places)
+    while start and (
+        places[start - 1] in notes or _may_summarise(frame, places[start - 1], whole_file)
+    ):
+        start -= 1
+    for first in range(start, len(places)):
+        summary = Summary(partial(rows_above, places[first]))
+        if all(place in notes or summary.fits(rows[place]) for place in places[first:]):
+            return places[first:]
+    return []
+
+
+def _may_summarise(frame: pl.DataFrame, place: int, whole_file: bool) -> bool:
+    """Whether a row has a label or a gap, and no text that rows above it have.
+
+    A large file is added up only for a label that we know.
+    """
+    row = frame.row(place)
+    words = {
+        j: cell
+        for j, cell in enumerate(row)
+        if isinstance(cell, str) and cell.strip() not in NO_VALUE and isnan(any_reading(cell, "%"))
+    }
+    if not label_of(row) and not (whole_file and (words or len(_texts(row)) < len(row))):
+        return False
+    return len(words) <= 2 and not any(
+        cell in PolarsCells("", frame.to_series(j).head(place)).distinct[0]
+        for j, cell in words.items()
+    )
+
+
+def is_note(row: Row, alone: bool = True) -> bool:
+    """Whether a row opens as a note does or, if `alone`, is one phrase and nothing else."""
+    texts = _texts(row)
+    if not texts:
+        return False
+    opening = NOTE.match(texts[0])
+    if opening and (opening[0][-1] in ":\uff1a" or len(texts) == 1):
+        return True
+    return alone and len(texts) == 1 and len(texts[0].split()) >= 3
+
+
+def _texts(row: Row) -> list[str]:
+    return [text for text in map(as_text, row) if text]
 
 
 def without_units(frame: pl.DataFrame, units: list[str] | None) -> pl.DataFrame:
@@ -50,17 +131,26 @@ def without_units(frame: pl.DataFrame, units: list[str] | None) -> pl.DataFrame:
     return frame.filter(~_in_every_column(frame, is_unit))
 
 
-def _sums(frame: pl.DataFrame) -> np.ndarray:
-    """Each column's sum, read with decimal points and with decimal commas."""
-    return np.array([np.nansum(number_readings(clean_text(c), "%"), axis=1) for c in frame])
+def with_gaps_marked(frame: pl.DataFrame, quoted: str = "") -> pl.DataFrame:
+    """A bare NA in a file that people type is a gap. `quoted` stands for an NA that is a value."""
+
+    def marked(column: pl.Series) -> pl.Series:
+        if column.dtype != pl.String or not column.str.contains("NA", literal=True).any():
+            return column
+        column = column.set((column.str.strip_chars() == "NA").fill_null(False), BARE_NA)
+        return column.set((column == quoted).fill_null(False), "NA") if quoted else column
+
+    return pl.DataFrame(list(map(marked, frame)))
 
 
-def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+def is_empty(frame: pl.DataFrame) -> pl.Series:
+    """Which rows have nothing in any cell."""
+
     def is_blank(column: pl.Series) -> pl.Series:
         blank = column.str.strip_chars() == "" if column.dtype == pl.String else column.is_null()
         return blank.fill_null(True)
 
-    return frame.filter(~_in_every_column(frame, is_blank))
+    return _in_every_column(frame, is_blank)
 
 
 def _without_headers(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,19 +1,21 @@
 """The table in a spreadsheet."""
 
 import logging
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import fastexcel
 import polars as pl
 
+from .columns.names import find_column
 from .layout import SAMPLE_ROWS, Hints, Row, find_layout, is_cover
-from .rows import without_units
+from .rows import with_gaps_marked, without_units
 
 MAX_BYTES = 250 << 20
 
 
-def read_sheet(path: Path, hints: Hints) -> pl.DataFrame:
+def read_sheet(path: Path, hints: Hints, tell: Callable[[str], None]) -> pl.DataFrame:
     """The whole table. A column that mixes types comes as text."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(
@@ -21,38 +23,81 @@ def read_sheet(path: Path, hints: Hints) -> pl.DataFrame:
         )
     logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
     try:
-        return _read_table(fastexcel.read_excel(path), hints)
+        return _read_table(fastexcel.read_excel(path), hints, tell)
     except fastexcel.FastExcelError as error:
         raise OSError(str(error)) from None
 
 
-def _read_table(book: fastexcel.ExcelReader, hints: Hints) -> pl.DataFrame:
-    sheet, sample = _choose_sheet(book, hints)
+def _read_table(
+    book: fastexcel.ExcelReader, hints: Hints, tell: Callable[[str], None]
+) -> pl.DataFrame:
+    sheet, sample = _choose_sheet(book, hints, tell)
     start, names, units = find_layout(sample, hints)
     if start == len(sample):
         return pl.DataFrame()
-    load = partial(book.load_sheet, sheet, header_row=None, skip_rows=start)
-    columns = load(schema_sample_rows=None).to_polars().get_columns()
+
+    def load(**options: Any) -> list[pl.Series]:
+        options = {"header_row": None, "skip_rows": start, "schema_sample_rows": None, **options}
+        return book.load_sheet(sheet, **options).to_polars().get_columns()
+
+    try:
+        columns = load()
+    except fastexcel.UnsupportedColumnTypeCombinationError:
+        columns = _with_mixed_durations(load)
     if any(map(_has_numbers_as_text, columns)):
         # Asked for floats, fastexcel parses text too; asked for booleans, it leaves text null.
-        floats, flags = load(dtypes="float").to_polars(), load(dtypes="boolean").to_polars()
-        columns = list(map(_exact_text, columns, floats, flags))
-    return without_units(pl.DataFrame(dict(zip(names, columns, strict=False))), units)
+        columns = list(map(_exact_text, columns, load(dtypes="float"), load(dtypes="boolean")))
+    frame = pl.DataFrame(dict(zip(names, columns, strict=False)))
+    return without_units(with_gaps_marked(frame), units)
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, hints: Hints) -> tuple[str, list[Row]]:
-    """The name and top rows of the first visible sheet that is no cover, or else the fullest."""
-    notes: dict[str, list[Row]] = {}
-    for name in book.sheet_names:
+def _with_mixed_durations(load: Callable[..., list[pl.Series]]) -> list[pl.Series]:
+    """fastexcel finds no type for durations beside words. They come as text, in seconds."""
+    mixed = {}
+    for j, spans in enumerate(load(dtypes="duration")):
+        try:
+            if spans.count():
+                load(use_columns=[j])
+        except fastexcel.UnsupportedColumnTypeCombinationError:
+            mixed[j] = (spans.dt.total_milliseconds() / 1000).cast(pl.String)
+    columns = load(dtypes=dict.fromkeys(mixed, "string"))
+    for j, seconds in mixed.items():
+        columns[j] = seconds.zip_with(seconds.is_not_null(), columns[j])
+    return columns
+
+
+def _choose_sheet(
+    book: fastexcel.ExcelReader, hints: Hints, tell: Callable[[str], None]
+) -> tuple[str, list[Row]]:
+    """The name and top rows of the first visible sheet that is no cover, or else of the fullest."""
+    tops: dict[str, list[Row]] = {}
+    for name in [_named_sheet(book.sheet_names, hints.sheet)] if hints.sheet else book.sheet_names:
         top = book.load_sheet(
             name, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string"
         )
-        if top.visible == "visible":
-            rows = [[(cell or "").strip() for cell in row] for row in top.to_polars().rows()]
-            if not is_cover(rows, hints):
-                return name, rows
-            notes[name] = rows
-    return max(notes.items(), key=lambda note: _fullness(note[1]), default=("", []))
+        if top.height and (hints.sheet or top.visible == "visible"):
+            tops[name] = [[(cell or "").strip() for cell in row] for row in top.to_polars().rows()]
+    if not tops:
+        raise ValueError("the sheet is empty" if hints.sheet else "the file is empty")
+    tables = [name for name, rows in tops.items() if not is_cover(rows, hints)]
+    chosen = tables[0] if tables else max(tops, key=lambda name: _fullness(tops[name]))
+    header = find_layout(tops[chosen], hints).names
+    if alike := [name for name in tables[1:] if any(set(header) <= set(row) for row in tops[name])]:
+        raise ValueError(
+            f"the sheets {', '.join(map(repr, [chosen, *alike]))} hold tables with the same "
+            "columns: choose one with --sheet, or put all the rows in one"
+        )
+    if others := ", ".join(repr(name) for name in tops if name != chosen):
+        tell(f"Read the sheet {chosen!r}, and not {others}. --sheet chooses another.")
+    return chosen, tops[chosen]
+
+
+def _named_sheet(names: list[str], wanted: str) -> str:
+    try:
+        return find_column(names, wanted)
+    except ValueError:
+        listing = ", ".join(map(repr, names))
+        raise ValueError(f"there is no sheet {wanted!r}; the sheets are {listing}") from None
 
 
 def _fullness(rows: list[Row]) -> tuple[int, int]:

@@ -1,16 +1,25 @@
 """What the user says of a table, overruling what we would work out."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user says of a table. None leaves it to us."""
+    """Columns are given by name, or by position from 1. None or nothing leaves it to us."""
 
-    target: str | None = None
+    target: tuple[str, ...] = ()
     task: str | None = None
     drop: tuple[str, ...] = ()
+    kind: Mapping[str, str] = field(default_factory=dict)
+    # Columns that say how rows are held out, and how much each counts
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    # How to read the file
     header: bool | None = None
+    charset: str | None = None
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.header not in (None, True, False):

@@ -11,6 +11,7 @@ from briskmlp.models.moments import moments
 from .features import LINEAR, MATCH, RAMP, SOFT, WAVE, Feature, Features
 
 SAMPLE_CELLS = 4_000_000  # statistics come from rows spread over the table, this many cells in all
+MOST_ONE_HOT = 1000  # levels of a column, which come commonest first
 # Bins for a column, and for all columns together.
 COARSE_BINS, COARSE_TOTAL = 10, 300
 FINE_BINS, FINE_TOTAL = 40, 700
@@ -88,7 +89,7 @@ def _rich(raw: np.ndarray, kinds: Sequence[str]) -> list[Features]:
 
 
 def _one_hot(j: int, codes: np.ndarray) -> Iterator[Feature]:
-    for code in np.unique(codes[codes >= 0]):
+    for code in np.unique(codes[(codes >= 0) & (codes < MOST_ONE_HOT)]):
         yield MATCH, j, code, 1, 1
 
 

@@ -1,187 +1,224 @@
-"""Table files of any size to raw rows and targets. What does not fit in memory goes to disk."""
+"""Table files to raw rows and targets, for a new model or a trained one."""
 
-import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from briskmlp.data.tables.columns import Column, infer_column, infer_columns, read_numbers
-from briskmlp.data.tables.files import find_column, match_columns, read_batches
-from briskmlp.data.tables.names import find_columns
-from briskmlp.models.encoder import Encoder
+from briskmlp.data.tables.columns.column import Column
+from briskmlp.data.tables.columns.frames import as_table
+from briskmlp.data.tables.columns.kinds import infer_columns
+from briskmlp.data.tables.columns.measures import Number
+from briskmlp.data.tables.columns.names import find_column, find_columns, match_columns
+from briskmlp.data.tables.files import TableFile
+from briskmlp.data.tables.layout import Hints
+from briskmlp.data.tables.rows import is_empty
 from briskmlp.models.model import Data, Model
-from briskmlp.models.tasks import MOST_CLASSES, Classification
+from briskmlp.models.tasks import Classification
 
-from . import targets
+from .batches import Source, Store, as_quick_table, filled_rows, survey
 from .choices import Choices
-from .encoder import TableEncoder
+from .roles import Roles, open_to_new_groups
 from .schema import Schema
-
-# Columns are learned from a sample drawn from the whole file: so many cells, or so many rows if
-# that is more. A very wide table's rows are held to ten times the cells.
-SAMPLE_CELLS, SAMPLE_ROWS = 2_000_000, 20_000
-MOST_TEXT, MOST_RAW = 400 << 20, 200 << 20  # bytes of cells, and of raw rows, kept in memory
+from .targets import Amounts, known_targets, new_targets
 
 
 class Labelled(NamedTuple):
     data: Data
     classes: Classification | None
     unlabelled: int  # rows that were left out for having no target
+    notes: list[str]  # for the user, on what else was passed over
 
 
 class NewTable(NamedTuple):
     labelled: Labelled
     schema: Schema
-    target: Column
+    targets: list[Column]
     file_columns: list[str]
 
 
 def read_new_table(paths: Sequence[Path], choices: Choices) -> NewTable:
-    """Learn the columns from a first pass. A second pass is needed only for a large file."""
+    """Learn the columns from a first pass. Further passes are needed only for a large file."""
+    hints = Hints(None, (), choices.header, choices.charset, choices.sheet)
+    sources = [Source(TableFile(paths[0], hints))]
+    names, separator = sources[0].first.columns, sources[0].file.separator
+    roles = Roles.find(names, choices)
+    last = [name for name in names if name not in roles.names][-1:]
+    wanted = list(dict.fromkeys(find_columns(names, choices.target))) or last
+    dropped = {*find_columns(names, choices.drop), roles.weight}
+    if clash := [name for name in wanted if name in dropped or name in roles.names]:
+        raise ValueError(f"{clash[0]!r} is the target, and cannot be dropped or have another use")
+    inputs = [name for name in names if name not in dropped and name not in wanted]
+    if not (inputs and wanted):
+        raise ValueError(f"{paths[0]} has no column to learn from beside the target")
+    kinds = {find_column(names, name): kind for name, kind in choices.kind.items()}
 
-    def batches() -> Iterator[pl.DataFrame]:
-        names = None
-        for path in paths:
-            for batch in read_batches(path, names=names, header=choices.header):
-                yield pl.DataFrame(match_columns(batch, names)) if names else batch
-            names = names or batch.columns
+    sources += [Source(TableFile(path, hints._replace(names=names))) for path in paths[1:]]
+    frame, batches = survey(sources)
+    unused = dropped.difference(roles.names)
+    sample = as_table(frame.drop(name for name in names if name in unused))
+    keep = [*wanted, *filter(None, [roles.time, roles.weight])]
+    found = infer_columns(sample, kinds=kinds, keep=keep, batches=batches, separator=separator)
+    columns = {column.name: column for column in found}
+    schema = Schema(open_to_new_groups([columns[name] for name in inputs], roles.group), separator)
+    with _saying_which(choices):
+        cells = list(map(sample.cells, wanted))
+        targets = new_targets([columns[name] for name in wanted], cells, choices.task, kinds)
+    labelled = _collect(sources, lambda _: schema, targets, roles.typed(columns), strict=False)
+    with _saying_which(choices):
+        if labelled.classes and len(labelled.classes.classes) < 2:
+            raise ValueError(f"the target {wanted[0]!r} is the same in every row")
+    return NewTable(labelled, schema, targets.columns, names)
 
-    sample, kept = _survey(batches())
-    names = sample.columns
-    name = find_column(names, choices.target or "-1")
-    dropped = set(find_columns(names, choices.drop))
-    if name in dropped:
-        raise ValueError(f"{name!r} is the target, and cannot be dropped")
-    if len(names) - len(dropped) < 2:
-        raise ValueError(f"{paths[0]} has no column to learn from beside the target, {name!r}")
-    columns = infer_columns(sample.drop(dropped), target=name)
-    target = columns.pop([column.name for column in columns].index(name))
-    schema = Schema.learn(sample, columns)
-    classes = targets.is_classes(sample[name], target, choices.task)
-    if classes:
-        target = targets.as_labels(sample[name], target)
 
-    def read(batch: pl.DataFrame, first_row: int) -> np.ndarray:
-        return schema.read(batch, first_row=first_row, strict=False)
-
-    return NewTable(_collect(kept or batches(), read, target, classes, None), schema, target, names)
+@contextmanager
+def _saying_which(choices: Choices) -> Iterator[None]:
+    """Round the checks on a target, which the user may not have chosen."""
+    try:
+        yield
+    except ValueError as error:
+        hint = "" if choices.target else " (it is the last column; --target chooses another)"
+        raise ValueError(f"{error}{hint}") from None
 
 
 def read_labelled(model: Model, paths: Sequence[Path], choices: Choices) -> Labelled:
-    """Files with a target column, read with the types that `model` learned."""
-    frames = (batch for path in paths for batch in batches_for(model, path, choices.header))
-    first, inputs = next(frames), model.encoder
-    assert isinstance(inputs, TableEncoder)
-    known = inputs.schema.columns if inputs.schema else []
-    spare = [name for name in first.columns if name not in {column.name for column in known}]
-    if not (choices.target or model.target or len(spare) == 1 or not known):
-        raise ValueError("say which column holds the true answers, with --target")
-    if known and not spare:
-        raise ValueError(f"{paths[0]} has the model's inputs, but no column of true answers")
-    name = find_column(first.columns, choices.target or model.target or spare[-1])
+    """Files with true answers, read with the types that `model` learned."""
+    sources = [open_for(model, path, choices) for path in paths]
+    first, separator = sources[0].first, sources[0].file.separator
+    wanted = _target_names(model, first.columns, choices, paths[0])
     classes = model.task if isinstance(model.task, Classification) else None
-    if (classes is None and model.task.width > 1) or (classes and classes.multilabel):
-        raise ValueError(f"a table has one target, and the model {model.task.width}: use FANN data")
-    comma = any(column.decimal_comma for column in known)
-    target = infer_column(first[name], target=True, decimal_comma=comma)
-    if classes is None:
-        targets.is_classes(first[name], target, "regression")
-    else:
-        target = targets.as_labels(first[name], target, classes)
+    count = 1 if classes and not classes.multilabel else model.task.width
+    if len(wanted) != count:
+        raise ValueError(f"the model predicts {count} columns: name as many with --target")
+    roles = Roles.find(first.columns, choices)
+    kinds = {find_column(first.columns, name): kind for name, kind in choices.kind.items()}
+    if count == 1 and classes and classes.classes.dtype.kind not in "iuf":
+        kinds[wanted[0]] = "category"
+    # The file's other numbers may show how the targets' are spelled.
+    schema = _schema_for(model, first, wanted)
+    shown = [c for c in sources[0].spelled(schema.used, schema.separator) if isinstance(c, Number)]
+    suggested = (
+        ";" if any(column.decimal_comma for column in shown) else "," if shown else separator
+    )
+    keep = list(dict.fromkeys([*wanted, *roles.names]))
+    sample = as_table(filled_rows(first)[keep])
+    found = infer_columns(sample, kinds=kinds, keep=keep, separator=suggested)
+    columns = {column.name: column for column in found}
+    cells = list(map(sample.cells, wanted))
+    targets = known_targets([columns[name] for name in wanted], cells, classes, kinds)
 
-    def read(batch: pl.DataFrame, first_row: int) -> np.ndarray:
-        return read_raw(inputs, batch.drop(find_column(batch.columns, name)), first_row)
+    def schema_for(source: Source) -> Schema:
+        return _schema_for(model, source.first, wanted)
 
-    return _collect(chain([first], frames), read, target, classes is not None, classes)
-
-
-def batches_for(model: Model, path: Path, header: bool | None) -> Iterator[pl.DataFrame]:
-    schema = getattr(model.encoder, "schema", None)
-    names = model.file_columns or (schema and [column.name for column in schema.columns])
-    return read_batches(path, names=names, target=model.target, header=header)
-
-
-def read_raw(inputs: Encoder, batch: pl.DataFrame, first_row: int) -> np.ndarray:
-    """By name, or by position for a model that was fitted on an array."""
-    if inputs.schema:
-        return inputs.schema.read(batch, first_row=first_row)
-    if batch.width != inputs.width:
-        raise ValueError(f"the model takes {inputs.width} numbers, but a row has {batch.width}")
-    numbers = Schema([Column(name, "number") for name in batch.columns], {})
-    return numbers.read(batch, first_row=first_row)
+    return _collect(sources, schema_for, targets, roles.typed(columns), strict=True)
 
 
-def _survey(batches: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, list[pl.DataFrame] | None]:
-    """An even sample of the rows, and all batches if they are small enough to keep."""
-    random, share, size = np.random.default_rng(0), 1.0, 0
-    sample: list[pl.DataFrame] = []
-    kept: list[pl.DataFrame] = []
+def _target_names(model: Model, names: list[str], choices: Choices, path: Path) -> list[str]:
+    if choices.target:
+        return find_columns(names, choices.target)
+    schema = model.encoder.schema
+    spare = list(names)
+    if schema:
+        inputs = {names[j] for j in match_columns(names, [column.name for column in schema.used])}
+        inputs.update(column.name for column in schema.columns)
+        spare = [name for name in names if name not in inputs]
+    if not spare:
+        raise ValueError(f"{path} has the model's inputs, but no column of true answers")
+    if model.targets:
+        try:
+            return [names[j] for j in match_columns(names, model.targets)]
+        except ValueError as error:
+            raise ValueError(f"{error} (--target names the column of true answers)") from None
+    if not schema:
+        return spare[model.encoder.width :] or spare[-1:]
+    if len(spare) not in (1, model.task.width):
+        raise ValueError("say which column holds the true answers, with --target")
+    return spare
 
-    def thinned(frame: pl.DataFrame, share: float) -> pl.DataFrame:
-        some = frame.filter(random.random(frame.height) < share)
-        return pl.DataFrame.deserialize(some.serialize())  # a filter alone keeps all text alive
 
-    for batch in batches:
-        size += int(batch.estimated_size()) + 10 * batch.height * batch.width
-        kept = [*kept, batch] if size <= MOST_TEXT else []
-        sample.append(batch if share == 1 else thinned(batch, share))
-        rows = SAMPLE_CELLS // batch.width
-        if sum(frame.height for frame in sample) > min(max(rows, SAMPLE_ROWS), max(10 * rows, 400)):
-            sample, share = [thinned(frame, 0.5) for frame in sample], share / 2
-    return pl.concat(sample, how="vertical_relaxed"), kept or None
+def open_for(model: Model, path: Path, choices: Choices) -> Source:
+    schema = model.encoder.schema
+    names = model.file_columns or ([column.name for column in schema.columns] if schema else None)
+    hints = Hints(names, model.targets, choices.header, choices.charset, choices.sheet)
+    return Source(TableFile(path, hints))
+
+
+def _schema_for(model: Model, frame: pl.DataFrame, others: Sequence[str]) -> Schema:
+    """A model that was fitted on an array takes the columns by position, less the `others`."""
+    if model.encoder.schema:
+        return model.encoder.schema
+    skipped = set(match_columns(frame.columns, others))
+    names = [name for j, name in enumerate(frame.columns) if j not in skipped]
+    if len(names) != model.encoder.width:
+        raise ValueError(
+            f"the model takes {model.encoder.width} numbers, but a row has {len(names)}"
+        )
+    return Schema([Number(name) for name in names])
+
+
+class Batch(NamedTuple):
+    raw: np.ndarray
+    carried: list[pl.Series]  # the columns that were asked for, as they are
+    empty: pl.Series  # which rows have nothing in any cell
+
+
+def read_inputs(model: Model, source: Source, carry: Sequence[str]) -> Iterator[Batch]:
+    """Every row of a file, to predict for."""
+    with _naming(source):
+        names = find_columns(source.first.columns, carry)
+        learned = _schema_for(model, source.first, names)
+        schema, first_row = Schema(source.spelled(learned.used, learned.separator)), 1
+    for frame in source.frames():
+        with _naming(source):
+            raw = schema.read_table(as_quick_table(frame, schema.used), first_row)
+        yield Batch(raw, [frame[name] for name in names], is_empty(frame))
+        first_row += frame.height
+
+
+@contextmanager
+def _naming(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        path = f"{source.file.path}: "
+        raise ValueError(path + str(error).removeprefix(path)) from None
 
 
 def _collect(
-    batches: Iterable[pl.DataFrame],
-    read: Callable[[pl.DataFrame, int], np.ndarray],
-    target: Column,
-    are_classes: bool,
-    classes: Classification | None,
+    sources: Sequence[Source],
+    schema_for: Callable[[Source], Schema],
+    targets: Amounts,
+    roles: Roles,
+    strict: bool,
 ) -> Labelled:
-    store, parts, seen = _Store(), [], 0
-    counts: Counter[str] = Counter()  # its order numbers the spellings
-    for batch in batches:
-        raw, (series,) = read(batch, seen + 1), match_columns(batch, [target.name])
-        if are_classes:
-            labels = targets.read_labels(series, target).alias("label")
-            present, labels = labels.is_not_null().to_numpy(), labels.drop_nulls()
-            counts.update(dict(labels.value_counts().iter_rows()))
-            if len(counts) > 2 * MOST_CLASSES:
-                raise ValueError(f"the target has more classes than the limit, {MOST_CLASSES:,}")
-            parts.append(labels.cast(pl.Enum(list(counts))).to_physical().to_numpy())
-        else:
-            values = read_numbers(series, target, strict=False)
-            present = ~np.isnan(values)
-            parts.append(values[present, None])
-        store.append(raw if present.all() else raw[present])
-        seen += batch.height
-    truth = np.concatenate(parts)
-    if not len(truth):
-        raise ValueError(f"the target {target.name!r} is empty in every row")
-    if are_classes:
-        classes = classes or targets.learn_classes(counts, series.dtype)
-        truth = targets.class_numbers(list(counts), classes)[truth]
-    return Labelled(Data(store.array(len(truth)), truth), classes, seen - len(truth))
-
-
-class _Store:
-    """Rows that are appended: in memory at first, and in a temporary file once they are many."""
-
-    def __init__(self) -> None:
-        self.file = tempfile.SpooledTemporaryFile(MOST_RAW)  # noqa: SIM115 (`array` closes it)
-
-    def append(self, rows: np.ndarray) -> None:
-        self.file.write(rows.data)
-
-    def array(self, rows: int) -> np.ndarray:
-        with self.file as file:
-            if file.tell() > MOST_RAW:
-                file.flush()
-                return np.memmap(file, np.float64, "r").reshape(rows, -1)
-            file.seek(0)
-            return np.frombuffer(file.read()).reshape(rows, -1)
+    """Read the rows that have all their targets."""
+    store, parts, unlabelled = Store(), [], 0
+    for source in sources:
+        with _naming(source):
+            learned, first_row = schema_for(source), 1
+            everything = [*learned.used, *targets.columns, *roles.measures]
+            spelled = {c.name: c for c in source.spelled(everything, learned.separator)}
+            schema = Schema([spelled[column.name] for column in learned.used])
+            answers = [spelled[column.name] for column in targets.columns]
+            for frame in source.frames():
+                table = as_quick_table(frame, [*schema.used, *answers])
+                raw = schema.read_table(table, first_row, strict)
+                truth = targets.read(answers, table.find([column.name for column in answers]))
+                present = ~np.isnan(truth).any(1)
+                store.append(raw if present.all() else raw[present])
+                parts.append(truth[present])
+                roles.read(table, spelled, present, first_row)
+                unlabelled += int((~present).sum() - is_empty(frame).sum())
+                first_row += frame.height
+    if not sum(map(len, parts)):
+        raise ValueError(f"the target {targets.columns[0].name!r} is empty in every row")
+    truth, classes = targets.finish(np.concatenate(parts))
+    notes = [note for source in sources for note in source.file.notes]
+    if codes := ", ".join(f"{code:.12g}" for code in sorted(targets.met)):
+        notes.append(f"A target of {codes} is read as missing. --kind TARGET=number keeps it.")
+    return Labelled(
+        Data(store.array(len(truth)), truth, *roles.finish()), classes, unlabelled, notes
+    )

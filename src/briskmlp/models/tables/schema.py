@@ -1,133 +1,124 @@
-"""A frame's columns as the model learned them, and reading any later frame by them."""
+"""A table's columns as the model learned them, and reading any later table by them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 
-from briskmlp.data.tables.cells import MISSING
-from briskmlp.data.tables.columns import Column, read_categories, read_numbers
-from briskmlp.data.tables.frames import as_frame, is_frame
-from briskmlp.data.tables.names import match_columns
+from briskmlp.checks import choose
+from briskmlp.data.tables.columns.categories import Category
+from briskmlp.data.tables.columns.column import Column
+from briskmlp.data.tables.columns.frames import Table, as_table
+from briskmlp.data.tables.columns.kinds import KINDS
+from briskmlp.data.tables.columns.levels import UNSEEN, Level
+from briskmlp.data.tables.columns.measures import Measure
+from briskmlp.data.tables.columns.names import match_columns
+from briskmlp.data.tables.columns.spelling import FIRST_LOOK, check_frame
 from briskmlp.documents import Document, texts
 
-MOST_LEVELS, MOST_LEVELS_IN_ALL = 1000, 4000  # rarer categories count as unseen
-MOST_SPELLINGS = 8  # for a level, on average
-UNSEEN = -1
-FEW_ROWS = 64
+FEW_ROWS = 32  # up to here, setting up each column would cost more than reading its cells
+MOST_HEADERS = 64  # whose matching is remembered
 
 
 @dataclass(eq=False)
 class Schema:
-    columns: list[Column]  # all of the training frame's but the target, left-out ones too
-    levels: dict[str, list[str | None]]  # each category's keys, by code; None is "missing"
-    # Each category's cells as the training frame wrote them, for exports, which parse no text.
-    spellings: dict[str, list[str]] = field(default_factory=dict)
-    _codes: dict[tuple[str, Any], float] = field(default_factory=dict, repr=False)
+    columns: Sequence[Column]  # all of the training table's but the targets, left-out ones too
+    separator: str = ""  # the training file's
+    _places: dict[tuple[str, ...], list[int]] = field(default_factory=dict, init=False, repr=False)
 
-    @classmethod
-    def learn(cls, frame: pl.DataFrame, columns: list[Column]) -> Self:
-        names = [column.name for column in columns if column.kind == "category"]
-        counts = {}
-        for name in names:
-            table = read_categories(frame[name]).alias("key").value_counts()
-            if len(table) > 30:  # among so many, a single row can only be learned by heart
-                table = table.filter(pl.col("count") > 1)
-            counts[name] = table.sort(["count", "key"], descending=[True, False]).head(MOST_LEVELS)
-        most, sizes = MOST_LEVELS, np.array([len(table) for table in counts.values()])
-        while most > 8 and np.minimum(sizes, most).sum() > MOST_LEVELS_IN_ALL:
-            most //= 2
-        schema = cls(columns, {name: counts[name]["key"].head(most).to_list() for name in names})
-        if not schema.used:
+    def __post_init__(self) -> None:
+        if not self.used:
             raise ValueError("nothing to learn from: every column is a constant or an identifier")
-        schema.spellings = {name: schema._learn_spellings(frame[name]) for name in names}
-        return schema
-
-    def _learn_spellings(self, series: pl.Series) -> list[str]:
-        """The commonest cells that mean one of the levels, but differ from its key."""
-        if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            return []
-        table = series.drop_nulls().alias("cell").value_counts().cast({"cell": pl.String})
-        cells = table.sort(["count", "cell"], descending=[True, False])["cell"].alias(series.name)
-        keys, codes = self.levels[series.name], self._look_up(cells)
-        found = zip(cells.filter(codes != UNSEEN), codes[codes != UNSEEN], strict=True)
-        return [cell for cell, code in found if cell != keys[code]][: MOST_SPELLINGS * len(keys)]
-
-    def vocabulary(self, name: str) -> dict[str, int]:
-        """A category's code for each text known to have one: keys, spellings and words for gaps."""
-        keys = [key for key in self.levels[name] if key is not None]
-        cells = [*keys, *self.spellings.get(name, ()), *sorted(MISSING)]
-        codes = self._look_up(pl.Series(name, cells)).tolist()
-        return {cell: code for cell, code in zip(cells, codes, strict=True) if code != UNSEEN}
 
     @cached_property
     def used(self) -> list[Column]:
-        return [column for column in self.columns if column.kind not in ("identifier", "constant")]
+        return [column for column in self.columns if column.used]
 
-    def read(self, X: Any, *, first_row: int = 1, strict: bool = True) -> np.ndarray:
-        """A float64 for each used column: the number, days since 1970, or the category's code."""
-        if hasattr(X, "tocsr"):
-            X = X.toarray()
-        elif isinstance(X, np.ma.MaskedArray):
-            X = np.where(X.mask, np.array(None), X.data)
-        frame = as_frame(X)
-        if not is_frame(X):
-            if frame.width != len(self.columns):
+    @cached_property
+    def levels(self) -> dict[str, Sequence[Level]]:
+        """Each category's values by code, which is commonest first. None is "missing"."""
+        return {name: column.levels for name, column in self._categories.items()}
+
+    def vocabulary(self, name: str) -> dict[str, int]:
+        """A category's code for each text that is known to have one, words for gaps included."""
+        return self._categories[name].vocabulary()
+
+    @cached_property
+    def _categories(self) -> dict[str, Category]:
+        return {column.name: column for column in self.used if isinstance(column, Category)}
+
+    @cached_property
+    def _measures(self) -> list[int]:
+        return [j for j, column in enumerate(self.used) if isinstance(column, Measure)]
+
+    def read(self, X: Any) -> np.ndarray:
+        """A float64 for each used column: the number, days since 1970, or the category's code.
+
+        X is a data frame, a dict, a list of dicts, or rows with the training table's columns.
+        """
+        table = as_table(X)
+        raw = self._read_rows(table) if 0 < table.height <= FEW_ROWS else None
+        if raw is not None:
+            return raw
+        measures = [self.used[j] for j in self._measures]
+        places = self._find(table)
+        cells = (table.column("", places[j]) for j in self._measures)
+        samples = [each.sample(FIRST_LOOK) if each.array is None else () for each in cells]
+        check_frame(measures, samples)
+        return self.read_table(table)
+
+    def read_table(self, table: Table, first_row: int = 1, strict: bool = True) -> np.ndarray:
+        """As `read`, for a table whose spelling is settled. See `Column.read` for the rest."""
+        raw = np.empty((len(self.used), table.height))
+        for j, (column, place) in enumerate(zip(self.used, self._find(table), strict=True)):
+            raw[j] = column.read(table.column(column.name, place), first_row, strict)
+        return np.ascontiguousarray(raw.T)
+
+    def _read_rows(self, table: Table) -> np.ndarray | None:
+        """Cell by cell. None if there may be something to refuse, which takes whole columns."""
+        places, rows = self._find(table), table.rows()
+        readers = list(zip(self._readers, places, strict=True))
+        values = [read(row[place]) for row in rows for read, place in readers]
+        if inf in values or -inf in values or (len(rows) > 1 and UNSEEN in values):
+            return None
+        written = [j for j in self._measures if any(type(row[places[j]]) is str for row in rows)]
+        if len(written) * len(rows) > 1:
+            cells = [[row[places[j]] for row in rows] for j in written]
+            check_frame([self.used[j] for j in written], cells)
+        return np.array(values, np.float64).reshape(len(rows), -1)
+
+    @cached_property
+    def _readers(self) -> list[Any]:
+        return [column.read_cell for column in self.used]
+
+    def _find(self, table: Table) -> list[int]:
+        """Where each used column is in a table."""
+        if not table.named:
+            if len(table.names) != len(self.columns):
                 raise ValueError(
-                    f"X has {frame.width} columns, but the model takes {len(self.columns)}"
+                    f"X has {len(table.names)} columns, but the model takes {len(self.columns)}"
                 )
-            frame.columns = [column.name for column in self.columns]
-        raw = np.empty((frame.height, len(self.used)))
-        found = match_columns(frame, [column.name for column in self.used])
-        for j, (series, column) in enumerate(zip(found, self.used, strict=True)):
-            if column.kind == "category":
-                raw[:, j] = self._encode(series)
-            else:
-                raw[:, j] = read_numbers(series, column, first_row=first_row, strict=strict)
-        return raw
-
-    def _encode(self, series: pl.Series) -> Any:
-        if len(series) > FEW_ROWS or series.dtype not in (pl.String, pl.Categorical):
-            return self._look_up(series)
-        # For a few rows, polars' set-up is all the cost, so remember the spellings met so far.
-        cells = [(series.name, cell) for cell in series.to_list()]
-        try:
-            return [self._codes[cell] for cell in cells]
-        except KeyError:
-            codes = self._look_up(series)
-            if len(self._codes) < 100_000:
-                self._codes.update(zip(cells, codes.tolist(), strict=True))
-            return codes
-
-    def _look_up(self, series: pl.Series) -> np.ndarray:
-        keys = pl.Series(self.levels[series.name], dtype=pl.String)
-        codes = pl.Series(range(len(keys)), dtype=pl.Int32)
-        return read_categories(series).replace_strict(keys, codes, default=UNSEEN).to_numpy()
+            return [j for j, column in enumerate(self.columns) if column.used]
+        places = self._places.get(table.names)
+        if places is None:
+            places = match_columns(table.names, [column.name for column in self.used])
+            if len(self._places) < MOST_HEADERS:
+                self._places[table.names] = places
+        return places
 
     def describe(self) -> Document:
-        columns = [
-            column.to_dict()
-            | {"levels": self.levels.get(column.name), "spellings": self.spellings.get(column.name)}
-            for column in self.columns
-        ]
-        return {"columns": columns}
+        columns = [column.describe() for column in self.columns]
+        return {"columns": columns, "separator": self.separator}
 
     @classmethod
     def rebuild(cls, saved: Document) -> Self:
-        schema = cls([], {})
-        for fields in map(dict, saved["columns"]):
-            keys, spellings = fields.pop("levels"), fields.pop("spellings", None) or []
-            schema.columns.append(column := Column.from_dict(fields))
-            texts("columns' names and notes", [column.name, column.unit, column.note])
-            texts("stray words", list(column.strays))
-            if column.kind == "category":
-                texts("categories", [key for key in keys if key is not None])
-                if len(set(keys)) < len(keys):
-                    raise ValueError(f"column {column.name!r} lists a category twice")
-                schema.levels[column.name] = list(keys)
-                schema.spellings[column.name] = texts("categories", spellings)
-        if len({column.name for column in schema.columns}) < len(schema.columns):
+        columns = [
+            choose("kind of column", fields["kind"], KINDS).rebuild(fields)
+            for fields in saved["columns"]
+        ]
+        if len({column.name for column in columns}) < len(columns):
             raise ValueError("two of its columns have the same name")
-        return schema
+        return cls(columns, *texts("separator", [saved.get("separator", "")]))

@@ -1,32 +1,190 @@
-"""A file's target column: whether it holds classes or numbers, and reading it as such."""
+"""A file's target columns: whether they hold classes or numbers, and reading them as such."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from math import isfinite, nan
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from briskmlp.data.tables.columns import Column, clean_text, read_categories, read_numbers
-from briskmlp.models.tasks import Classification, Multilabel
+from briskmlp.data.tables.columns.cells import Cells, as_text
+from briskmlp.data.tables.columns.column import Column
+from briskmlp.data.tables.columns.levels import (
+    DECIMAL,
+    Codes,
+    Level,
+    count_levels,
+    count_texts,
+    merge_spellings,
+    plain_key,
+)
+from briskmlp.data.tables.columns.measures import Number
+from briskmlp.models.tasks import MOST_CLASSES, Classification, Multilabel
+
+from .gap_codes import missing_codes, refuse_high_codes
+
+PLAIN_LABEL = re.compile(r"-?\d+(\.\d+)?|true|false", re.IGNORECASE)
+ZERO_PADDED = re.compile(r"0\d")
 
 
-def is_classes(series: pl.Series, column: Column, task: str | None) -> bool:
-    """Text is classes. So are two values, a few whole numbers, or codes that are used evenly."""
-    if column.kind == "date":
-        raise ValueError(f"the target {column.name!r} holds dates: convert them to numbers first")
-    if column.kind == "category":
-        if task == "regression":
-            cause = column.note or "holds text"
-            raise ValueError(f"regression needs numbers, but the target {column.name!r} {cause}")
-        if task is None and series.n_unique() > max(50, len(series) / 2):
+@dataclass
+class Amounts:
+    """Targets that are numbers, or with `classes` several that are each yes or no."""
+
+    columns: list[Column]
+    gaps: list[list[float]]  # for each, the numbers that stand for a missing target
+    classes: Classification | None = None
+    met: set[float] = field(default_factory=set)  # those of the gaps that were read
+
+    def read(self, columns: Sequence[Column], cells: Sequence[Cells]) -> np.ndarray:
+        """(rows, targets), with NaN for none. `columns` are ours, in this file's spelling."""
+        values = np.column_stack(
+            [c.read(x, strict=False) for c, x in zip(columns, cells, strict=True)]
+        )
+        for column, codes in zip(values.T, self.gaps, strict=True):
+            found = np.isin(column, codes)
+            self.met.update(column[found].tolist())
+            column[found] = nan
+        return values
+
+    def finish(self, values: np.ndarray) -> tuple[np.ndarray, Classification | None]:
+        """The targets as `Data` holds them, from all that `read` gave less the gaps."""
+        if self.classes is None:
+            return values, None
+        if not np.isin(values, (0, 1)).all():
+            raise ValueError("the targets must all be yes or no, or 0 or 1")
+        return values.astype(np.float32), self.classes
+
+
+@dataclass
+class Labels(Amounts):
+    """One target that is a class. Its `classes` are learned, unless they are given."""
+
+    places: dict[Level, int] = field(default_factory=dict)  # of spellings, in the order met
+    is_boolean: bool = False
+
+    def read(self, columns: Sequence[Column], cells: Sequence[Cells]) -> np.ndarray:
+        """Each row's place among the spellings."""
+        values, places = cells[0].distinct
+        self.is_boolean |= any(isinstance(value, bool) for value in values)
+        labels = (self._label(columns[0], value) for value in values)
+        found = [nan if x is None else self.places.setdefault(x, len(self.places)) for x in labels]
+        if len(self.places) > 2 * MOST_CLASSES:
+            raise ValueError(f"the target has more classes than the limit, {MOST_CLASSES:,}")
+        return np.array(found, np.float64)[places, None]
+
+    def _label(self, column: Column, cell: Any) -> Level:
+        """A plain number stays as written: 3.10 is not 3.1, and a long code loses no digit."""
+        text = as_text(cell)
+        if text is None or not isinstance(column, Number):
+            return text
+        number = column.read_cell(cell)
+        if number in self.gaps[0]:
+            self.met.add(number)
+        if not isfinite(number) or number in self.gaps[0]:
+            return None
+        is_plain = PLAIN_LABEL.fullmatch(text) and not (column.decimal_comma and "." in text)
+        return text if is_plain else as_text(number)
+
+    def finish(self, values: np.ndarray) -> tuple[np.ndarray, Classification]:
+        places = values[:, 0].astype(np.intp)
+        counts = dict(zip(self.places, np.bincount(places).tolist(), strict=False))
+        classes = self.classes or _learn_classes(counts, self.is_boolean)
+        levels = merge_spellings(counts) if self.classes is None else {}
+        spellings = [levels.get(text, text) for text in self.places]
+        return _class_numbers(spellings, classes)[places], classes
+
+
+def new_targets(
+    columns: list[Column], cells: Sequence[Cells], task: str | None, given: Collection[str]
+) -> Amounts:
+    """How to read a new model's targets, from a sample. Those `given` a kind have no gap codes."""
+    for column in columns:
+        if column.kind not in ("number", "category"):
             raise ValueError(
-                f"the target {column.name!r} has different text in most rows, so there is nothing "
-                "to learn: choose another column with --target"
+                f"the target {column.name!r} holds {column.kind}s, not numbers or classes"
             )
-        return True
-    if task is not None:
-        return task == "classification"
-    numbers = read_numbers(series, column, strict=False)
-    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    several = len(columns) > 1
+    if several:
+        columns = list(map(_as_flag, columns, cells))
+    gaps, numbers = _gaps_and_numbers(columns, cells, given)
+    for column, each, values in zip(columns, cells, numbers, strict=True):
+        if not isinstance(column, Number):
+            _check_labels(column, each, task, several)
+        elif column.name not in given and task != "classification":
+            refuse_high_codes(column.name, values)
+    if not several:
+        is_number = isinstance(columns[0], Number)
+        guess = not is_number or (columns[0].name not in given and _look_like_classes(numbers[0]))
+        is_classes = task == "classification" if task else guess
+        return Labels(columns, gaps) if is_classes else Amounts(columns, gaps)
+    flags = all(np.isin(values, (0, 1)).all() for values in numbers)
+    if task == "classification" and not flags:
+        raise ValueError("several targets can be classes only if each is yes or no, or 0 or 1")
+    if flags and task != "regression":
+        return Amounts(columns, gaps, Multilabel(np.arange(len(columns))))
+    return Amounts(columns, gaps)
+
+
+def known_targets(
+    columns: list[Column],
+    cells: Sequence[Cells],
+    classes: Classification | None,
+    given: Collection[str],
+) -> Amounts:
+    """How to read the targets of a trained model."""
+    if classes and not classes.multilabel:
+        gaps = _gaps_and_numbers(columns, cells, given)[0][0]
+        return Labels(columns, [[x for x in gaps if x not in classes.classes.tolist()]], classes)
+    columns = list(map(_as_flag, columns, cells))
+    for column, each in zip(columns, cells, strict=True):
+        if not isinstance(column, Number):
+            _check_labels(column, each, "regression", several=False)
+    return Amounts(columns, _gaps_and_numbers(columns, cells, given)[0], classes)
+
+
+def _as_flag(column: Column, cells: Cells) -> Column:
+    """Yes and no as 1 and 0."""
+    flag = Number(column.name, binary=True)
+    is_flag = column.kind == "category" and not np.isinf(flag.read_cells(cells)).any()
+    return flag if is_flag else column
+
+
+def _gaps_and_numbers(
+    columns: Sequence[Column], cells: Sequence[Cells], given: Collection[str]
+) -> tuple[list[list[float]], list[np.ndarray]]:
+    """Each target's codes for a gap, and its other numbers."""
+    gaps, numbers = [], []
+    for column, each in zip(columns, cells, strict=True):
+        values = column.read(each, strict=False) if isinstance(column, Number) else np.empty(0)
+        values = values[~np.isnan(values)]
+        gaps.append([] if column.name in given else missing_codes(values))
+        numbers.append(values[~np.isin(values, gaps[-1])])
+    return gaps, numbers
+
+
+def _check_labels(column: Column, cells: Cells, task: str | None, several: bool) -> None:
+    """For a target that holds text."""
+    cause = " ".join(filter(None, [column.note or "holds text", column.remark]))
+    if several:
+        raise ValueError(
+            f"several targets must be numbers, or yes and no, but {column.name!r} {cause}: "
+            "train a model of its own for it"
+        )
+    if task == "regression":
+        raise ValueError(f"regression needs numbers, but the target {column.name!r} {cause}")
+    if task is None and len(count_texts(cells)) > max(50, len(cells) / 2):
+        raise ValueError(
+            f"the target {column.name!r} has different text in most rows, so there is nothing to "
+            "learn"
+        )
+
+
+def _look_like_classes(numbers: np.ndarray) -> bool:
+    """Two values, a few whole numbers, or codes that are used evenly."""
+    values, counts = np.unique(numbers, return_counts=True)
     if len(values) <= 2 or (values % 1).any():
         return len(values) <= 2
     codes = values[0] in (0, 1) and np.ptp(values) == len(values) - 1 < 100
@@ -34,53 +192,26 @@ def is_classes(series: pl.Series, column: Column, task: str | None) -> bool:
     return bool(few or (codes and counts.min() >= max(5, counts.mean() / 2)))
 
 
-def as_labels(series: pl.Series, column: Column, known: Classification | None = None) -> Column:
-    """Labels that look like numbers are text where they are codes: 1.1 beside 1.10, or more digits
-    than a float holds."""
-    spellings = clean_text(series.unique()).drop_nulls()
-    if known is not None:  # the model's labels settle it
-        spellings = pl.Series(list(map(str, known.classes)))
-    fractions = spellings.filter(spellings.str.contains(r"^\d+\.\d*[1-9]\d*$"))
-    merge = fractions.cast(pl.Float64, strict=False).n_unique() < len(fractions)
-    is_long = spellings.str.contains(r"^-?\d{16,}$").any()
-    return Column(column.name, "category") if merge or is_long else column
+def _learn_classes(counts: Mapping[Level, int], is_boolean: bool) -> Classification:
+    """From how often each spelling occurs. Labels are numbers where that loses nothing."""
+    texts = [str(level) for level, count in count_levels(counts).items() if count]
+    labels: Any = [text == "true" for text in texts] if is_boolean else texts
+    for number in (
+        () if is_boolean or any(map(ZERO_PADDED.match, texts)) else (np.float64, np.int64)
+    ):
+        with suppress(ValueError, OverflowError):
+            numbers = np.array(list(map(plain_key, texts))).astype(number)
+            if list(map(as_text, numbers.tolist())) == list(map(plain_key, texts)):
+                labels = numbers
+    return Classification(np.sort(np.array(labels)))
 
 
-def read_labels(series: pl.Series, column: Column) -> pl.Series:
-    """Labels as text, with null for none. Numbers have one spelling each."""
-    text = clean_text(series)
-    if column.kind == "category" or text.head(1000).str.contains(r"(?i)^(true|false)$").any():
-        return text
-    return clean_text(pl.Series(read_numbers(series, column, strict=False), nan_to_null=True))
-
-
-def learn_classes(counts: dict[str, int], dtype: pl.DataType) -> Classification:
-    """From how often each spelling occurs. "Yes" and "yes" are one class, but "A" and "a" two."""
-    spellings = sorted(counts, key=lambda text: (-counts[text], text))
-    keys = spellings if max(map(len, spellings)) == 1 else _keys(spellings)
-    commonest: dict[str, str] = {}
-    for key, spelling in zip(keys, spellings, strict=True):
-        commonest.setdefault(key, spelling)
-    labels = pl.Series(list(commonest.values()))
-    if dtype == pl.Boolean:
-        labels = labels == "true"
-    for number in (pl.Int64, pl.Float64):
-        if labels.dtype == pl.String:
-            numbers = labels.cast(number, strict=False)
-            labels = numbers if clean_text(numbers).equals(labels) else labels
-    return Classification(np.sort(np.array(labels.to_list())))
-
-
-def class_numbers(spellings: Sequence[str], classes: Classification) -> np.ndarray:
-    """Each spelling's place among the classes, exact or else loose; -1 for a stranger."""
-    names = [str(label) for label in classes.classes]
-    exact, loose = ({name: i for i, name in enumerate(side)} for side in (names, _keys(names)))
-    pairs = zip(spellings, _keys(spellings), strict=True)
-    return np.array([exact.get(text, loose.get(key, -1)) for text, key in pairs], np.int32)
-
-
-def _keys(spellings: Sequence[str]) -> list[str]:
-    return read_categories(pl.Series(spellings, dtype=pl.String)).to_list()
+def _class_numbers(spellings: Sequence[Level], classes: Classification) -> np.ndarray:
+    """Each spelling's place among the classes; -1 for a stranger."""
+    codes = Codes(list(map(as_text, classes.classes.tolist())))
+    if classes.classes.dtype.kind == "f":  # then 2.50 is 2.5
+        spellings = [as_text(float(x)) if x and DECIMAL.fullmatch(x) else x for x in spellings]
+    return np.array(list(map(codes.find, spellings)), np.int32)
 
 
 def fann_classes(Y: np.ndarray, task: str | None) -> Classification | None:

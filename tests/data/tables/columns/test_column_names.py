@@ -1,7 +1,6 @@
-import polars as pl
 import pytest
 
-from briskmlp.data.tables.files import find_column, match_columns
+from briskmlp.data.tables.columns.names import find_column, match_columns
 
 
 def test_find_column():
@@ -19,7 +18,7 @@ def test_find_column():
 
 
 def test_match_columns():
-    frame = pl.DataFrame({"extra": 0, " B": 2, "a": 1})
-    assert pl.DataFrame(match_columns(frame, ["a", "b"])).to_dicts() == [{"a": 1, "b": 2}]
+    names = ["extra", " B", "a"]
+    assert match_columns(names, ["a", "b"]) == [2, 1]
     with pytest.raises(ValueError, match=r"missing columns: 'A', 'extras' \(did you mean 'extra'"):
-        match_columns(frame, ["a", "A", "extras"])
+        match_columns(names, ["a", "A", "extras"])

@@ -5,8 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-import polars as pl
-
 
 def name_key(name: str) -> str:
     """What two spellings of one name have in common."""
@@ -51,14 +49,15 @@ def find_columns(names: Sequence[str], lists: Sequence[str]) -> list[str]:
     return [find_column(names, wanted) for some in parted for wanted in some]
 
 
-def match_columns(frame: pl.DataFrame, names: Sequence[str]) -> list[pl.Series]:
-    """The named columns of a frame, in the order and the spelling of `names`."""
-    found = _lookup(frame.columns, names)
-    if missing := [name for name in names if name not in found]:
-        spare = list(set(frame.columns) - set(found.values()))
+def match_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """The position among `names` of each wanted column, however its name is spelled there."""
+    found = _lookup(names, wanted)
+    if missing := [name for name in wanted if name not in found]:
+        spare = list(set(names) - set(found.values()))
         listing = ", ".join(repr(name) + _suggestion(spare[:100], name) for name in missing)
         raise ValueError(f"missing column{'s' * (len(missing) > 1)}: {listing}")
-    return [frame.get_column(found[name]).alias(name) for name in names]
+    positions = {name: position for position, name in enumerate(names)}
+    return [positions[found[name]] for name in wanted]
 
 
 def _lookup(names: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:

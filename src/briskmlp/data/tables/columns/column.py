@@ -1,0 +1,71 @@
+"""What training learned about a column. Each kind of column reads its own cells."""
+
+from dataclasses import dataclass, field, fields
+from math import inf
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from briskmlp.documents import Document
+
+from .cells import Cells
+
+UNREADABLE = inf  # what `read_cell` gives for a cell that is neither a value nor a gap
+
+
+@dataclass(frozen=True)
+class Column:
+    """The base of all kinds. A field's default is what a model file means that lacks it."""
+
+    kind: ClassVar[str]
+    used: ClassVar[bool] = True  # whether a model takes the column as an input
+
+    name: str
+    note: str = ""  # a judgement that the user should hear about
+    # More for the user, which may quote the training data, and so is never saved.
+    remark: str = field(default="", compare=False)
+
+    @property
+    def summary(self) -> str:
+        """What it is, for people."""
+        return self.kind if self.used else f"left out: {self.kind}"
+
+    def read_cell(self, cell: Any) -> float:
+        """One cell's number: NaN if it is missing, and UNREADABLE if it makes no sense."""
+        raise NotImplementedError
+
+    def read_cells(self, cells: Cells) -> np.ndarray:
+        """`read_cell` of every cell, in an array that may be the source's own."""
+        values, places = cells.distinct
+        return np.array(list(map(self.read_cell, values)), np.float64)[places]
+
+    def read(self, cells: Cells, first_row: int = 1, strict: bool = True) -> np.ndarray:
+        """A float64 for each cell. Errors count rows from `first_row`.
+
+        With `strict` off, nothing is refused, and an unreadable cell is missing.
+        """
+        return self.read_cells(cells)
+
+    def describe(self) -> Document:
+        saved = (field.name for field in fields(self) if field.compare)
+        return {"kind": self.kind} | {name: getattr(self, name) for name in saved}
+
+    @classmethod
+    def rebuild(cls, saved: Document) -> Self:
+        values = {f.name: saved[f.name] for f in fields(cls) if saved.get(f.name) is not None}
+        for name, value in values.items():
+            default = getattr(cls, name, "")
+            wanted = {tuple: (list, tuple), type(None): bool}.get(type(default), type(default))
+            if not isinstance(value, wanted):  # type: ignore[arg-type]
+                raise ValueError(f"a column's {name} cannot be {value!r}")
+            str(value).encode()  # JSON can spell half a character
+        values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+        return cls(**values)
+
+
+class Identifier(Column):
+    kind, used = "identifier", False
+
+
+class Constant(Column):
+    kind, used = "constant", False

@@ -1,0 +1,46 @@
+"""Rows of nines, such as -9999, that stand for a missing target."""
+
+import numpy as np
+
+NINES = [10**digits - less for digits in range(2, 10) for less in (1, 0.1, 0.01)]  # 99, 99.9, ...
+FAR = 5  # times the range of the other values
+
+
+def missing_codes(values: np.ndarray) -> list[float]:
+    """The negative nines that could be no real value among these, whether or not they occur."""
+    codes = [-nines for nines in NINES]
+    others = values[~np.isin(values, codes)]
+    if len(distinct := np.unique(others, return_counts=True)[1]) < 2:
+        return []
+    low, span = others.min(), np.ptp(others)
+    spike = max(3 * distinct.max(), 0.002 * len(values))  # in a column of any sign and scale
+    return [
+        code
+        for code in codes
+        if low >= 0 or code < low - span or (code < -100 and (values == code).sum() >= spike)
+    ]
+
+
+def refuse_gap_codes(targets: np.ndarray) -> None:
+    """For an array, whose rows cannot be left out unasked. A few values may be classes' names."""
+    if not targets.size or not targets.min() <= -999:
+        return
+    for values in targets.reshape(len(targets), -1).T:
+        found = np.isin(values, missing_codes(values)) & (values <= -999)
+        if found.any() and len(np.unique(values)) > 10:
+            row = found.argmax()
+            raise ValueError(
+                f"y has {values[row]:.12g} in row {row}, which stands for a missing value: drop "
+                "such rows (or, if it is real, scale y)"
+            )
+
+
+def refuse_high_codes(name: str, values: np.ndarray) -> None:
+    """A 9999 far above all else may be a gap, or may be a price."""
+    top = values.max(initial=0)
+    others = values[values < top]
+    if top in NINES and len(others) and 0 < FAR * np.ptp(others) < top - others.max():
+        raise ValueError(
+            f"the target {name!r} has {top:.12g} far above its other values. If that stands for "
+            f"a missing value, empty those cells. If it is real, add --kind {name}=number"
+        )

@@ -1,0 +1,27 @@
+"""Learning and reading single columns, for the tests of tables."""
+
+import polars as pl
+
+from briskmlp.data.tables.columns.frames import as_cells, as_table
+from briskmlp.data.tables.columns.kinds import infer_columns
+from briskmlp.models.tables.schema import Schema
+
+
+def series(cells, name="x"):
+    """From a list, or from text with | between the cells."""
+    return pl.Series(name, cells.split("|") if isinstance(cells, str) else cells)
+
+
+def learn(cells, keep=False, kind=None):
+    """The column that a series gives."""
+    name = cells.name or "x"
+    kinds = {name: kind} if kind else {}
+    return infer_columns(as_table({name: cells}), keep=[name] * keep, kinds=kinds)[0]
+
+
+def read(cells, column):
+    """A series' numbers, which the ways for few rows and for many must agree on."""
+    many = column.read(as_cells(column.name, cells))
+    few = Schema([column]).read({column.name: cells})[:, 0]
+    assert str(many.tolist()) == str(few.tolist())
+    return many
