@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .evaluation import Evaluation
+from .explanation import learn_background
 from .intervals import Intervals
 from .model import Data, Model
 from .tasks import Regression
@@ -12,7 +13,7 @@ from .tasks import Regression
 
 def finish(model: Model, data: Data, held_out: Evaluation | None, unseen: bool = False) -> None:
     """`unseen` says that no earlier run can have trained on the held-out rows."""
-    model.unfinished = False
+    model.unfinished, model.background = False, learn_background(model, data.raw)
     if held_out and isinstance(model.settings and model.settings.threshold, str):
         model.task = model.task.calibrated(held_out.answers, held_out.truth)
     # Errors on rows that an earlier run trained on are too small: what they would set then stays.

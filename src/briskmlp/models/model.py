@@ -14,7 +14,9 @@ from briskmlp.network.network import Network
 from briskmlp.training.settings import Settings
 from briskmlp.training.stopping import History
 
+from .background import describe_rows, rebuild_rows
 from .encoder import Encoder
+from .explanation import Explanation, explain
 from .images.encoder import ImageEncoder
 from .tables.encoder import TableEncoder
 from .tables.features import Features
@@ -88,6 +90,7 @@ class Model:
     trained_on: int | None = None  # a checksum of the data
     held_out_unseen: bool = True  # false once training has gone on with other rows held out
     unfinished: bool = False  # true in a checkpoint
+    background: np.ndarray | None = field(default=None, repr=False)  # raw rows, all made up
 
     def __post_init__(self) -> None:
         if not self.members:
@@ -142,6 +145,16 @@ class Model:
         is_count = self.networks[0].output.name == "exp"  # no target was below zero
         return np.maximum(bounds, 0) if is_count else bounds
 
+    def explain(self, X: Any, background: Any = None) -> Explanation:
+        """Each column's share in the answer for each row of X: its Shapley value.
+
+        The shape is (rows, columns) for a number, in the target's units, and for two classes, as
+        the positive one's probability. Otherwise it is (rows, columns, classes or targets). Summed
+        over axis 1, they give the answers less `.baseline`, the mean answer for `background`:
+        rows like those of X, which by default are the model's stand-ins for its training rows.
+        """
+        return explain(self, X, background)
+
     def prepare(self, picture: Any, *, centre: bool = True) -> np.ndarray:
         """The pixels that the network sees for a picture."""
         return self.encoder.prepare(picture, centre=centre)
@@ -190,6 +203,7 @@ class Model:
             "history": {name: np.nan_to_num(curve) for name, curve in vars(self.history).items()},
             "members": [member.describe() for member in self.members],
             "unfinished": self.unfinished,
+            "background": describe_rows(self.background),
         }
 
     @classmethod
@@ -217,4 +231,5 @@ class Model:
             trained_on=saved["trained_on"],
             held_out_unseen=bool(saved["held_out_unseen"]),
             unfinished=bool(saved["unfinished"]),
+            background=rebuild_rows(saved.get("background"), encoder.width),
         )

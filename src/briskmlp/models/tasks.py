@@ -91,6 +91,15 @@ class Task(ABC):
     def check_baseline(self, saved: Any) -> None:
         numbers("baselines", saved, self.width)
 
+    @property
+    def explained_classes(self) -> np.ndarray | None:
+        """The labels whose probabilities `explained` gives."""
+        return None
+
+    def explained(self, outputs: np.ndarray) -> np.ndarray:
+        """What explanations add up to, as (rows, answers): numbers, or probabilities."""
+        return self.decode(outputs).reshape(len(outputs), -1)
+
     def row_weights(self, class_weight: Any, targets: np.ndarray, weights: Any) -> Any:
         """The rows' `weights`, which may be None, times those of their classes."""
         if class_weight is not None:
@@ -180,6 +189,22 @@ class Classification(Task):
     def _predicted(self, flagged: np.ndarray) -> np.ndarray:
         return np.where(flagged, self.positive, 1 - self.positive)
 
+    @property
+    def explained_classes(self) -> np.ndarray:
+        return self.classes[self._explained]
+
+    def explained(self, outputs: np.ndarray) -> np.ndarray:
+        return self.probabilities(outputs)[:, self._explained]
+
+    @property
+    def _explained(self) -> slice:
+        """Of two classes, the positive one's probability says all."""
+        return slice(self.positive, self.positive + 1) if self.is_binary else slice(None)
+
+    @property
+    def is_binary(self) -> bool:
+        return self.is_exclusive and len(self.classes) == 2
+
     def is_positive(self, truth: np.ndarray) -> np.ndarray:
         """For true or predicted class numbers."""
         return truth == self.positive
@@ -204,7 +229,7 @@ class Classification(Task):
         return weights
 
     def with_threshold(self, threshold: Any, targets: np.ndarray, holds_out: bool) -> Self:
-        if len(self.classes) != 2:
+        if not self.is_binary:
             return super().with_threshold(threshold, targets, holds_out)
         labels, counts = list(map(label_text, self.classes)), np.bincount(targets, minlength=2)
         task = replace(self, positive=positive_class(labels, counts, threshold))
@@ -266,7 +291,7 @@ class Classification(Task):
             "macro_f1": f1,
             "log_loss": metrics.log_loss(answers.likelihood),
         }
-        if len(self.classes) == 2 and (truth == 0).any() and (truth == 1).any():
+        if self.is_binary and (truth == 0).any() and (truth == 1).any():
             actual, p = self.is_positive(truth), answers.positive
             scores["roc_auc"] = metrics.roc_auc(p[truth == 1 - self.positive], p[actual])
             scores["average_precision"] = metrics.average_precision(actual, p)
