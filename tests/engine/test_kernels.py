@@ -12,6 +12,7 @@ from scipy import sparse
 import briskmlp as bm
 from briskmlp.engine.layers import layout
 from briskmlp.engine.parallel import division
+from briskmlp.engine.step.readers import Reading
 
 EDGES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 15, 16, 17, 31, 32, 33, 47, 48, 49, 63, 64, 65]
 FAR_EDGES = [127, 128, 129, 143, 144, 145, 193, 287, 288, 289]
@@ -43,7 +44,8 @@ def compare(sizes, rows, dtype, activation="tanh", density=1.0, threads=1, momen
     net.train(X, Y, bm.SGD(0.5, momentum), epochs=1, threads=threads)
     np.testing.assert_allclose(net.parameters.flat, (start - 0.5 * gradient).flat, **close)
     padding = net.state.flat.copy()
-    net.state.write(padding, start.zeros_like())
+    zeros = start.zeros_like()
+    net.state.layout.pack(zeros.weights, zeros.biases, padding)
     assert not padding[sizes[0] :].any()
 
 
@@ -158,7 +160,9 @@ def test_sparse_images_through_wide_relu_layers(dtype):
     ],
 )
 def test_layers_in_bands(dtype, threads, sizes, rows):
-    divided = division.divide(layout.lay_out(tuple(sizes), np.dtype(dtype)), rows, 0, threads, 0)
+    divided = division.divide(
+        layout.lay_out(tuple(sizes), np.dtype(dtype)), rows, Reading(sizes[0]), threads
+    )
     assert divided.parts == threads and any(divided.banded)
     compare(sizes, rows, dtype, "relu", 0.3, threads)
 

@@ -6,6 +6,7 @@ import pytest
 from briskmlp.engine.layers.layout import lay_out
 from briskmlp.engine.parallel.division import Division, divide
 from briskmlp.engine.parallel.pace import Pace
+from briskmlp.engine.step.readers import Reading
 
 STEPS = 100_000
 
@@ -13,7 +14,7 @@ STEPS = 100_000
 def seconds(step_seconds, may_not_pay=True):
     pace, done, total = Pace(1_000_000, Division(2, 50, (False,), may_not_pay=may_not_pay)), 0, 0.0
     while done < STEPS:
-        steps = min(pace.stint_steps(), STEPS - done)
+        steps = min(pace.burst_steps(), STEPS - done)
         together = pace.together(steps)
         took = steps * step_seconds(together, done)
         pace.record(together, steps, took)
@@ -39,5 +40,7 @@ def test_a_step_on_which_threads_surely_pay_never_goes_alone():
 
 @pytest.mark.parametrize("threads", [2, 16, 64])
 def test_a_long_step_is_never_tried_alone(threads):
-    divided = divide(lay_out((300, 1024, 1024, 10), np.dtype("float32")), 1000, 0, threads, 0)
+    divided = divide(
+        lay_out((300, 1024, 1024, 10), np.dtype("float32")), 1000, Reading(300), threads
+    )
     assert divided.parts >= min(threads, 16) and not divided.may_not_pay

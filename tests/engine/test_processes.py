@@ -79,7 +79,7 @@ def test_the_result_does_not_depend_on_whether_helpers_turn_up(monkeypatch):
 def test_a_long_step_is_watched_even_when_no_helpers_are_wanted(monkeypatch):
     expected = trained().parameters
     monkeypatch.setattr(pace.Pace, "together", lambda self, steps: False)
-    monkeypatch.setattr(stepping, "STINT_COST", 1)  # every step counts as long
+    monkeypatch.setattr(stepping, "BURST_COST", 1)  # every step counts as long
     assert trained().parameters == expected
 
 
@@ -120,23 +120,23 @@ def test_a_forked_child_trains_on_threads_of_its_own():
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="this system has no signals")
 @pytest.mark.parametrize("watched", [False, True], ids=["short steps", "long steps"])
 def test_ctrl_c_leaves_a_usable_network(ctrl_c, monkeypatch, watched):
-    """The signal is raised as the main thread begins its third execution, or waits for it."""
+    """The signal is raised as the main thread begins its third burst, or waits for it."""
     net = trained()
-    steps_before, executions, entry = net.optimizer_state.step, set(), jit.entry
+    steps_before, bursts, entry = net.optimizer_state.step, set(), jit.entry
 
     def interrupting(function, dtype):
-        def work(job, execution, team, part):
-            if part == 0 and (first := int(job.clock["step"])) not in executions:
-                executions.add(first)
-                if len(executions) == 3:
+        def work(job, burst, team, part):
+            if part == 0 and (first := int(job.clock["step"])) not in bursts:
+                bursts.add(first)
+                if len(bursts) == 3:
                     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-            entry(function, dtype)(job, execution, team, part)
+            entry(function, dtype)(job, burst, team, part)
 
         return work if function is steps.work else entry(function, dtype)
 
     monkeypatch.setattr(jit, "entry", interrupting)
     if watched:
-        monkeypatch.setattr(stepping, "STINT_COST", 1)
+        monkeypatch.setattr(stepping, "BURST_COST", 1)
     with pytest.raises(KeyboardInterrupt):
         net.train(X, LABELS, bm.Adam(), 10**7, 500, threads=2)
     stopped = net.parameters

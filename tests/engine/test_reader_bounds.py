@@ -48,7 +48,7 @@ def test_table_features(columns, threads):
     X = random.normal(size=(60, columns))
     X[random.random(X.shape) < 0.1] = np.nan
     scaled = [(features.LINEAR, j, 0.1, 2.0, 0.0) for j in range(columns)]
-    shaped = [(shape, j, 0.1, 2.0, 0.0) for shape in range(features.SHAPES) for j in range(columns)]
+    shaped = [(shape, j, 0.1, 2.0, 0.0) for shape in features.SHAPES for j in range(columns)]
     for chosen in (scaled, shaped):
-        reading = features.Features.of(columns, chosen).reading(len(chosen))
+        reading = features.Features.of(columns, chosen).reading
         check(Rows(X, len(X), reading), threads)

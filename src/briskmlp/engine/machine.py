@@ -1,14 +1,16 @@
 """The Python side of prediction: one network's parameters, bound to compiled code."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from .layers import sparse
 from .layers.layout import Layout, round_up
 from .matmul import products
 from .parallel import division, threads
-from .parallel.pace import STINT_COST, WAKING_COST
+from .parallel.pace import BURST_COST, WAKING_COST
 from .simd import jit, lifting
 from .step import batches, memory
 from .step.readers import SOURCE_TYPES, Reading, Rows, not_finite
@@ -24,7 +26,6 @@ class Machine:
         self, layout: Layout, flat: np.ndarray, functions: Sequence[Functions], softmax: bool
     ) -> None:
         self.layout, self.dtype = layout, layout.dtype
-        self.row_cost = division.forward_cost(layout)
         inputs, self.outputs = layout.layers[0].inputs, layout.layers[-1].outputs
         self.plain, self.row_shapes = Reading(inputs), {(inputs,), (1, inputs)}
         self._functions, self._fixed = functions, all(map(lifting.is_built_in, functions))
@@ -36,8 +37,8 @@ class Machine:
             multiply=jit.address(products.multiply, layout.dtype),
             activations=self._activations(),
         )
-        self._idle: list[Workspace] = []
-        self._readers: dict[Any, int] = {}
+        self._idle: dict[tuple[int, int], list[Workspace]] = defaultdict(list)  # by what they suit
+        self._readers: dict[Any, tuple[int, int]] = {}
 
     @property
     def net(self) -> Net:
@@ -49,22 +50,26 @@ class Machine:
         return np.array(addresses, np.int64)
 
     def feed(self, rows: Rows) -> Feed:
-        reader = jit.address(rows.reading.reader, self.dtype, rows.data.dtype)
-        return Feed(reader, rows.data, rows.data.shape[-1], rows.reading.packed)
+        reader, sparse_linear = self._addresses(rows.reading, rows.data.dtype)
+        return Feed(reader, rows.data, rows.data.shape[-1], rows.reading.packed, sparse_linear)
+
+    def _addresses(self, reading: Reading, source: np.dtype) -> tuple[int, int]:
+        sparse_linear = jit.address(sparse.linear, self.dtype) if reading.entries else 0
+        return jit.address(reading.reader, self.dtype, source), sparse_linear
 
     def predict(self, rows: Rows, most_threads: int | None = None) -> np.ndarray:
-        out = np.empty((rows.length, self.outputs), self.dtype)
-        cost, feed = self.row_cost + rows.reading.cost, self.feed(rows)
+        out, feed = np.empty((rows.length, self.outputs), self.dtype), self.feed(rows)
+        cost = division.row_cost(self.layout, rows.reading)
         count = threads.allowed(rows.length * cost // WAKING_COST, most_threads)
-        if count == 1 and rows.length * cost < STINT_COST:
-            finite = self.predict_range(feed, rows.reading.spare, 0, rows.length, out)
+        if count == 1 and rows.length * cost < BURST_COST:
+            finite = self._predict_range(feed, rows.reading, 0, rows.length, out)
         else:
-            piece = max(1, min(STINT_COST // cost, -(-rows.length // (4 * count))))
+            piece = max(1, min(BURST_COST // cost, -(-rows.length // (4 * count))))
             piece = round_up(piece, division.WHOLE_TILES)
 
             def predict_piece(first: int) -> bool:
                 stop = min(first + piece, len(out))
-                return self.predict_range(feed, rows.reading.spare, first, stop, out)
+                return self._predict_range(feed, rows.reading, first, stop, out)
 
             finite = all(threads.share(predict_piece, range(0, len(out), piece), count))
         if not finite:
@@ -80,25 +85,25 @@ class Machine:
         if kind not in self._readers:
             if x.dtype not in SOURCE_TYPES:
                 return None
-            self._readers[kind] = jit.address(reading.reader, self.dtype, x.dtype)
+            self._readers[kind] = self._addresses(reading, x.dtype)
         out = np.empty(self.outputs if x.ndim == 1 else (1, self.outputs), self.dtype)
-        feed = self._readers[kind], x, x.size, reading.packed
-        return out if self.predict_range(feed, reading.spare, 0, 1, out) else None
+        reader, sparse_linear = self._readers[kind]
+        feed = reader, x, x.size, reading.packed, sparse_linear
+        return out if self._predict_range(feed, reading, 0, 1, out) else None
 
-    def predict_range(self, feed: Any, spare: int, first: int, stop: int, out: np.ndarray) -> bool:
+    def _predict_range(self, feed: Any, reading: Reading, first: int, stop: int, out: Any) -> bool:
+        idle = self._idle[reading.spare, reading.entries]
         try:
-            workspace = self._idle.pop()
+            workspace = idle.pop()
         except IndexError:
-            workspace = self._new_workspace(spare)
-        if spare > workspace.spare_size:
-            workspace = self._new_workspace(spare)
+            workspace = self._new_workspace(reading)
         finite: bool = self._predict(self.net, workspace, feed, first, stop, out)
-        self._idle.append(workspace)
+        idle.append(workspace)
         return finite
 
     def layer_outputs(self, rows: Rows) -> list[np.ndarray]:
         """What every layer with weights puts out, for each row."""
-        workspace, feed = self._new_workspace(rows.reading.spare), self.feed(rows)
+        workspace, feed = self._new_workspace(rows.reading), self.feed(rows)
         layers = self.layout.layers
         outs = [np.empty((rows.length, layer.outputs), self.dtype) for layer in layers]
         for first in range(0, rows.length, workspace.chunk):
@@ -111,8 +116,8 @@ class Machine:
                 out[first:stop] = values.reshape(-1, layer.stride)[:, : layer.outputs]
         return outs
 
-    def _new_workspace(self, spare: int) -> Workspace:
+    def _new_workspace(self, reading: Reading) -> Workspace:
         self._predict = jit.entry(batches.predict, self.dtype)
         by_rows = (False,) * len(self.layout.layers)
         whole = division.Division(1, division.chunk_rows(self.layout), by_rows)
-        return memory.allocate(self.layout, whole, spare)
+        return memory.allocate(self.layout, whole, reading)

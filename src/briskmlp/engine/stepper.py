@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .layers import layout as layouts
+from .layers import sparse, tiny
 from .machine import Functions, Machine
 from .parallel import division, team, threads
-from .parallel.pace import STINT_COST, Pace
+from .parallel.pace import BURST_COST, Pace
 from .simd import jit, lifting
 from .step import batches, memory, rules, steps, structures, updates
-from .step.readers import Rows, copy_rows, not_finite
-from .step.structures import Criterion, Execution, Job, Optimizer, Order, Phase
+from .step.readers import Reading, Rows, not_finite
+from .step.structures import Burst, Criterion, Extras, Job, Optimizer, Order, Phase
 
 STRIPE_BYTES = 128 * 1024  # read from a mapped file in one piece
 STRIPED_FROM = 256 * 1024 * 1024  # smaller files soon lie in memory, whatever the order
@@ -90,12 +91,8 @@ class Stepper:
         layout, dtype, rows = machine.layout, machine.layout.dtype, examples.rows
         batch, depth = min(method.batch or examples.length, examples.length), len(layout.layers)
         direct = method.is_plain_sgd and batch < DIRECT_ROWS
-        # The input multipliers' gradient comes from the whole of the first layer's.
-        bands_from = depth if direct or method.rule is None else int(method.scale_rate > 0)
-        most = 1 if direct else most_threads
-        divided = division.divide(layout, batch, rows.reading.cost, most, bands_from)
-        if divided.banded[0] and divided.parts > 1 and rows.reading.reader is copy_rows:
-            divided = divided._replace(reads_bands=True)
+        most, bands = 1 if direct else most_threads, method.rule is not None and not direct
+        divided = division.divide(layout, batch, rows.reading, most, bands)
         plan = list(division.phases(divided))
         if method.rule is None:  # stop at the loss
             plan = [(batches.propagate, Phase(reads=True, stop=depth, has_loss=True))]
@@ -103,22 +100,26 @@ class Stepper:
             plan = plan[:1]
         phases = _phases(plan, dtype)
         self.rows, self._work = rows, jit.entry(steps.work, dtype)
-        self.step_cost = division.step_cost(layout, batch, rows.reading.cost)
-        self.pace = Pace(self.step_cost, divided)
+        self.step_cost = division.step_cost(layout, batch, rows.reading)
+        self.pace = Pace(self.step_cost, divided, layout.size)
         net = machine.net
         activations = net.activations.copy()
         activations[-1] = lifting.lift(lifting.activate, objective.link, dtype)
         order = _order(examples, batch, method, layout)
+        # A sparse layer's update clears its gradient, so a step that ends early needs new memory.
+        self._new_memory: Callable[[], dict[str, Any]] = lambda: {
+            "workspace": memory.allocate(layout, divided, rows.reading, batch * order.cached),
+            "optimizer": _optimizer(machine, method, divided.parts, direct),
+        }
         self.job = Job(
+            **self._new_memory(),
             net=net._replace(activations=activations),
-            workspace=memory.allocate(layout, divided, rows.reading.spare, batch * order.cached),
             feed=machine.feed(rows),
             order=order,
             criterion=_criterion(objective, examples, dtype),
-            optimizer=_optimizer(machine, method, divided.parts, direct),
             clock=clock,
             parts=divided.parts,
-            tiny=divided.tiny and method.rule is not None and not method.dropout,
+            extras=_extras(divided, method, rows.reading, dtype),
             banded=np.array(divided.banded, np.int64),
             phases=phases,
             phase_count=len(phases),
@@ -126,19 +127,17 @@ class Stepper:
         )
 
     @property
-    def stint_steps(self) -> int:
-        return self.pace.stint_steps()
+    def burst_steps(self) -> int:
+        return self.pace.burst_steps()
 
     def run(self, rates: np.ndarray, threshold: float = -np.inf) -> Report:
         """Make a step at each learning rate, or fewer if the loss is low enough or overflows."""
         job, count = self.job, len(rates)
-        execution = Execution(
-            count, rates, threshold, np.empty(count), np.zeros(1, structures.OUTCOME)[0]
-        )
+        burst = Burst(count, rates, threshold, np.empty(count), np.zeros(1, structures.OUTCOME)[0])
         counters = np.zeros(team.CLAIMS + job.parts * team.APART, np.int64)
-        work = partial(self._work, job, execution, team.Team(counters, threads.yield_core()))
+        work = partial(self._work, job, burst, team.Team(counters, threads.yield_core()))
         # One step may take too long for Ctrl-C to wait. This thread then only watches.
-        watching = self.step_cost > 2 * STINT_COST
+        watching = self.step_cost > 2 * BURST_COST
         together = self.pace.together(count)
         others = range(0 if watching else 1, job.parts if together else 1)
         helpers, began = [], time.perf_counter()
@@ -152,12 +151,15 @@ class Stepper:
         except BaseException:
             counters[team.CANCEL] = 1
             work(0)  # returns once no thread is writing
+            self.job = job._replace(**self._new_memory())
             raise
-        status, done, epochs = execution.outcome.item()
+        status, done, epochs = burst.outcome.item()
         self.pace.record(together, done, time.perf_counter() - began)
+        if status not in (structures.DONE, structures.BELOW_THRESHOLD):
+            self.job = job._replace(**self._new_memory())
         if status == structures.BAD_INPUT:
             raise not_finite(self.rows, job.net.flat.dtype)
-        return Report(status, done, execution.history[:epochs].tolist())
+        return Report(status, done, burst.history[:epochs].tolist())
 
 
 def measure(
@@ -226,6 +228,20 @@ def _phases(plan: Iterable[tuple[Any, Phase]], dtype: np.dtype) -> np.ndarray:
     return np.array(phases, np.int64)
 
 
+def _extras(
+    divided: division.Division, method: Method, reading: Reading, dtype: np.dtype
+) -> Extras:
+    def address(function: Any, needed: Any) -> int:
+        return jit.address(function, dtype) if needed and method.rule else 0
+
+    return Extras(
+        tiny=address(tiny.propagate, divided.tiny and not method.dropout),
+        update_band=address(updates.update_band, any(divided.banded)),
+        sparse_gradient=address(sparse.add_gradient, reading.entries),
+        update_touched=address(updates.update_touched, reading.entries),
+    )
+
+
 def _optimizer(machine: Machine, method: Method, parts: int, direct: bool) -> Optimizer:
     size, dtype = machine.layout.size, machine.dtype
     gradients, apart = memory.pieces(parts if method.rule else 0, size, dtype)
@@ -237,7 +253,9 @@ def _optimizer(machine: Machine, method: Method, parts: int, direct: bool) -> Op
         gradients=machine.net.flat if direct else gradients,
         gradients_apart=apart,
         direct=direct,
+        slots=method.state.size // size,
         l2=method.l2,
+        penalty=method.l2 if method.rule is rules.rprop else 0.0,
         dropout=method.dropout,
         scale_rate=method.scale_rate,
     )
@@ -246,8 +264,8 @@ def _optimizer(machine: Machine, method: Method, parts: int, direct: bool) -> Op
 def _order(examples: Examples, batch: int, method: Method, layout: layouts.Layout) -> Order:
     data, subset = examples.rows.data, examples.subset
     on_disk = isinstance(data, np.memmap) and data.nbytes > STRIPED_FROM
-    width = layout.layers[0].input_stride + layout.layers[-1].outputs
-    # A measure or a gradient is an execution of one step, and so has no use for what is cached.
+    width = memory.input_stride(layout, examples.rows.reading) + layout.layers[-1].outputs
+    # A measure or a gradient is a burst of one step, and so has no use for what is cached.
     repeats = batch == examples.length and method.rule not in (None, rules.keep)
     steady = not (examples.rows.reading.random or method.scale_rate)
     return Order(

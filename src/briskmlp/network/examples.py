@@ -8,9 +8,8 @@ from briskmlp.engine.step.readers import (
     SOURCE_TYPES,
     Reading,
     Rows,
-    Sparse,
+    csr_rows,
     describe_bad,
-    scatter_rows,
 )
 from briskmlp.engine.stepper import Examples
 
@@ -95,9 +94,7 @@ def _sparse_rows(X: Any, dtype: np.dtype) -> Rows:
     if X.ndim != 2:
         raise ValueError(f"a sparse X must have rows and columns, not shape {X.shape}")
     X.check_format()
-    settings = Sparse(X.shape[1], X.indptr.astype(np.int64), X.indices.astype(np.int64))
-    data = readable(as_numbers("X", X.data), dtype)
-    return Rows(data, len(X.indptr) - 1, Reading(X.shape[-1], scatter_rows, settings))
+    return csr_rows(readable(as_numbers("X", X.data), dtype), X.indptr, X.indices, X.shape[1])
 
 
 def as_examples(

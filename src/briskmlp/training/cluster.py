@@ -100,7 +100,7 @@ class ClusterRun(Run):
 
 
 class _Stepper:
-    stint_steps = 1
+    burst_steps = 1
 
     def __init__(self, network: Trainable, chunks: Chunks, method: Method) -> None:
         self.network, self.chunks, self.method = network, chunks, method

@@ -147,7 +147,7 @@ class Run:
         """Train towards step `stop`, for about a tenth of a second at most."""
         result, mark = self.result, self._mark()
         try:
-            report = self._burst(min(stop - result.steps, self.stepper.stint_steps))
+            report = self._burst(min(stop - result.steps, self.stepper.burst_steps))
             if self._is_sound(report):
                 self._record(report)
                 self._safe, self._spent = mark, self._safe.snapshot if self._safe else None

@@ -40,10 +40,10 @@ def outputs_of(net: Net, chunk: Chunk) -> Outputs:
 
 
 @kernel
-def gather_logits(net: Net, chunk: Chunk) -> None:
-    """Put the last layer's sums in `Outputs.values`."""
+def gather_logits(net: Net, chunk: Chunk, summed: bool) -> None:
+    """Put the last layer's sums in `Outputs.values`. Unless `summed`, compute them first."""
     last, o = net.layers[net.depth - 1], outputs_of(net, chunk)
-    if last.transposed:
+    if not summed:
         _transposed_sums(net, last, chunk, o.values, o.length)
     elif o.length == 1:  # one row is its own transpose
         for k in range(last.outputs):
@@ -143,8 +143,7 @@ def _subtract(o: Outputs, matrix: Reals, factors: Reals, scaled: bool) -> None:
 
 @kernel
 def write_outputs(net: Net, chunk: Chunk, out: Reals) -> None:
-    """Activate the last layer's sums, into `out`: rows by outputs, with no padding."""
-    gather_logits(net, chunk)
+    """Activate the logits, into `out`: rows by outputs, with no padding."""
     o = outputs_of(net, chunk)
     if net.softmax:
         _softmax(o, False)

@@ -126,24 +126,26 @@ def linear(net: Net, layer: Layer, chunk: Chunk, out: Matrix, first: int, stop: 
 
 
 @kernel
-def activate(net: Net, index: int, chunk: Chunk, learning: bool, dropout: Dropout) -> None:
+def activate(net: Net, index: int, chunk: Chunk, learning: bool) -> None:
     """Turn a hidden layer's sums into its values, and find their derivatives if learning."""
     layer = net.layers[index]
     values, derivatives = values_of(chunk, layer), deltas_of(chunk, layer)
-    count = chunk.rows * layer.stride
-    call(net.activations[index], (values.data, derivatives.data, count, learning))
-    if dropout.rate > 0:
-        start = dropout.position * layer.stride
-        _drop(values.data, derivatives.data, count, dropout.rate, mix(dropout.key, index), start)
+    call(
+        net.activations[index], (values.data, derivatives.data, chunk.rows * layer.stride, learning)
+    )
     products.clear_padding(values, chunk.rows, layer.outputs)
     if learning:
         products.clear_padding(derivatives, chunk.rows, layer.outputs)
 
 
-@inline
-def _drop(values: Reals, derivatives: Reals, count: int, rate: float, key: int, start: int) -> None:
-    limit, boost = np.uint32(rate * 2.0**32), real(values, 1 / (1 - rate))
-    for i in range(interleaved(count)):
+@kernel
+def drop(net: Net, index: int, chunk: Chunk, dropout: Dropout) -> None:
+    """Zero some of a hidden layer's values and their derivatives, and boost the others."""
+    layer = net.layers[index]
+    values, derivatives = values_of(chunk, layer).data, deltas_of(chunk, layer).data
+    key, start = mix(dropout.key, index), dropout.position * layer.stride
+    limit, boost = np.uint32(dropout.rate * 2.0**32), real(values, 1 / (1 - dropout.rate))
+    for i in range(interleaved(chunk.rows * layer.stride)):
         factor = boost if bits(key, start + i) >= limit else real(values, 0)
         values[i] *= factor
         derivatives[i] *= factor

@@ -9,13 +9,12 @@ from briskmlp.engine.matmul.products import Matrix, clear_padding, corner, trans
 from briskmlp.engine.matmul.tiles import ADD, MULTIPLY, dots
 from briskmlp.engine.simd.blocks import add_up, first, load, store, zeros
 from briskmlp.engine.simd.jit import inline, kernel
-from briskmlp.engine.simd.pointers import Reals, call
+from briskmlp.engine.simd.pointers import Doubles, Reals, call
 from briskmlp.engine.simd.target import BLOCK
-from briskmlp.engine.step.structures import Net, Optimizer
+from briskmlp.engine.step.structures import LOSS, Criterion, Net
 
-from .gradients import own_gradient
 from .layout import Layer
-from .outputs import outputs_of
+from .outputs import compute_loss, outputs_of
 from .passes import Chunk, column_length, deltas_of, inputs_of, multiply, values_of, weights_of
 
 
@@ -34,14 +33,31 @@ def _deltas(net: Net, index: int, chunk: Chunk) -> Matrix:
     return Matrix(data, column_length(chunk), 1)
 
 
-@kernel
-def transpose_inputs(net: Net, chunk: Chunk) -> None:
-    layer = net.layers[0]
-    products.transpose(_inputs(net, 0, chunk), inputs_of(chunk, layer), chunk.rows, layer.inputs)
+def propagate(
+    net: Net,
+    criterion: Criterion,
+    chunk: Chunk,
+    is_new: bool,
+    factor: float,
+    gradient: Reals,
+    totals: Doubles,
+) -> None:
+    """Add a chunk's loss to `totals`, and `factor` times its gradient to `gradient`.
+
+    `is_new` says whether the chunk has been read since the last step.
+    """
+    if is_new:
+        layer = net.layers[0]
+        products.transpose(
+            _inputs(net, 0, chunk), inputs_of(chunk, layer), chunk.rows, layer.inputs
+        )
+    _forward(net, chunk)
+    totals[LOSS] += compute_loss(net, criterion, chunk, True, factor)
+    _backward(net, chunk, gradient)
 
 
 @kernel
-def forward(net: Net, chunk: Chunk) -> None:
+def _forward(net: Net, chunk: Chunk) -> None:
     """Go as far as the last layer's sums, which become the output stage's `values`."""
     last, length = net.depth - 1, column_length(chunk)
     for index in range(net.depth):
@@ -61,12 +77,8 @@ def forward(net: Net, chunk: Chunk) -> None:
 
 
 @kernel
-def backward(net: Net, optimizer: Optimizer, chunk: Chunk, part: int, fresh: bool) -> None:
-    """From the deltas that the output stage leaves, add to the part's gradient."""
-    total = own_gradient(optimizer, part)
-    if fresh:
-        for i in range(optimizer.size):
-            total[i] = 0
+def _backward(net: Net, chunk: Chunk, total: Reals) -> None:
+    """From the deltas that the output stage leaves, add to the gradient."""
     for index in range(net.depth - 1, -1, -1):
         layer, deltas = net.layers[index], _deltas(net, index, chunk)
         clear_padding(deltas, layer.outputs, chunk.rows)

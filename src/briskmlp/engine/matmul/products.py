@@ -10,7 +10,7 @@ from briskmlp.engine.simd.jit import inline, kernel
 from briskmlp.engine.simd.pointers import Ints, Reals
 from briskmlp.engine.simd.target import BLOCK, SHORT, TALLEST
 
-from .tiles import ADD, MULTIPLY, SET, dense_tiles, geometry, sparse_tile
+from .tiles import ADD, MULTIPLY, SET, dense_tiles, geometry, skipping_tile
 
 SLAB = 96  # rows of b whose strip stays in the nearest cache
 SAMPLES = 16  # blocks of a that are read to guess how sparse it is
@@ -83,6 +83,12 @@ def clear_padding(matrix: Matrix, rows: int, columns: int) -> None:
 
 
 @inline
+def clear(values: Reals, count: int) -> None:
+    for i in range(count):
+        values[i] = 0
+
+
+@inline
 def add_to(total: Reals, more: Reals, count: int) -> None:
     for i in range(0, count, BLOCK):
         store(total + i, load(total + i) + load(more + i))
@@ -116,15 +122,15 @@ def multiply(p: Product, spare: Reals, lists: Ints) -> None:
     if p.depth == 1 and (p.mode == SET or p.mode == ADD):  # a tile would be all start and finish
         _outer(p)
     elif by_rows and p.rows <= 2:  # too few sums in a dense tile to keep the CPU busy
-        _sparse(p, p.a, lists)
+        _skipping_zeros(p, p.a, lists)
     elif not _skipping_zeros_pays(p, lists):
         _dense(p)
     elif by_rows:
-        _sparse(p, p.a, lists)
+        _skipping_zeros(p, p.a, lists)
     else:
         a = Matrix(spare, round_up(p.depth, lanes), 1)
         transpose(a, transposed(p.a), p.depth, p.rows)
-        _sparse(p, a, lists)
+        _skipping_zeros(p, a, lists)
 
 
 @inline
@@ -205,7 +211,7 @@ def _dense(p: Product) -> None:
 
 
 @kernel
-def _sparse(p: Product, a: Matrix, lists: Ints) -> None:
+def _skipping_zeros(p: Product, a: Matrix, lists: Ints) -> None:
     shape = geometry(p.bias)
     slab = _slab(p)
     room = slab + BLOCK + 1  # for each row: a count, then the indices
@@ -223,4 +229,4 @@ def _sparse(p: Product, a: Matrix, lists: Ints) -> None:
             for i in range(p.rows):
                 found, row = lists + i * room, Matrix(a.data + i * a.row_step, 0, 1)
                 operands = corner(p.c, i, j), row, b, p.bias + j, np.int64(found[0]), mode
-                sparse_tile(operands, found + 1, vectors)
+                skipping_tile(operands, found + 1, vectors)

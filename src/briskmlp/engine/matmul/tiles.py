@@ -60,11 +60,13 @@ def _tile(
     rows: int,
     vectors: int,
     listed: Any = None,
+    packed: bool = False,
 ) -> None:
     """Emit c = a @ b from row `top` on, for `rows` x `vectors` sums.
 
     Each step broadcasts a column of a and loads a row of b. With `listed`, the steps are those
-    that it lists. Every sum adds its terms in the same order, whatever the tile's shape.
+    that it lists, and if a is `packed` it holds only their values. Every sum adds
+    its terms in the same order, whatever the tile's shape.
     """
     *matrices, bias, depth, mode = cgutils.unpack_tuple(builder, operands)
     c, a, b = (_Matrix(builder, shape, matrix) for matrix in matrices)
@@ -87,10 +89,9 @@ def _tile(
         for total, place in places():
             builder.store(v.load(place), total)
     lefts = a.rows(top, rows)
-    with loop(builder, depth) as k:
-        if listed is not None:
-            k = builder.zext(builder.load(builder.gep(listed, [k])), I64)
-        along, right = builder.mul(k, a.column_step), b.row(k)
+    with loop(builder, depth) as step:
+        k = step if listed is None else builder.zext(builder.load(builder.gep(listed, [step])), I64)
+        along, right = builder.mul(step if packed else k, a.column_step), b.row(k)
         for (i, j), total in sums.items():  # LLVM merges the repeated loads
             left = v.broadcast(builder.load(builder.gep(lefts[i], [along])))
             v.accumulate(total, left, v.load(builder.gep(right, [b.offset(I64(j))])))
@@ -123,19 +124,25 @@ def dense_tiles(_: Any, operands: Any, rows: Any, vectors: Any, count: Any) -> A
     return emit
 
 
-@intrinsic
-def sparse_tile(_: Any, operands: Any, listed: Any, vectors: Any) -> Any:
-    """Compute one row of up to a strip, from the `listed` columns of a alone."""
-    shape = _geometry(operands[0][0])
+def _one_row_tile(packed: bool) -> Any:
+    """Computes one row of up to a strip, from the `listed` columns of a alone."""
 
-    @operation(types.void, operands, listed, types.int64)
-    def emit(builder: Any, operands: Any, listed: Any, vectors: Any) -> None:
-        def of_width(width: int) -> None:
-            _tile(builder, shape, operands, I64(0), 1, width, listed)
+    def typing(_: Any, operands: Any, listed: Any, vectors: Any) -> Any:
+        shape = _geometry(operands[0][0])
 
-        switch(builder, vectors, shape.strip // shape.lanes, of_width)
+        @operation(types.void, operands, listed, types.int64)
+        def emit(builder: Any, operands: Any, listed: Any, vectors: Any) -> None:
+            def of_width(width: int) -> None:
+                _tile(builder, shape, operands, I64(0), 1, width, listed, packed)
 
-    return emit
+            switch(builder, vectors, shape.strip // shape.lanes, of_width)
+
+        return emit
+
+    return intrinsic(typing)
+
+
+skipping_tile, entries_tile = _one_row_tile(False), _one_row_tile(True)
 
 
 @intrinsic

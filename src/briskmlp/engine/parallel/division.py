@@ -17,6 +17,7 @@ from briskmlp.engine.layers.bands import BAND_UNIT, linear_band
 from briskmlp.engine.layers.layout import Layer, Layout, round_up
 from briskmlp.engine.simd.target import BLOCK
 from briskmlp.engine.step.batches import propagate
+from briskmlp.engine.step.readers import Reading, copy_rows
 from briskmlp.engine.step.structures import Phase
 from briskmlp.engine.step.updates import update
 
@@ -26,6 +27,7 @@ from . import threads
 STEP_COST = 20_000
 ROW_COST = 400  # picking a row, and its loss
 UNIT_COST = 12  # activating one unit
+ENTRY_COST = 24  # using one weight of a sparse layer, which comes from memory
 UPDATE_COST = 20  # updating one weight
 BARRIER_COST = 80_000  # the least share of a phase that is worth a thread,
 TRANSFER_COST = 16  # and so much more for each byte that passes between cores
@@ -46,15 +48,22 @@ class Division(NamedTuple):
     reads_bands: bool = False  # whether each part reads its own band of the inputs, for all rows
 
 
-def forward_cost(layout: Layout) -> int:
-    """Of one row."""
-    units = layout.size + UNIT_COST * sum(layer.padded for layer in layout.layers)
-    return ROW_COST + units * layout.dtype.itemsize // 4
+def row_cost(layout: Layout, reading: Reading, passes: int = 1) -> int:
+    """Of reading a row, and of so many passes through the network."""
+    first, weights = layout.layers[0], _dense_size(layout, reading)
+    weights += ENTRY_COST * reading.entries * first.padded
+    units = weights + UNIT_COST * sum(layer.padded for layer in layout.layers)
+    return reading.cost + passes * (ROW_COST + units * layout.dtype.itemsize // 4)
 
 
-def step_cost(layout: Layout, batch: int, reading: int) -> int:
-    updating = UPDATE_COST * layout.size * layout.dtype.itemsize // 4
-    return STEP_COST + batch * (3 * forward_cost(layout) + reading) + updating
+def step_cost(layout: Layout, batch: int, reading: Reading) -> int:
+    updating = UPDATE_COST * _dense_size(layout, reading) * layout.dtype.itemsize // 4
+    return STEP_COST + batch * row_cost(layout, reading, 3) + updating
+
+
+def _dense_size(layout: Layout, reading: Reading) -> int:
+    """How many parameters every step uses."""
+    return layout.size - (layout.layers[0].weights_end if reading.entries else 0)
 
 
 def chunk_rows(layout: Layout) -> int:
@@ -64,21 +73,23 @@ def chunk_rows(layout: Layout) -> int:
     return 288 if 288 * widest * layout.dtype.itemsize <= CHUNK_BYTES else 144
 
 
-def divide(layout: Layout, batch: int, reading: int, most: int | None, bands_from: int) -> Division:
-    """Into as many parts as pay, up to `most`. Layers before `bands_from` go by rows.
+def divide(
+    layout: Layout, batch: int, reading: Reading, most: int | None, bands: bool = True
+) -> Division:
+    """Into as many parts as pay, up to `most`. Without `bands`, all layers go by rows.
 
     The rows in the data and the length of the run play no part in it.
     """
     cost = step_cost(layout, batch, reading)
     for parts in range(threads.allowed(cost // (2 * BARRIER_COST), most), 1, -1):
-        division = _into(parts, layout, batch, bands_from)
-        worth = cost / (parts * _exchange_cost(layout, batch, division))
+        division = _into(parts, layout, batch, reading, bands)
+        worth = cost / (parts * _exchange_cost(layout, batch, reading, division))
         if worth >= 1 and (batch >= 4 * parts or any(division.banded)):
             return division._replace(may_not_pay=worth < 4 and cost < LONG_STEP_COST)
-    return _into(1, layout, batch, bands_from)
+    return _into(1, layout, batch, reading, bands)
 
 
-def _into(parts: int, layout: Layout, batch: int, bands_from: int) -> Division:
+def _into(parts: int, layout: Layout, batch: int, reading: Reading, bands: bool) -> Division:
     share, most = -(-batch // parts), chunk_rows(layout)
     chunks = -(-share // most)
     chunk = share if chunks == 1 else min(most, round_up(-(-share // chunks), WHOLE_TILES))
@@ -86,23 +97,27 @@ def _into(parts: int, layout: Layout, batch: int, bands_from: int) -> Division:
     def banded(index: int, layer: Layer) -> bool:
         large = layer.inputs * layer.outputs > CACHED_WEIGHTS and not layer.transposed
         wide = parts == 1 or layer.inputs >= max(BAND_RATIO * batch, BAND_UNIT * parts)
-        return large and wide and chunks == 1 and index >= bands_from
+        return bands and large and wide and chunks == 1 and not (index == 0 and reading.entries)
 
-    bands = tuple(map(banded, range(len(layout.layers)), layout.layers))
+    in_bands = tuple(map(banded, range(len(layout.layers)), layout.layers))
     *hidden, last = layout.layers
     few_units = bool(last.transposed) and all(layer.outputs <= BLOCK for layer in hidden)
-    tiny = few_units and layout.layers[0].inputs <= TINY_INPUTS and chunk >= TINY_ROWS
-    return Division(parts, chunk, bands, tiny and not any(bands))
+    few_inputs = layout.layers[0].inputs <= TINY_INPUTS and not reading.entries
+    tiny = few_units and few_inputs and chunk >= TINY_ROWS and not any(in_bands)
+    reads_bands = in_bands[0] and parts > 1 and reading.reader is copy_rows
+    return Division(parts, chunk, in_bands, tiny, reads_bands=reads_bands)
 
 
-def _exchange_cost(layout: Layout, batch: int, division: Division) -> int:
+def _exchange_cost(layout: Layout, batch: int, reading: Reading, division: Division) -> int:
     """What a step costs each part in barriers, and in reading what the others wrote."""
-    passed = sum(
-        2 * batch * layer.outputs + batch * layer.inputs // division.parts
-        if banded
-        else 2 * (layer.weights_end - layer.weights)
-        for layer, banded in zip(layout.layers, division.banded, strict=True)
-    )
+    passed = 0
+    for index, (layer, banded) in enumerate(zip(layout.layers, division.banded, strict=True)):
+        if banded:
+            passed += 2 * batch * layer.outputs + batch * layer.inputs // division.parts
+        elif index == 0 and reading.entries:
+            passed += 2 * batch * reading.entries * layer.padded
+        else:
+            passed += 2 * (layer.weights_end - layer.weights)
     barriers = len(list(phases(division)))
     return BARRIER_COST * barriers + TRANSFER_COST * passed * layout.dtype.itemsize // 2
 

@@ -1,12 +1,15 @@
-"""How many steps one execution of compiled code makes, and whether helper threads join in.
+"""How many steps a *burst* makes, which is one call of compiled code, and whether threads help.
 
 Neither changes any result, so both may depend on the clock on the wall.
 """
 
+from briskmlp.engine.simd import target
+
 from .division import Division
 
 # In multiply-adds, as in `division.py`.
-STINT_COST = 3_000_000_000  # a thread's work between two looks at Ctrl-C: about 0.1 s
+BURST_COST = 600_000_000 * target.geometry(4).lanes  # a thread's work in about 0.1 s
+COPYING_COST = 3000  # a parameter's: the state is copied between bursts, which must outlast that
 WAKING_COST = 4_000_000  # the least work that is worth waking a thread for
 TRIAL_COST = 30_000_000  # about a millisecond
 FIRST_PERIOD, LONGEST_PERIOD = 16, 200  # as many steps as so many trials
@@ -18,15 +21,17 @@ class Pace:
     is uncertain, time a trial alone and one together, go the faster way for a period, and try the
     other again. The periods grow for as long as the same way wins."""
 
-    def __init__(self, step_cost: int, division: Division) -> None:
+    def __init__(self, step_cost: int, division: Division, parameters: int = 0) -> None:
         self.step_cost = step_cost
-        self.longest = max(1, STINT_COST * division.parts // step_cost)
+        self.longest = max(
+            1, max(BURST_COST, COPYING_COST * parameters) * division.parts // step_cost
+        )
         self.trial = max(2, TRIAL_COST // step_cost)
         self.trials = [True, False, True] if division.may_not_pay else []  # the first warms up
         self.period = self.left = FIRST_PERIOD * self.trial if division.may_not_pay else 2**62
         self.seconds = {True: 0.0, False: float("inf")}  # for a step, together and alone
 
-    def stint_steps(self) -> int:
+    def burst_steps(self) -> int:
         return min(self.longest, self.trial if self.trials else self.left)
 
     def together(self, steps: int) -> bool:
@@ -35,7 +40,7 @@ class Pace:
 
     def record(self, together: bool, steps: int, seconds: float) -> None:
         was_faster = self._faster()
-        if self.trials or together or not was_faster:  # not an execution too short for threads
+        if self.trials or together or not was_faster:  # not a burst too short for threads
             self.seconds[together] = seconds / max(1, steps)
         if self._faster() != was_faster:
             self.period = self.left = FIRST_PERIOD * self.trial

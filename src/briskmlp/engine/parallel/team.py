@@ -1,4 +1,4 @@
-"""How threads share the phases of an execution, in compiled code.
+"""How threads share the phases of a burst, in compiled code.
 
 Parts are claimed and not assigned. A thread takes its own, then any that nobody has started, and
 whoever finishes the last one opens the next phase. So the result depends on the number of parts
@@ -37,7 +37,7 @@ def finish(team: Team, parts: int) -> bool:
 
 @inline
 def begin_next(team: Team, go_on: bool) -> None:
-    """Open the next phase, or end the execution by making the phase negative."""
+    """Open the next phase, or end the burst by making the phase negative."""
     atomic_add(team.counters + PHASE, 1 if go_on else -(2**62))
 
 

@@ -5,34 +5,43 @@ Each is good to a few units in the last place, in float32 and in float64.
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
+from numba.extending import intrinsic
 
-from .jit import OPTIONS, inline
+from .jit import generic, inline
 
-# Kernels call these. In plain Python they are the standard library's.
+# For a function of `math` or NumPy, the kernel that stands in for it.
 REPLACEMENTS: dict[Any, Any] = {}
 
 
 def _replacing(*originals: Any) -> Callable[[Any], Any]:
-    """Define a kernel function by a factory that takes the float type and its limits."""
+    """Define a kernel by a factory that takes the float type and its limits."""
 
     def define(factory: Any) -> Any:
-        def function(x: float) -> float:
-            return originals[0](x)
-
-        @overload(function, jit_options={**OPTIONS, "forceinline": True}, strict=False)
-        def _(x: Any) -> Any:
+        def for_type(x: Any) -> Any:
             real = np.float32 if x.name == "float32" else np.float64
             return factory(real, np.finfo(real))
 
-        REPLACEMENTS.update(dict.fromkeys(originals, function))
+        REPLACEMENTS.update(dict.fromkeys(originals, function := generic(for_type)))
         return function
 
     return define
+
+
+@intrinsic
+def _view(_: Any, x: Any) -> Any:
+    """The bits of a float as an integer of its size, or the reverse."""
+    is_float = isinstance(x, types.Float)
+    other = getattr(types, f"{'int' if is_float else 'float'}{x.bitwidth}")
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(other))
+
+    return other(x), emit
 
 
 @inline
@@ -43,6 +52,7 @@ def _polynomial(coefficients: Any, x: float) -> float:
     return total
 
 
+@cache
 def _split_exp(real: Any, info: Any) -> Any:
     """A kernel that gives (power of two, rest), where exp(x) = power * (1 + rest)."""
     whole = np.int32 if info.bits == 32 else np.int64
@@ -64,7 +74,7 @@ def _split_exp(real: Any, info: Any) -> Any:
         rounded = real(x * log2_e + magic)
         n = rounded - magic
         rest = x - n * ln2
-        return whole(rounded.view(whole) << shift).view(real), rest * _polynomial(terms, rest)
+        return _view(whole(_view(rounded) << shift)), rest * _polynomial(terms, rest)
 
     return split
 
@@ -100,9 +110,9 @@ def log(real: Any, info: Any) -> Any:
 
     def function(x: Any) -> Any:
         # x = m * 2**n with m near 1, and log(m) = 2 * atanh(s).
-        bits = real(x).view(whole)
+        bits = _view(real(x))
         n = np.int32(whole(bits - root_half) >> shift)
-        m = whole(bits - (n << shift)).view(real)
+        m = _view(whole(bits - (n << shift)))
         s = (m - real(1)) / (m + real(1))
         result = real(n) * ln2 + s * _polynomial(terms, s * s)
         edge = real(-np.inf) if x == real(0) else real(x) if x > real(0) else real(np.nan)
@@ -121,16 +131,9 @@ def log1p(real: Any, info: Any) -> Any:
     return function
 
 
-def power(x: float, exponent: float) -> float:
+@generic
+def power(x: Any, exponent: Any) -> Any:
     """x ** exponent. Its error grows with the result's logarithm."""
-    return x**exponent
-
-
-REPLACEMENTS.update(dict.fromkeys((pow, math.pow, np.power), power))
-
-
-@overload(power, jit_options={**OPTIONS, "forceinline": True}, strict=False)
-def _power(x: Any, exponent: Any) -> Any:
     if not isinstance(x, types.Float) or not isinstance(exponent, types.Float):
         return lambda x, exponent: x**exponent  # whole powers are products, which vectorise
     real = np.float32 if x.name == exponent.name == "float32" else np.float64
@@ -144,3 +147,6 @@ def _power(x: Any, exponent: Any) -> Any:
         return size if (x >= real(0)) | is_even else -size if is_whole else real(np.nan)
 
     return function
+
+
+REPLACEMENTS.update(dict.fromkeys((pow, math.pow, np.power), power))

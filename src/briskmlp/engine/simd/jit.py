@@ -1,5 +1,6 @@
 """Compiler options, signatures from annotations, and the disk cache."""
 
+import gc
 import hashlib
 import inspect
 import sys
@@ -14,9 +15,10 @@ import numpy as np
 from numba import types
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher
+from numba.core.registry import CPUDispatcher, cpu_target
+from numba.extending import intrinsic
 
-from . import target
+from . import pipeline, target
 from .pointers import Pointer
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,15 +34,43 @@ class _Kernel(CPUDispatcher):
     def get_call_template(self, args: Any, keywords: Any) -> Any:
         return super().get_call_template(tuple(map(types.unliteral, args)), keywords)
 
+    def add_overload(self, compiled: Any) -> None:
+        """With no machine code there is no entry point, by which Numba would file it."""
+        compiled = compiled._replace(entry_point=object())
+        self.targetctx.insert_user_function(
+            compiled.entry_point, compiled.fndesc, [compiled.library]
+        )
+        self.overloads[compiled.signature.args] = compiled
 
-def kernel(function: Function) -> Function:
+
+def kernel(function: Function, inlined: bool = False, compiler: type = pipeline.Inner) -> Function:
     """A function that only other kernels call."""
-    return cast(Function, _Kernel(function, {}, {**INNER, "nopython": True, "forceinline": False}))
+    options = {**INNER, "nopython": True, "forceinline": inlined}
+    return cast(Function, _Kernel(function, {}, options, compiler))
 
 
 def inline(function: Function) -> Function:
     """A small kernel that is always inlined, so that loops around it vectorise."""
-    return cast(Function, _Kernel(function, {}, {**INNER, "nopython": True, "forceinline": True}))
+    return kernel(function, True)
+
+
+def generic(factory: Callable[..., Any]) -> Callable[..., Any]:
+    """An inlined kernel whose body depends on its one or two arguments' types: `factory` takes
+    those, and returns a function."""
+    body = cache(lambda *kinds: inline(factory(*kinds)))
+
+    def typing(context: Any, *kinds: Any) -> Any:
+        callee = types.Dispatcher(body(*map(types.unliteral, kinds)))
+        signature = context.resolve_function_type(callee, kinds, {})
+
+        def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            return context.get_function(callee, signature)(builder, values)
+
+        return signature, emit
+
+    if factory.__code__.co_argcount == 1:  # an intrinsic must spell its arguments out
+        return intrinsic(lambda context, x: typing(context, x))
+    return intrinsic(lambda context, x, y: typing(context, x, y))
 
 
 @cache
@@ -50,7 +80,7 @@ def entry(function: Any, dtype: np.dtype) -> Callable[..., Any]:
 
     def build(copy: Any, cached: bool) -> Any:
         options = {**OPTIONS, "nogil": True, "no_cfunc_wrapper": True, "cache": cached}
-        return numba.njit([signature], **options)(copy)
+        return numba.njit([signature], **options, pipeline_class=pipeline.Outer)(copy)
 
     return _cached(build, function, dtype).get_overload(signature)
 
@@ -75,7 +105,9 @@ def specialise(
     signature = tuple(_signature(function, dtype, dtype if source is None else source))
 
     def build(copy: Any, cached: bool) -> Any:
-        return numba.njit([signature], **INNER, cache=cached)(copy).overloads[signature]
+        return numba.njit([signature], **INNER, cache=cached, pipeline_class=pipeline.Outer)(
+            copy
+        ).overloads[signature]
 
     if identity is None:
         _ALIVE.append(compiled := build(rebind(function, "own", bindings), False))
@@ -106,13 +138,19 @@ def _cached(
     Numba alone watches only the function's own file. With one name per variant, each cache index
     also has a single entry, so that processes which compile at the same moment cannot mix them up.
     """
-    key = (variant, target.name(), numba.config.CPU_NAME, _sources(function.__code__.co_filename))
+    cpu = target.name(), cpu_target.target_context.codegen().magic_tuple()  # its model and features
+    key = (variant, cpu, _sources(function.__code__.co_filename))
     copy = rebind(function, hashlib.sha256(repr(key).encode()).hexdigest()[:16], bindings or {})
     with global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
+        collecting = gc.isenabled()
+        gc.disable()  # the collector would walk the compiler's many objects, time and again
         try:
             compiled = build(copy, True)
         except (RuntimeError, OSError):  # nowhere to write a cache, or no room
             compiled = build(copy, False)
+        finally:
+            if collecting:
+                gc.enable()
     _ALIVE.append(compiled)
     return compiled
 

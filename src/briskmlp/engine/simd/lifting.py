@@ -11,14 +11,13 @@ from functools import cache, lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
 
-import numba
 import numpy as np
 from numba.core import ir
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler import DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.untyped_passes import IRProcessing
 
-from . import jit
+from . import jit, pipeline
 from .elementary import REPLACEMENTS, power
 from .fingerprint import fingerprint
 from .loops import independent, interleaved
@@ -102,7 +101,7 @@ def _compile(function: Any, precision: type) -> Any:
         return REPLACEMENTS.get(function, function)
     # Numba links by name, and every lambda has the same one.
     copy = jit.rebind(function, uuid.uuid4().hex, {})
-    return numba.njit(**jit.INNER, forceinline=True, pipeline_class=_pipeline(precision))(copy)
+    return jit.kernel(copy, True, _pipeline(precision))
 
 
 def _adapt(code: Any, precision: type) -> None:
@@ -161,13 +160,13 @@ class _Adapt(FunctionPass):
 
 @cache
 def _pipeline(precision: type) -> type:
-    class Pipeline(CompilerBase):
+    class Pipeline(pipeline.Inner):
         real = precision
 
-        def define_pipelines(self) -> list[Any]:
+        def passes(self) -> Any:
+            """All of Numba's, since a user's function may need any."""
             passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
             passes.add_pass_after(_Adapt, IRProcessing)
-            passes.finalize()
-            return [passes]
+            return passes
 
     return Pipeline

@@ -89,6 +89,14 @@ def real(_: Any, like: Any, number: Any) -> Any:
     return operation(like.dtype, like, like.dtype)(lambda _b, _like, number: number)
 
 
+@intrinsic
+def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
+    """x * y + z. Given two products and a sum, LLVM would fuse now one and now the other."""
+    typed = operation(z, z, z, z)
+    name = f"llvm.fmuladd.f{z.bitwidth}"
+    return typed(lambda builder, *values: llvm_call(builder, name, values[0].type, *values))
+
+
 def _caster(dtype: Any) -> Any:
     """Takes the same memory to hold another type."""
 
@@ -129,6 +137,12 @@ def prefetch(_: Any, pointer: Any) -> Any:
         llvm_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
 
     return emit
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return operation(types.int64, types.int64)(lambda b, x: b.cttz(x, ir.IntType(1)(0)))
 
 
 @intrinsic

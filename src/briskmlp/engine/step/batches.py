@@ -1,12 +1,14 @@
 """Taking rows through the network: to predict, or as a phase of a training step."""
 
-from briskmlp.engine.layers import outputs, passes, tiny
+from briskmlp.engine.layers import outputs, passes
 from briskmlp.engine.layers.bands import add_partials, share_of
-from briskmlp.engine.layers.gradients import add_gradient, set_scale_gradient
+from briskmlp.engine.layers.gradients import add_gradient, own_gradient, scale_gradient
 from briskmlp.engine.layers.passes import Chunk, Dropout, chunk_of
+from briskmlp.engine.matmul.products import add_rows, clear
+from briskmlp.engine.matmul.tiles import ADD, SET
 from briskmlp.engine.parallel.team import Team, cancelled
 from briskmlp.engine.simd.jit import inline
-from briskmlp.engine.simd.pointers import FLUSH_DENORMALS, Reals, swap_float_mode
+from briskmlp.engine.simd.pointers import FLUSH_DENORMALS, Reals, call, swap_float_mode
 from briskmlp.engine.simd.randomness import mix
 
 from .examples import Picks, needs_reading, pick, read_inputs, read_targets
@@ -24,19 +26,27 @@ def predict(net: Net, workspace: Workspace, feed: Feed, first: int, stop: int, o
         picks = Picks(workspace.picks, chunk.rows, 0)
         finite &= read_inputs(net, feed, chunk, picks, 0, net.layers[0].inputs)
         for index in range(net.depth):
-            _linear(net, index, chunk)
+            summed = _linear(net, feed, index, chunk)
             if index < net.depth - 1:
-                passes.activate(net, index, chunk, False, Dropout(0.0, 0, 0))
+                passes.activate(net, index, chunk, False)
+            else:
+                outputs.gather_logits(net, chunk, summed)
         outputs.write_outputs(net, chunk, out + start * width)
     swap_float_mode(mode)
     return finite
 
 
 @inline
-def _linear(net: Net, index: int, chunk: Chunk) -> None:
+def _linear(net: Net, feed: Feed, index: int, chunk: Chunk) -> bool:
+    """Compute a layer's sums. False means that they are left to `gather_logits`."""
     layer = net.layers[index]
-    if not layer.transposed:  # `outputs.py` computes a transposed layer's sums
+    if index == 0 and feed.sparse_linear:
+        call(feed.sparse_linear, (net, chunk))
+    elif layer.transposed:
+        return False
+    else:
         passes.linear(net, layer, chunk, passes.values_of(chunk, layer), 0, layer.inputs)
+    return True
 
 
 def propagate(job: Job, team: Team, item: WorkItem) -> None:
@@ -45,7 +55,7 @@ def propagate(job: Job, team: Team, item: WorkItem) -> None:
     phase, key = item.phase, mix(job.order.seed, job.clock.epoch)
     first, stop = item.part * item.share, min(item.rows, (item.part + 1) * item.share)
     factor = (-item.rate if optimizer.direct else 1) / item.rows  # on the gradient
-    to_loss = phase.stop == net.depth
+    to_loss, gradient = phase.stop == net.depth, own_gradient(optimizer, item.part)
     if phase.reads:
         totals[BAD] = 0
     if to_loss:
@@ -55,28 +65,25 @@ def propagate(job: Job, team: Team, item: WorkItem) -> None:
             break
         chunk = chunk_of(job.workspace, item.part, start, min(job.workspace.chunk, stop - start))
         position, fresh = job.clock.position + start, start == first
-        is_tiny = job.tiny and chunk.rows > 1
-        if (phase.reads or to_loss) and needs_reading(job, item):
+        reads = (phase.reads or to_loss) and needs_reading(job, item)
+        if reads:
             picks, width = pick(job, item, start, chunk.rows), net.layers[0].inputs
             if phase.reads:
                 totals[BAD] = not read_inputs(net, job.feed, chunk, picks, 0, width)
             if to_loss:
                 read_targets(net, job.criterion, chunk, picks.rows)
-            if is_tiny:
-                tiny.transpose_inputs(net, chunk)
-        if is_tiny:
-            tiny.forward(net, chunk)
-            totals[LOSS] += outputs.compute_loss(net, job.criterion, chunk, True, factor)
-            tiny.backward(net, optimizer, chunk, item.part, fresh)
+        if job.extras.tiny and chunk.rows > 1:
+            if fresh:
+                clear(gradient, optimizer.size)
+            call(job.extras.tiny, (net, job.criterion, chunk, reads, factor, gradient, totals))
             continue
         dropout = Dropout(optimizer.dropout, ~key, position)
         totals[LOSS] += _forward(job, phase, chunk, dropout, factor)
-        for index in range(phase.high - 1, phase.low - 1, -1):
-            if index > 0:
-                passes.backward(net, index, chunk, 0, net.layers[index].inputs)
-            add_gradient(net, optimizer, net.layers[index], chunk, item.part, fresh)
-    if phase.low == 0 < phase.high and optimizer.scale_rate > 0 and first < stop:
-        set_scale_gradient(net, optimizer, item.part)
+        _backward(job, item, chunk, SET if fresh and not optimizer.direct else ADD)
+    has_first_layer = phase.low == 0 < phase.high and first < stop and not job.feed.sparse_linear
+    if has_first_layer and optimizer.scale_rate > 0:
+        layer = net.layers[0]
+        scale_gradient(net, passes.weights_of(gradient, layer), gradient, 0, layer.inputs)
 
 
 @inline
@@ -84,14 +91,17 @@ def _forward(job: Job, phase: Phase, chunk: Chunk, dropout: Dropout, factor: flo
     """Go through the phase's layers, and return the chunk's loss if the last is among them."""
     net, learning, loss = job.net, job.optimizer.rule != 0, 0.0
     for index in range(phase.first, phase.stop):
+        summed = True
         if job.banded[index]:
             add_partials(job, net.layers[index], chunk)
         else:
-            _linear(net, index, chunk)
+            summed = _linear(net, job.feed, index, chunk)
         if index < net.depth - 1:
-            passes.activate(net, index, chunk, learning, dropout)
+            passes.activate(net, index, chunk, learning)
+            if dropout.rate > 0:
+                passes.drop(net, index, chunk, dropout)
             continue
-        outputs.gather_logits(net, chunk)
+        outputs.gather_logits(net, chunk, summed)
         loss = outputs.compute_loss(net, job.criterion, chunk, learning, factor)
         if learning:
             outputs.scatter_deltas(net, chunk)
@@ -99,10 +109,28 @@ def _forward(job: Job, phase: Phase, chunk: Chunk, dropout: Dropout, factor: flo
 
 
 @inline
+def _backward(job: Job, item: WorkItem, chunk: Chunk, mode: int) -> None:
+    """Go back through the phase's layers, and SET the part's gradient or ADD to it."""
+    net, total = job.net, own_gradient(job.optimizer, item.part)
+    for index in range(item.phase.high - 1, item.phase.low - 1, -1):
+        layer = net.layers[index]
+        if index > 0:
+            passes.backward(net, index, chunk, 0, layer.inputs)
+        add_rows(
+            total + layer.biases, passes.deltas_of(chunk, layer), chunk.rows, layer.outputs, mode
+        )
+        if index == 0 and job.feed.sparse_linear:
+            touched = job.workspace.touched + item.part * job.workspace.touched_apart
+            call(job.extras.sparse_gradient, (net, chunk, total, touched))
+        else:
+            add_gradient(net, layer, chunk, total, mode)
+
+
+@inline
 def _squares(job: Job, item: WorkItem) -> float:
-    """A part's share of the L2 penalty. Only iRprop+ looks at that, and so only in full batches."""
+    """A part's share of the sum of squared weights, if the rule has a use for it."""
     net, total = job.net, 0.0
-    if job.optimizer.l2 != 0 and item.rows == job.order.rows:
+    if job.optimizer.penalty != 0:
         weights = net.flat + net.layers[0].weights
         count = net.layers[net.depth - 1].weights_end - net.layers[0].weights
         first, stop = share_of(count, job.parts, item.part)

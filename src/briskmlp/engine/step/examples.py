@@ -7,9 +7,10 @@ import numpy as np
 from briskmlp.engine.layers.passes import Chunk, column_length
 from briskmlp.engine.simd.jit import inline, kernel
 from briskmlp.engine.simd.loops import independent
-from briskmlp.engine.simd.pointers import Longs, call, real
+from briskmlp.engine.simd.pointers import Longs, Reals, call, real
 from briskmlp.engine.simd.randomness import mix, permute
 
+from .readers import entries_at
 from .structures import Criterion, Feed, Job, Net, Order, Request, WorkItem
 
 AHEAD = 128  # rows that are picked together, so that readers can ask for them early
@@ -84,18 +85,38 @@ def read_inputs(net: Net, feed: Feed, chunk: Chunk, picks: Picks, first: int, st
     rows = picks.rows, picks.known, chunk.rows
     request = Request(feed, *rows, first, stop, out, stride, chunk.spare, picks.key)
     call(feed.reader, (request, feed.settings))
-    band, scales, bad = out + first, net.flat + first, np.int32(0)
-    for i in range(chunk.rows * stride):
-        bad = np.int32(bad | np.int32(not abs(band[i]) < real(band, np.inf)))
-    scaled = np.int32(0)
-    for j in range(stop - first):
+    if feed.sparse_linear:
+        return _scale_entries(net, chunk)
+    band, scales, scaled = out + first, net.flat + first, np.int32(0)
+    for j in range(independent(stop - first)):
         scaled = np.int32(scaled | np.int32(scales[j] != real(band, 1)))
-    if scaled:
-        for i in range(chunk.rows):
-            row = band + i * stride
-            for j in range(stop - first):
-                row[j] *= scales[j]
+    bad = np.int32(0)
+    if not scaled:
+        for i in range(independent(chunk.rows * stride)):
+            bad = np.int32(bad | _is_bad(band, i))
+        return bool(bad == 0)
+    for i in range(chunk.rows):
+        row = band + i * stride
+        for j in range(independent(stop - first)):
+            bad = np.int32(bad | _is_bad(row, j))
+            row[j] *= scales[j]
     return bool(bad == 0)
+
+
+@inline
+def _scale_entries(net: Net, chunk: Chunk) -> bool:
+    bad = np.int32(0)
+    for i in range(chunk.rows):
+        values, indices, count = entries_at(chunk.inputs, i)
+        for k in range(count):
+            bad = np.int32(bad | _is_bad(values, k))
+            values[k] *= net.flat[indices[k]]
+    return bool(bad == 0)
+
+
+@inline
+def _is_bad(values: Reals, i: int) -> np.int32:
+    return np.int32(not abs(values[i]) < real(values, np.inf))
 
 
 @kernel

@@ -10,13 +10,17 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from briskmlp.engine.matmul.products import Matrix
 from briskmlp.engine.simd.blocks import load, store
-from briskmlp.engine.simd.pointers import Longs, pack, prefetch
+from briskmlp.engine.simd.jit import inline
+from briskmlp.engine.simd.loops import independent
+from briskmlp.engine.simd.pointers import Ints, Longs, Reals, as_ints, pack, prefetch
 from briskmlp.engine.simd.target import BLOCK
 
 from .structures import Request
 
 SOURCE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.uint8)))
+DENSE_COLUMNS = 1000  # a sparse matrix with no more is read as dense rows
 
 
 def copy_rows(request: Request, no_settings: Longs) -> None:
@@ -42,7 +46,7 @@ class Sparse(NamedTuple):
 
     width: int
     starts: Longs  # of each row's values
-    columns: Longs  # of each value
+    columns: Ints  # of each value
 
 
 def scatter_rows(request: Request, settings: Annotated[Any, Sparse]) -> None:
@@ -53,6 +57,43 @@ def scatter_rows(request: Request, settings: Annotated[Any, Sparse]) -> None:
             out[j] = 0
         for k in range(sparse.starts[row], sparse.starts[row + 1]):
             out[sparse.columns[k]] += data[k]
+
+
+@inline
+def entries_at(inputs: Matrix, row: int) -> tuple[Reals, Ints, int]:
+    """A row's values, their inputs' numbers and how many there are, as a reader listed them.
+
+    Values take the first half of the row. The count and the numbers take the second.
+    """
+    values = inputs.data + row * inputs.row_step
+    count = as_ints(values + inputs.row_step // 2)
+    return values, count + 1, np.int64(count[0])  # type: ignore[return-value]
+
+
+@inline
+def start_entries(request: Request, row: int) -> tuple[Reals, Ints]:
+    """Where a reader writes the values of its `row`-th row, and their inputs' numbers."""
+    return entries_at(Matrix(request.out, request.stride, 1), row)[:2]
+
+
+@inline
+def end_entries(request: Request, row: int, count: int) -> None:
+    """Say how many entries that row has."""
+    (start_entries(request, row)[1] + -1)[0] = count
+
+
+def list_rows(request: Request, settings: Annotated[Any, Sparse]) -> None:
+    sparse, data = settings[0], request.feed.data
+    for i in range(request.count):
+        later = sparse.starts[request.picks[min(i + 4, request.known - 1)]]
+        for k in range(later, later + 48, 16):
+            prefetch(data + k)
+            prefetch(sparse.columns + k)
+        first, stop = sparse.starts[request.picks[i]], sparse.starts[request.picks[i] + 1]
+        values, indices = start_entries(request, i)
+        for k in range(independent(stop - first)):
+            values[k], indices[k] = data[first + k], sparse.columns[first + k]
+        end_entries(request, i, stop - first)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +107,8 @@ class Reading:
     cost: int = 0  # of reading a row, in multiply-adds, if that is more than a copy
     takes_nan: bool = False
     random: bool = False  # whether a row reads differently in each epoch
+    # If not 0, the reader lists a row's entries, at most so many, in place of all its inputs.
+    entries: int = 0
 
     @cached_property
     def packed(self) -> np.ndarray:
@@ -82,6 +125,15 @@ class Rows(NamedTuple):
     reading: Reading
 
 
+def csr_rows(data: np.ndarray, starts: np.ndarray, columns: np.ndarray, width: int) -> Rows:
+    """A CSR matrix with valid indices. With few columns, it trains just as its dense form does."""
+    settings = Sparse(width, starts.astype(np.int64), np.ascontiguousarray(columns, np.int32))
+    if width <= DENSE_COLUMNS:
+        return Rows(data, len(starts) - 1, Reading(width, scatter_rows, settings))
+    longest = 1 << int(np.diff(starts).max(initial=0)).bit_length()  # so that workspaces are reused
+    return Rows(data, len(starts) - 1, Reading(width, list_rows, settings, entries=longest))
+
+
 class NotFinite(ValueError):
     """The engine met NaN or infinity among the inputs."""
 
@@ -94,7 +146,7 @@ def not_finite(rows: Rows, dtype: np.dtype) -> NotFinite:
         bad = np.isinf(values) if rows.reading.takes_nan else ~(np.abs(values) <= limit)
         for place in np.argwhere(bad)[:1]:
             value, row, column = values[tuple(place)], first + place[0], place[-1]
-            if rows.reading.reader is scatter_rows:
+            if isinstance(settings, Sparse):
                 column = settings.columns[row]
                 row = np.searchsorted(settings.starts, row, "right") - 1
             return NotFinite(f"X has {describe_bad(value, dtype)} in row {row}, column {column}")

@@ -4,8 +4,9 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 from briskmlp.engine.simd.elementary import exp
+from briskmlp.engine.simd.jit import inline
 from briskmlp.engine.simd.loops import independent
-from briskmlp.engine.simd.pointers import Doubles, real
+from briskmlp.engine.simd.pointers import Doubles, fma, real
 
 from .structures import Span, Step
 
@@ -33,6 +34,11 @@ class RpropSettings(NamedTuple):
     hold: float  # whether a flip of the gradient's sign keeps the weight from a new move
 
 
+@inline
+def _gradient(step: Step, span: Span, i: int) -> float:
+    return fma(real(span.values, step.l2), span.values[i], span.gradient[i])
+
+
 def keep(step: Step, span: Span, no_settings: Doubles) -> None:
     """Move nothing, and hand the gradient out as the state."""
     for i in range(independent(span.length)):
@@ -40,21 +46,21 @@ def keep(step: Step, span: Span, no_settings: Doubles) -> None:
 
 
 def sgd(step: Step, span: Span, settings: Annotated[Any, SgdSettings]) -> None:
-    w, gradient, velocity = span.values, span.gradient, span.state
+    w, velocity = span.values, span.state
     rate, momentum = real(w, step.rate), real(w, settings[0].momentum)
     nesterov = settings[0].nesterov != 0
     if momentum == 0:
         for i in range(independent(span.length)):
-            w[i] -= rate * gradient[i]
+            w[i] -= rate * _gradient(step, span, i)
         return
     for i in range(independent(span.length)):
-        g = gradient[i]
+        g = _gradient(step, span, i)
         velocity[i] = v = momentum * velocity[i] + g
         w[i] -= rate * (g + momentum * v if nesterov else v)
 
 
 def adam(step: Step, span: Span, settings: Annotated[Any, AdamSettings]) -> None:
-    w, gradient, mean, square = span.values, span.gradient, span.state, span.state + span.size
+    w, mean, square = span.values, span.state, span.state + span.size
     given = settings[0]
     # Both moments start at zero. The corrections for that go into the rate and epsilon.
     warm1 = 1 - exp(step.number * given.log_beta1)
@@ -64,22 +70,22 @@ def adam(step: Step, span: Span, settings: Annotated[Any, AdamSettings]) -> None
     old1, new1 = real(w, given.beta1), real(w, 1 - given.beta1)
     old2, new2 = real(w, given.beta2), real(w, 1 - given.beta2)
     for i in range(independent(span.length)):
-        g = gradient[i]
-        mean[i] = m = old1 * mean[i] + new1 * g
-        square[i] = v = old2 * square[i] + new2 * g * g
+        g = _gradient(step, span, i)
+        mean[i] = m = fma(new1, g, old1 * mean[i])
+        square[i] = v = fma(new2 * g, g, old2 * square[i])
         w[i] = shrink * w[i] - rate * m / (math.sqrt(v) + floor)
 
 
 def rprop(step: Step, span: Span, settings: Annotated[Any, RpropSettings]) -> None:
     """Riedmiller and Braun 1993; the four variants are as in Igel and Hüsken 2000."""
-    w, gradient, given = span.values, span.gradient, settings[0]
+    w, given = span.values, settings[0]
     sizes, previous, moves = span.state, span.state + span.size, span.state + 2 * span.size
     least, most = real(w, given.min_step), real(w, given.max_step)
     undo = given.undo == ALWAYS or (given.undo == IF_WORSE and step.worse)
     hold = given.hold != 0
     zero, grow, shrink = real(w, 0), real(w, 1.2), real(w, 0.5)
     for i in range(independent(span.length)):
-        g, before, size, last = gradient[i], previous[i], sizes[i], moves[i]
+        g, before, size, last = _gradient(step, span, i), previous[i], sizes[i], moves[i]
         along = g if before > zero else -g if before < zero else zero  # a product could underflow
         flipped = along < zero
         size = min(size * grow, most) if along > zero else size

@@ -8,11 +8,11 @@ from briskmlp.engine.simd.jit import inline
 from briskmlp.engine.simd.pointers import FLUSH_DENORMALS, call, swap_float_mode
 
 from . import structures
-from .structures import BAD, LOSS, RUNNING, SQUARES, TOTALS, Execution, Job, WorkItem
+from .structures import BAD, LOSS, RUNNING, SQUARES, TOTALS, Burst, Job, WorkItem
 
 
-def work(job: Job, execution: Execution, team: Team, me: int) -> None:
-    """Run an execution, along with any other threads that call this for the same team."""
+def work(job: Job, burst: Burst, team: Team, me: int) -> None:
+    """Run a burst, along with any other threads that call this for the same team."""
     mode = swap_float_mode(FLUSH_DENORMALS)
     phase, alone = sync.current_phase(team), False
     while phase >= 0:
@@ -23,7 +23,7 @@ def work(job: Job, execution: Execution, team: Team, me: int) -> None:
             part = (me + other) % job.parts
             taken = sync.claim(team, part, phase)
             alone = taken if other == 1 else alone
-            if taken and _run_part(job, execution, team, phase, part):
+            if taken and _run_part(job, burst, team, phase, part):
                 break
         sync.wait(team, phase, sync.FOREVER)
         phase = sync.current_phase(team)
@@ -31,21 +31,21 @@ def work(job: Job, execution: Execution, team: Team, me: int) -> None:
 
 
 @inline
-def _run_part(job: Job, execution: Execution, team: Team, phase: int, part: int) -> bool:
+def _run_part(job: Job, burst: Burst, team: Team, phase: int, part: int) -> bool:
     """Do one part. If it is the last to finish, close the phase and return True."""
     rows = min(job.order.batch, job.order.rows - job.clock.position)
     step, place = divmod(phase, job.phase_count)
     share, now = (rows - 1) // job.parts + 1, job.phases[place]
-    call(now.work, (job, team, WorkItem(now, step, part, rows, share, execution.rates[step])))
+    call(now.work, (job, team, WorkItem(now, step, part, rows, share, burst.rates[step])))
     if not sync.finish(team, job.parts):
         return False
     status = RUNNING
     if now.has_loss:
         status = structures.CANCELLED if sync.cancelled(team) else _add_up(job, rows)
     if status == RUNNING and place == job.phase_count - 1:
-        status = _tick(job, execution, rows)
+        status = _tick(job, burst, rows)
     if status != RUNNING:
-        execution.outcome.status = status
+        burst.outcome.status = status
     sync.begin_next(team, status == RUNNING)
     return True
 
@@ -61,23 +61,23 @@ def _add_up(job: Job, rows: int) -> int:
         loss, squares = loss + totals[LOSS], squares + totals[SQUARES]
     if not math.isfinite(loss):
         return structures.DIVERGED
-    clock, objective = job.clock, loss / rows + job.optimizer.l2 / 2 * squares
+    clock, objective = job.clock, loss / rows + job.optimizer.penalty / 2 * squares
     clock.worse, clock.objective = objective > clock.objective, objective
     clock.total += loss
     return RUNNING
 
 
 @inline
-def _tick(job: Job, execution: Execution, rows: int) -> int:
+def _tick(job: Job, burst: Burst, rows: int) -> int:
     """After a step: move the clock on, and decide whether to go on."""
-    clock, outcome = job.clock, execution.outcome
+    clock, outcome = job.clock, burst.outcome
     clock.step += 1
     clock.position += rows
     outcome.steps += 1
     if clock.position == job.order.rows:
-        execution.history[outcome.epochs] = loss = clock.total / clock.position
+        burst.history[outcome.epochs] = loss = clock.total / clock.position
         outcome.epochs += 1
         clock.epoch, clock.position, clock.total = clock.epoch + 1, 0, 0.0
-        if loss < execution.threshold:
+        if loss < burst.threshold:
             return structures.BELOW_THRESHOLD
-    return structures.DONE if outcome.steps == execution.steps else RUNNING
+    return structures.DONE if outcome.steps == burst.steps else RUNNING

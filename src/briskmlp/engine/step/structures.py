@@ -42,6 +42,8 @@ class Workspace(NamedTuple):
     picks_apart: int
     partials: Reals  # what the bands after the first add to a layer's sums
     partials_apart: int
+    touched: Longs  # with entries, a bit for each input that has any in this step
+    touched_apart: int
 
 
 class Feed(NamedTuple):
@@ -51,6 +53,7 @@ class Feed(NamedTuple):
     data: Source
     columns: int  # of data
     settings: Longs  # the reader's own, from `pointers.pack`
+    sparse_linear: int  # for a reader of entries, the address of `sparse.linear`; otherwise 0
 
 
 class Request(NamedTuple):
@@ -78,7 +81,7 @@ class Order(NamedTuple):
     shuffled: bool
     stripe: int  # rows that lie together on disk; 0 shuffles row by row
     seed: int
-    cached: bool  # every step has the same inputs, so only an execution's first reads them
+    cached: bool  # every step has the same inputs, so only a burst's first reads them
 
 
 class Criterion(NamedTuple):
@@ -105,7 +108,9 @@ class Optimizer(NamedTuple):
     # Plain SGD on a few rows needs no gradient of its own: the rate goes into the deltas, and the
     # products add straight to the weights. With many rows, rounding would swallow their terms.
     direct: bool
+    slots: int  # how many arrays `state` has
     l2: float
+    penalty: float  # `l2` if the rule looks at the objective, which then includes it; otherwise 0
     dropout: float
     scale_rate: float  # how fast the input multipliers learn, relative to the weights
 
@@ -144,6 +149,15 @@ Phases: TypeAlias = Annotated[Any, Phase]
 LOSS, SQUARES, BAD, TOTALS = 0, 1, 2, 16
 
 
+class Extras(NamedTuple):
+    """The addresses of kernels that are compiled only for the jobs that need them; otherwise 0."""
+
+    tiny: int  # `tiny.propagate`
+    update_band: int  # `updates.update_band`
+    sparse_gradient: int  # `sparse.add_gradient`
+    update_touched: int  # `updates.update_touched`
+
+
 class Job(NamedTuple):
     net: Net
     workspace: Workspace
@@ -153,7 +167,7 @@ class Job(NamedTuple):
     optimizer: Optimizer
     clock: Clock
     parts: int
-    tiny: bool  # whether `tiny.py` takes the rows through
+    extras: Extras
     banded: Longs  # for each layer
     phases: Phases
     phase_count: int
@@ -164,14 +178,14 @@ class WorkItem(NamedTuple):
     """One part of a phase."""
 
     phase: Phase
-    step: int  # in the execution, from 0
+    step: int  # in the burst, from 0
     part: int
     rows: int  # in the batch
     share: int  # of them for each part
     rate: float
 
 
-class Execution(NamedTuple):
+class Burst(NamedTuple):
     """One call of compiled code: some steps of a job."""
 
     steps: int
@@ -188,6 +202,7 @@ class Step(NamedTuple):
     rate: float
     worse: bool
     decays: bool  # weights decay, biases do not
+    l2: float  # the rule adds this times the parameter to its gradient
 
 
 class Span(NamedTuple):

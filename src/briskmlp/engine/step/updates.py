@@ -1,65 +1,44 @@
-"""From gradients to new weights."""
+"""From gradients to new parameters."""
 
+from briskmlp.engine.layers import sparse
 from briskmlp.engine.layers.bands import backward_band, share_of
-from briskmlp.engine.layers.gradients import SLICE, own_gradient
-from briskmlp.engine.layers.layout import Layer
-from briskmlp.engine.layers.passes import chunk_of, deltas_of, gradient, in_panels
-from briskmlp.engine.matmul.products import add_rows, add_to, corner, round_up
+from briskmlp.engine.layers.gradients import SLICE, own_gradient, scale_gradient
+from briskmlp.engine.layers.passes import chunk_of, deltas_of, gradient, in_panels, weights_of
+from briskmlp.engine.matmul.products import add_rows, add_to, clear, corner, round_up
 from briskmlp.engine.matmul.tiles import SET, geometry
 from briskmlp.engine.parallel.team import Team
-from briskmlp.engine.simd.jit import inline
-from briskmlp.engine.simd.pointers import Reals, call, real
+from briskmlp.engine.simd.jit import inline, kernel
+from briskmlp.engine.simd.loops import independent
+from briskmlp.engine.simd.pointers import Ints, Longs, Reals, call, lowest_bit
 
-from .structures import Job, Optimizer, Span, Step, WorkItem
+from .structures import Job, Span, Step, WorkItem
+
+WEIGHTS, BIASES, SCALES = range(3)  # the kinds of parameter
+WORDS = 8  # of `Workspace.touched` that go to one part together: a cache line
+SOON = 6  # how many inputs ahead their weights are asked for
 
 
 def update(job: Job, team: Team, item: WorkItem) -> None:
-    """A phase: update a part's share of some layers. Only the lowest may be in bands."""
-    net, optimizer, low = job.net, job.optimizer, item.phase.low
-    number, worse = job.clock.step + 1, job.clock.worse != 0
-    for_weights = Step(number, item.rate, worse, decays=True)
-    for_biases = Step(number, item.rate, worse, decays=False)
+    """A phase: update a part's share of some layers. Only the lowest may be in bands or sparse."""
+    net, low, high = job.net, item.phase.low, item.phase.high
+    by_rows = low + 1  # the lowest layer whose weights have a whole gradient in each part
     if job.banded[low]:
-        if low > 0:
-            backward_band(job, low, item)
-        _update_band(job, item, net.layers[low], for_weights, for_biases)
-    by_rows = low + job.banded[low]
-    if by_rows < item.phase.high:
-        bottom, top = net.layers[by_rows], net.layers[item.phase.high - 1]
-        _update_share(job, item, for_weights, bottom.weights, top.weights_end)
-        _update_share(job, item, for_biases, bottom.biases, top.biases + top.padded)
-    if optimizer.scale_rate > 0 and low == 0:
-        faster = Step(number, item.rate * optimizer.scale_rate, worse, decays=False)
-        _update_share(job, item, faster, 0, net.layers[0].inputs)
+        call(job.extras.update_band, (job, item))
+    elif low == 0 and job.feed.sparse_linear:
+        call(job.extras.update_touched, (job, item))
+    else:
+        by_rows = low
+    top, with_biases = net.layers[high - 1], low + job.banded[low]
+    if by_rows < high:
+        _update_share(job, item, WEIGHTS, net.layers[by_rows].weights, top.weights_end)
+    if with_biases < high:
+        _update_share(job, item, BIASES, net.layers[with_biases].biases, top.biases + top.padded)
+    if by_rows == 0 and job.optimizer.scale_rate > 0:
+        _update_share(job, item, SCALES, 0, net.layers[0].inputs)
 
 
-@inline
-def _update_band(
-    job: Job, item: WorkItem, layer: Layer, for_weights: Step, for_biases: Step
-) -> None:
-    """Take the gradient from all rows a slice at a time, and apply it while it is in the cache."""
-    flat, batch = job.net.flat, chunk_of(job.workspace, item.part, 0, item.rows)
-    room, lanes = batch.spare + job.workspace.spare_size, geometry(flat).lanes
-    first, stop = share_of(layer.inputs, job.parts, item.part)
-    for start in range(first, stop, SLICE):
-        count = min(SLICE, stop - start)
-        out = in_panels(room, layer, count)
-        # Tiles skip the second half of a last panel if it holds no outputs.
-        if layer.padded > round_up(layer.outputs, lanes):
-            for i in range(count * layer.panel):
-                corner(out, 0, layer.padded - layer.panel).data[i] = 0
-        gradient(job.net, layer, batch, out, start, start + count, SET)
-        for column in range(0, layer.padded, layer.panel):
-            offset = layer.weights + column * layer.inputs + start * layer.panel
-            gradients = corner(out, 0, column).data
-            _apply(flat, job.optimizer, for_weights, offset, gradients, count * layer.panel)
-    first, stop = share_of(layer.outputs, job.parts, item.part)
-    add_rows(room, corner(deltas_of(batch, layer), 0, first), item.rows, stop - first, SET)
-    _apply(flat, job.optimizer, for_biases, layer.biases + first, room, stop - first)
-
-
-@inline
-def _update_share(job: Job, item: WorkItem, step: Step, start: int, end: int) -> None:
+@kernel
+def _update_share(job: Job, item: WorkItem, kind: int, start: int, end: int) -> None:
     """For a part's share of some parameters, add up the parts' own gradients, and apply that."""
     first, stop = share_of(end - start, job.parts, item.part)
     busy = (item.rows - 1) // item.share + 1  # parts that had rows
@@ -68,16 +47,107 @@ def _update_share(job: Job, item: WorkItem, step: Step, start: int, end: int) ->
     for other in range(busy):
         if other != own:
             add_to(total, own_gradient(job.optimizer, other) + (start + first), stop - first)
-    _apply(job.net.flat, job.optimizer, step, start + first, total, stop - first)
+    _apply(job, item, kind, start + first, total, stop - first)
+
+
+def update_band(job: Job, item: WorkItem) -> None:
+    """Pass a band's deltas back. Then take its gradient from all rows, a slice at a time, and apply
+    that while it is in the cache."""
+    net, index = job.net, item.phase.low
+    if index > 0:
+        backward_band(job, index, item)
+    layer, batch = net.layers[index], chunk_of(job.workspace, item.part, 0, item.rows)
+    room, for_scales = batch.spare + job.workspace.spare_size, batch.spare
+    first, stop = share_of(layer.inputs, job.parts, item.part)
+    for start in range(first, stop, SLICE):
+        count = min(SLICE, stop - start)
+        out = in_panels(room, layer, count)
+        # Tiles skip the second half of a last panel if it holds no outputs.
+        if layer.padded > round_up(layer.outputs, geometry(room).lanes):
+            clear(corner(out, 0, layer.padded - layer.panel).data, count * layer.panel)
+        gradient(net, layer, batch, out, start, start + count, SET)
+        if index == 0 and job.optimizer.scale_rate > 0:
+            scale_gradient(net, out, for_scales, start, start + count)
+            _apply(job, item, SCALES, start, for_scales, count)
+        for column in range(0, layer.padded, layer.panel):
+            offset = layer.weights + column * layer.inputs + start * layer.panel
+            _apply(job, item, WEIGHTS, offset, corner(out, 0, column).data, count * layer.panel)
+    first, stop = share_of(layer.outputs, job.parts, item.part)
+    add_rows(room, corner(deltas_of(batch, layer), 0, first), item.rows, stop - first, SET)
+    _apply(job, item, BIASES, layer.biases + first, room, stop - first)
+
+
+def update_touched(job: Job, item: WorkItem) -> None:
+    """Update a part's share of the inputs that had entries, and clear their gradients."""
+    net, optimizer, layer = job.net, job.optimizer, job.net.layers[0]
+    runs, length, apart = sparse.runs_of(layer)
+    total, listed = (
+        own_gradient(optimizer, item.part),
+        chunk_of(job.workspace, item.part, 0, 0).lists,
+    )
+    count = _list_touched(job, item.part, listed)
+    for k in range(count):
+        index, later = listed[k], listed[min(k + SOON, count - 1)]
+        sparse.prefetch_input(net.flat, layer, later)
+        for slot in range(optimizer.slots):
+            sparse.prefetch_input(optimizer.state + slot * optimizer.size, layer, later)
+        for part in range(job.parts):
+            other = own_gradient(optimizer, part)
+            if part == item.part or _is_touched(job, part, later):
+                sparse.prefetch_input(other, layer, later)
+            if part != item.part and _is_touched(job, part, index):
+                for run in range(runs):
+                    offset = layer.weights + run * apart + index * length
+                    _move(total + offset, other + offset, length)
+        if optimizer.scale_rate > 0:
+            gradients = corner(weights_of(total, layer), index, 0)
+            scale_gradient(net, gradients, total + index, index, index + 1)
+            _apply(job, item, SCALES, index, total + index, 1)
+        for run in range(runs):
+            offset = layer.weights + run * apart + index * length
+            _apply(job, item, WEIGHTS, offset, total + offset, length)
+            clear(total + offset, length)
+    for k in range(count):
+        for part in range(job.parts):
+            _marks(job, part)[listed[k] >> 6] = 0
 
 
 @inline
-def _apply(
-    flat: Reals, optimizer: Optimizer, step: Step, offset: int, gradients: Reals, length: int
-) -> None:
-    values, l2 = flat + offset, real(flat, optimizer.l2)
-    if step.decays and l2 != 0:
-        for i in range(length):
-            gradients[i] += l2 * values[i]
-    span = Span(values, gradients, optimizer.state + offset, optimizer.size, length)
+def _marks(job: Job, part: int) -> Longs:
+    return job.workspace.touched + part * job.workspace.touched_apart
+
+
+@inline
+def _is_touched(job: Job, part: int, index: int) -> bool:
+    return _marks(job, part)[index >> 6] >> (index & 63) & 1 != 0
+
+
+@inline
+def _list_touched(job: Job, me: int, listed: Ints) -> int:
+    """List a part's share of the inputs that any part has marked, and return how many."""
+    words, count = (job.net.layers[0].inputs + 63) // 64, 0
+    for first in range(me * WORDS, words, job.parts * WORDS):
+        for word in range(first, min(first + WORDS, words)):
+            bits = 0
+            for part in range(job.parts):
+                bits |= _marks(job, part)[word]
+            while bits:
+                listed[count] = 64 * word + lowest_bit(bits)
+                bits, count = bits & (bits - 1), count + 1
+    return count
+
+
+@inline
+def _move(total: Reals, more: Reals, count: int) -> None:
+    for i in range(independent(count)):
+        total[i], more[i] = total[i] + more[i], 0
+
+
+@inline
+def _apply(job: Job, item: WorkItem, kind: int, offset: int, gradients: Reals, length: int) -> None:
+    """Have the rule move the parameters from `offset` on."""
+    optimizer, decays = job.optimizer, kind == WEIGHTS
+    rate = item.rate * optimizer.scale_rate if kind == SCALES else item.rate
+    step = Step(job.clock.step + 1, rate, job.clock.worse != 0, decays, optimizer.l2 * decays)
+    span = Span(job.net.flat + offset, gradients, optimizer.state + offset, optimizer.size, length)
     call(optimizer.rule, (step, span, optimizer.settings))
