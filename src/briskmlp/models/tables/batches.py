@@ -29,6 +29,7 @@ class Source:
         batches = file.batches()
         top = list(islice(batches, 2))
         self.file, self.first = file, top[0]
+        self.is_learned_from = False  # whether the columns were learned from all of it, and no more
         self.kept: list[pl.DataFrame] | None = top if len(top) == 1 else None
         self._unread: Iterable[pl.DataFrame] | None = chain(top, batches)
 
@@ -38,6 +39,8 @@ class Source:
 
     def spelled(self, columns: Sequence[Column], trained_with: str) -> list[Column]:
         """A model's columns as this file spells them. Its own file's separator is no news."""
+        if self.is_learned_from:
+            return list(columns)
         separator = "" if self.file.separator == trained_with else self.file.separator
         sample = as_table(self.first)
         return settle(

@@ -67,6 +67,7 @@ def read_new_table(paths: Sequence[Path], choices: Choices) -> NewTable:
     with _saying_which(choices):
         cells = list(map(sample.cells, wanted))
         targets = new_targets([columns[name] for name in wanted], cells, choices.task, kinds)
+    sources[0].is_learned_from = len(sources) == 1 and not batches
     labelled = _collect(sources, lambda _: schema, targets, roles.typed(columns), strict=False)
     with _saying_which(choices):
         if labelled.classes and len(labelled.classes.classes) < 2:

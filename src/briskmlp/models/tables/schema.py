@@ -10,6 +10,7 @@ import numpy as np
 
 from briskmlp.checks import choose
 from briskmlp.data.tables.columns.categories import Category
+from briskmlp.data.tables.columns.cells import Cells
 from briskmlp.data.tables.columns.column import Column
 from briskmlp.data.tables.columns.frames import Table, as_table
 from briskmlp.data.tables.columns.kinds import KINDS
@@ -63,19 +64,24 @@ class Schema:
         raw = self._read_rows(table) if 0 < table.height <= FEW_ROWS else None
         if raw is not None:
             return raw
-        measures = [self.used[j] for j in self._measures]
-        places = self._find(table)
-        cells = (table.column("", places[j]) for j in self._measures)
-        samples = [each.sample(FIRST_LOOK) if each.array is None else () for each in cells]
-        check_frame(measures, samples)
-        return self.read_table(table)
+        cells = self._cells(table)
+        written = [j for j in self._measures if cells[j].array is None]
+        check_frame([self.used[j] for j in written], [cells[j].sample(FIRST_LOOK) for j in written])
+        return self._read_columns(cells, first_row=1, strict=True)
 
     def read_table(self, table: Table, first_row: int = 1, strict: bool = True) -> np.ndarray:
         """As `read`, for a table whose spelling is settled. See `Column.read` for the rest."""
-        raw = np.empty((len(self.used), table.height))
-        for j, (column, place) in enumerate(zip(self.used, self._find(table), strict=True)):
-            raw[j] = column.read(table.column(column.name, place), first_row, strict)
-        return np.ascontiguousarray(raw.T)
+        return self._read_columns(self._cells(table), first_row, strict)
+
+    def _cells(self, table: Table) -> list[Cells]:
+        return list(map(table.column, (column.name for column in self.used), self._find(table)))
+
+    def _read_columns(self, cells: list[Cells], first_row: int, strict: bool) -> np.ndarray:
+        raw = np.empty((len(cells[0]), len(cells)))
+        for j, column in enumerate(self.used):
+            raw[:, j] = column.read(cells[j], first_row, strict)
+            cells[j].forget()
+        return raw
 
     def _read_rows(self, table: Table) -> np.ndarray | None:
         """Cell by cell. None if there may be something to refuse, which takes whole columns."""

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta, tzinfo
 from functools import cached_property
 from typing import Any
@@ -99,6 +100,11 @@ class Cells:
         some = self if len(self) <= count else self.take(np.arange(count) * len(self) // count)
         return list(some.tolist())
 
+    def forget(self) -> None:
+        """Free what has been converted, which for all of a table's columns would add up."""
+        for name in ("array", "distinct"):
+            vars(self).pop(name, None)
+
     @cached_property
     def _types(self) -> set[type]:
         return set(map(type, self.tolist()))
@@ -155,10 +161,12 @@ class PandasCells(Cells):
 
     @cached_property
     def distinct(self) -> tuple[Sequence[Any], np.ndarray]:
-        if self.source.dtype == object:
-            return Cells(self.name, self.tolist()).distinct
-        places, values = self.source.factorize()
-        return [*values.tolist(), None], np.where(places < 0, len(values), places)
+        with suppress(TypeError):  # from a cell that cannot be hashed
+            places, found = self.source.factorize()
+            values = found.tolist()
+            if self.source.dtype != object or set(map(type, values)) <= {str}:
+                return [*values, None], np.where(places < 0, len(values), places)
+        return Cells(self.name, self.tolist()).distinct
 
 
 class PolarsCells(Cells):
@@ -181,11 +189,6 @@ class PolarsCells(Cells):
     def item(self, row: int) -> Any:
         cell = self.source.item(row)
         return cell.to_list() if type(cell) is type(self.source) else cell
-
-    def take(self, rows: np.ndarray) -> Cells:
-        if 4 * len(rows) < len(self):
-            return super().take(rows)
-        return Cells(self.name, list(map(self.tolist().__getitem__, rows.tolist())))
 
     @cached_property
     def array(self) -> np.ndarray | None:

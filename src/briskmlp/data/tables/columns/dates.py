@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from datetime import time as clock_time
 from functools import lru_cache
@@ -38,6 +40,7 @@ TIME = re.compile(
     r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>[01]\d):?(?P<minutes>[0-5]\d)?)?"
 )
 BEFORE_TIME = re.compile(r"(?:t|,? +)(?=\d\d?:)")
+ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?", re.ASCII)
 LONGEST = 64  # characters in a date
 
 
@@ -77,6 +80,14 @@ def array_days(times: np.ndarray) -> np.ndarray:
     """NumPy's times or durations in days, added up as a single cell's day and time are."""
     days, rest = np.divmod(times.view(np.int64), SECONDS * 10**6)
     return np.where(np.isnat(times), nan, days + rest / 1e6 / SECONDS)
+
+
+def iso_days(cells: Sequence[object]) -> np.ndarray | None:
+    """The quick way, for nothing but None and text such as 2024-01-31 12:00:00. Otherwise None."""
+    if all(cell is None or (type(cell) is str and ISO.fullmatch(cell)) for cell in cells):
+        with suppress(ValueError):
+            return array_days(np.array(cells, "M8[us]"))
+    return None
 
 
 @lru_cache

@@ -32,6 +32,7 @@ class Measure(Column):
     """Numbers or dates: values that have two spellings, and may have stray words among them."""
 
     marked: ClassVar[re.Pattern[str]]  # found in every cell that shows or depends on a spelling
+    often_marked: ClassVar[bool] = False  # whether a column that has such cells has many
 
     strays: tuple[int, ...] = ()  # the checksums of words that are read as missing
 
@@ -147,11 +148,11 @@ class Number(Measure):
             is_span = array.dtype.kind == "m"
             return array / np.timedelta64(1, "s") if is_span else np.asarray(array, np.float64)
         bare = cells.bare_numbers(whole=self.decimal_comma)
-        if bare is None:
+        if bare is None or 4 * len(rows := np.flatnonzero(~np.isfinite(bare))) > len(cells):
             return super().read_cells(cells)
-        if np.isfinite(bare).all():
+        if not len(rows):
             return bare
-        rows, values = np.flatnonzero(~np.isfinite(bare)), bare.copy()
+        values = bare.copy()
         values[rows] = super().read_cells(cells.take(rows))
         return values
 
@@ -173,6 +174,8 @@ class Date(Measure):
 
     kind = "date"
     marked = re.compile(r"^\D*\d\d?[-/. ]+\d\d?[-/. ]")
+
+    often_marked = True
 
     day_first: bool | None = None  # None: no date showed an order
     time_of_day: bool = False
@@ -228,6 +231,10 @@ class Date(Measure):
 
     def read_cells(self, cells: Cells) -> np.ndarray:
         array = cells.array
+        if array is None and not self.time_of_day:
+            values, places = cells.distinct
+            if (days := dates.iso_days(values)) is not None:
+                return days[places]
         if array is None or array.dtype.kind != ("m" if self.time_of_day else "M"):
             return super().read_cells(cells)
         days = dates.array_days(array)

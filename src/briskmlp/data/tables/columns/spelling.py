@@ -16,7 +16,7 @@ from .column import Column
 from .frames import Table
 from .measures import DOTTED_DATE, Date, Measure, Number
 
-FIRST_LOOK = 100  # cells of each column
+FIRST_LOOK, FIRST_LOOK_IN_ALL = 100, 30_000  # cells of each column, and of a wide table
 CLEAR = 0.9  # the share of votes that makes the rest slips
 DECIMAL_COMMAS = {";": True, ",": False}  # what a file's separator suggests
 
@@ -25,6 +25,7 @@ DECIMAL_COMMAS = {";": True, ",": False}  # what a file's separator suggests
 class Votes:
     counts: list[int] = field(default_factory=lambda: [0, 0])  # for the first spelling, the second
     examples: list[str] = field(default_factory=lambda: ["", ""])
+    marked: int = 0
     doubts: int = 0
     doubt: str = ""  # the first cell in doubt
 
@@ -34,6 +35,7 @@ class Votes:
     def add(self, column: Measure, cells: Iterable[Any]) -> None:
         for cell in cells:
             if isinstance(cell, str) and column.marked.search(cell):
+                self.marked += 1
                 first, second = column.readings(cell := cell.strip())
                 if isnan(first) != isnan(second):
                     self.counts[isnan(first)] += 1
@@ -101,24 +103,26 @@ def check_frame(columns: Sequence[Column], cells: Sequence[Sequence[Any]]) -> No
 def _count(
     columns: Sequence[Measure], sample: Table, batches: Callable[[], Iterable[Table]]
 ) -> list[Votes]:
-    def texts(table: Table) -> Iterable[tuple[Measure, Cells, Votes]]:
-        found = table.find([column.name for column in columns])
-        for column, cells, own in zip(columns, found, votes, strict=True):
-            if cells.array is None:
-                yield column, cells, own
-
-    votes = [Votes() for _ in columns]
-    written = list(texts(sample))
-    for column, cells, own in written:
-        own.add(column, cells.sample(FIRST_LOOK))
-    for batch in batches() if written and not any(votes) else ():
-        for column, cells, own in texts(batch):
-            whole = cells.bare_numbers(whole=True)
-            if whole is None or np.isnan(whole).any():
-                own.add(column, cells.distinct[0])
-        if any(votes):
+    votes = {column.name: Votes() for column in columns}
+    look = min(max(FIRST_LOOK_IN_ALL // max(len(columns), 1), 10), FIRST_LOOK)
+    unsure = []
+    for column, cells in zip(columns, sample.find(list(votes)), strict=True):
+        if cells.array is None:
+            votes[column.name].add(column, cells.sample(look))
+            if votes[column.name].marked or not column.often_marked:
+                unsure.append(column)
+    for batch in batches() if unsure and not any(votes.values()) else ():
+        for column, cells in zip(unsure, batch.find([c.name for c in unsure]), strict=True):
+            if not _are_whole_numbers(cells):
+                votes[column.name].add(column, cells.distinct[0])
+        if any(votes.values()):
             break
-    return votes
+    return list(votes.values())
+
+
+def _are_whole_numbers(cells: Cells) -> bool:
+    whole = cells.bare_numbers(whole=True)
+    return whole is not None and not np.isnan(whole).any()
 
 
 def _by_vote(column: Measure, own: Votes, total: Votes, suggested: bool | None) -> Measure:
