@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 
 import briskmlp as bm
-from briskmlp.cli import show, training
+from briskmlp.cli import prediction, show, training
 from briskmlp.models.tables import batches as table_files
 
 QUICK = ("--networks", 2, "--seed", 0)
@@ -156,6 +156,8 @@ def test_flags_win_over_the_file(run, houses):
         ("train houses.csv --config text.toml", "header must be true or false"),
         ("train houses.csv --report plots.pdf", "this output is HTML"),
         ("predict table.json houses.csv -o answers.parquet", "this output is CSV"),
+        ("train houses.csv --kind zip", "--kind takes COLUMN=KIND"),
+        ("train houses.csv --group zip --group id", "--group takes one name"),
         ("train ragged.csv", "line 4"),
         ("info houses.csv", "cannot load houses.csv"),
         ("predict table.json ragged.csv", "ragged.csv"),
@@ -243,3 +245,52 @@ def test_labels_that_a_float_would_merge_stay_apart(run, labels):
     assert column(predicted, "prediction") == list(labels) * 30
     second = write("second.csv", [lines[0], *lines[2::3]])
     assert run("evaluate", "codes.safetensors", second, "--json").json["accuracy"] == 1
+
+
+def test_several_targets_keep_their_names(run, houses):
+    assert run("train", "houses.csv", "--target", "price", "--target", "area", *QUICK).code == 0
+    predicted = run("predict", "houses.safetensors", write("new.csv", houses[:3]))
+    assert predicted.out.startswith("prediction_price,prediction_area,lower_price,lower_area,upper")
+    assert float(column(predicted, "prediction_price")[0]) > 1000
+    assert float(column(predicted, "prediction_area")[0]) < 1000
+    assert run("evaluate", "houses.safetensors", "houses.csv", "--json").json["rows"] == 400
+
+
+def test_a_file_at_prediction_is_read_in_its_own_spelling(run, houses):
+    run("train", "houses.csv", "--target", "area", "--drop", "zip,garden", "--epochs", 1, *QUICK)
+
+    def predict(*lines):
+        return run("predict", "houses.safetensors", write("new.csv", lines))
+
+    expected = rows(predict("built,price", "1995-02-01,45000").out)[0]
+    for lines in [
+        ("built,price", '01/02/1995,"45,000"'),
+        ("built;price", "01/02/1995;45.000", "31/01/1995;0,5"),
+        ("built,price", "02/01/1995,45000.000", "01/31/1995,1"),
+    ]:
+        assert rows(predict(*lines).out)[0] == expected
+    assert "'45.000' could be 45 or 45000" in predict("built;price", "1995-02-01;45.000").err
+
+
+def test_predict_keeps_each_row_in_its_place_block_by_block(run, houses, monkeypatch):
+    run("train", "houses.csv", "--epochs", 1, *QUICK)
+    lines = [houses[0], ",,,,,", "NA" + houses[1][5:], *houses[2:], ",,,,,", houses[1], ",,,,,"]
+    whole = run("predict", "houses.safetensors", write("new.csv", lines), "--id", "id")
+    assert column(whole, "ID")[:3] == ["", "NA", "00001"]
+    assert [i for i, said in enumerate(column(whole, "prediction")) if not said] == [0, 401]
+    assert len(rows(whole.out)) == 403
+    monkeypatch.setattr(prediction, "BLOCK_CELLS", 200)
+    in_blocks = run("predict", "houses.safetensors", "new.csv", "--id", "id")
+    assert column(in_blocks, "prediction") == column(whole, "prediction")
+
+
+def test_overruling_by_flags_and_by_file(run, houses):
+    lines = [line.replace("yes", "да").replace("no", "нет") for line in houses]
+    Path("houses.csv").write_text("\n".join(lines), "cp1251")
+    write("run.toml", ['charset = "cp1251"', 'weight = "area"', 'kind = {zip = "number"}'])
+    for flags in ("--config run.toml", "--charset cp1251 --weight area --kind zip=number"):
+        trained = run("train", "houses.csv", "--epochs", 1, "-o", "m.json", *flags.split(), *QUICK)
+        assert "zip    number" in trained.err and "area" not in trained.err
+    assert "--charset" in run("predict", "m.json", "houses.csv").err
+    for command in ("predict", "evaluate"):
+        assert "нет" in run(command, "m.json", "houses.csv", "--charset", "cp1251").out

@@ -26,7 +26,7 @@ from . import pictures, show
 from .files import CSV, check_writable
 from .sources import is_images
 
-BLOCK_CELLS = 1_000_000  # of answers at a time, however many classes there are
+BLOCK_CELLS = 2_000_000  # of answers at a time, however many classes there are
 
 
 def predict(
@@ -47,7 +47,7 @@ def predict(
         frames = (f for source in sources for f in pictures.predictions(model, source, answer))
     else:
         batches = (batch for source in sources for batch in _read(model, source, carry, choices))
-        step = max(BLOCK_CELLS // model.task.width, 500)
+        step = max(BLOCK_CELLS // model.task.width, 1)
         frames = (frame for batch in batches for frame in _blocks(batch, answer, step))
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         for index, frame in enumerate(frames):
