@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,11 @@ def test_kinds_of_an_array():
     model = bm.MLPRegressor((3,), kinds={1: "category"}, **QUICK).fit(X, y)
     assert list(kinds_of(model).values()) == ["number", "category"]
     assert_allclose(model.predict(X[:1] * 1.0), model.predict(X)[:1], 1e-5)
+
+
+def test_a_pickle_holds_no_stray_cell():
+    model = bm.MLPRegressor((3,), **QUICK).fit({"x": [*range(59), "call 555 0199"]}, y)
+    assert b"555 0199" not in pickle.dumps(model)
 
 
 def test_a_code_for_a_missing_target_is_refused():

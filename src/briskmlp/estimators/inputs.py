@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -58,6 +59,7 @@ def learn_raw(
     wanted = {_column_name(names, key): kind for key, kind in (kinds or {}).items()}
     columns = infer_columns(table, kinds=wanted, keep=names if keep_all else ())
     group = find_column(names, groups) if isinstance(groups, str) and table.named else None
+    columns = [replace(column, remark="") for column in columns]  # a pickle would keep its cells
     schema = Schema(open_to_new_groups(columns, group))
     if left_out := [f"{column.name!r} ({column.kind})" for column in columns if not column.used]:
         message = f"Left out of the model: {', '.join(left_out)}. kinds= keeps a column."

@@ -81,6 +81,8 @@ SAME_TABLE = {
     "totals in another language": CLEAN + "12,Yhteensä,105\n",
     "sources": CLEAN + "12,Total,105\n\nSource: a census, 2020, table 4, row 2\n* in euros,,\n",
     "a closing remark": CLEAN + "Prices are net of tax\n",
+    "remarks set apart": CLEAN + "\n(4 rows)\nFrom the census, 2020\n",
+    "words below totals": CLEAN + "12,Total,105\nConfidential,,\n",
     "totals": CLEAN + "12,Total,105\n",
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
     "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
@@ -166,6 +168,11 @@ def test_signs_in_windows_text_and_a_wrong_charset(read):
 )
 def test_a_real_last_row_stays(read, last):
     assert read(CLEAN + last + "\n").height == 5
+
+
+@pytest.mark.parametrize("last", ["Note: it broke,1,2", "New York City,,"])
+def test_a_real_last_row_may_look_like_a_note(read, last):
+    assert read(f"text,a,b\nNew York City,5,3\nOslo,2,4\n{last}\n").height == 3
 
 
 @pytest.mark.parametrize("block", [16, 1 << 20])
@@ -307,13 +314,14 @@ def test_blocks_split_no_cell_and_keep_count_of_lines(read, monkeypatch, encodin
         read((text + "1,2,3").encode(encoding))
 
 
-@pytest.mark.parametrize("excess", [0, 1000])
-def test_a_total_sums_every_block(read, monkeypatch, excess):
+def test_a_total_sums_every_block(read, monkeypatch):
     monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 64)
     for count in range(40, 52):
         text = "item,n\n" + "".join(f"a,{i}\n" for i in range(count))
-        text += f"Total,{sum(range(count)) + excess}\n" + ",\n" * 50
-        assert read(text).height == count + bool(excess)
+        assert read(f"{text}Total,{sum(range(count))}\n" + ",\n" * 50).height == count
+    assert read(f"{text}Total,60\n").height == count + 1
+    with pytest.raises(ValueError, match="'Total' looks like totals, but is not the sum"):
+        read(f"{text}Total,2000\n")
 
 
 @pytest.mark.parametrize("text", ["0,1\n5,6\n0,1\n", "a,b\nb,a\na,b\n"])

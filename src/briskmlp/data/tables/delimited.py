@@ -16,7 +16,7 @@ from pathlib import Path
 import polars as pl
 
 from .layout import MAX_TITLE_ROWS, SAMPLE_ROWS, Hints, Layout, Row, count_known, find_layout
-from .rows import is_note, with_gaps_marked, without_units
+from .rows import is_note, is_words, with_gaps_marked, without_units
 from .text_blocks import MAX_ROW_BYTES, MAX_ROW_LINES, ROW_LIMITS, text_blocks
 
 SAMPLE_BYTES = 1 << 18
@@ -50,7 +50,8 @@ def _frames(
     blocks: Iterable[bytes], separator: str, layout: Layout, above: int
 ) -> Iterator[pl.DataFrame]:
     """`above` counts the lines above the block in hand."""
-    quoted_na = re.compile(rf'(?<![^{separator}\n])"NA"(?![^{separator}\n])'.encode())
+    edge, pad = f"[^{separator}\n]", "" if separator == " " else " *"
+    quoted_na = re.compile(f'(?<!{edge}){pad}"NA"{pad}(?!{edge})'.encode())
     for block, following in pairwise(chain(blocks, [None])):
         assert block is not None
         block = _single_spaced(block, separator)
@@ -194,6 +195,7 @@ def _read_irregular(
     width, line = len(names), above + 1
     rows: list[Sequence[str | None]] = []
     fault = None  # that of a note, if data follows it
+    is_apart = False  # whether a blank line lies between the last row of data and this one
     try:
         for end, row in _rows(block, separator, strict=True):
             text = "".join(row)
@@ -201,16 +203,18 @@ def _read_irregular(
                 raise ValueError(f"the row at line {line} is longer than {ROW_LIMITS}")
             if not text.strip():  # a blank line is no row, except of a single column
                 rows += [[None] * width] * (len(row) > 1 or width == 1)
+                is_apart = True
             elif len(row) < width or "".join(row[width:]).strip():
                 cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
                 fault = fault or f"line {line} has {cells}, but the table has {width} columns"
-                if not (last and is_note(row)):
+                if not (last and (is_note(row) or (is_apart and is_words(row[:1])))):
                     raise ValueError(fault)
                 rows.append(["# " + separator.join(row), *[None] * (width - 1)])
             elif fault and not is_note(row):
                 raise ValueError(fault)
             else:
                 rows.append([cell or None for cell in row[:width]])
+                is_apart = False
             line = above + end + 1
     except csv.Error:
         raise ValueError(

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from math import isnan
+from math import inf, isnan
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from .columns.cells import BARE_NA, NO_VALUE, PolarsCells, as_text
+from .columns.cells import BARE_NA, NO_VALUE, as_text
 from .columns.numbers import any_reading
-from .summaries import Summary, label_of
+from .summaries import Summary
 
 FOOTER_ROWS = 20  # totals and notes are sought among so many last rows
 STARTS_AS_NUMBER = r"^\W*\d"
@@ -66,53 +66,55 @@ def _footer(
     rows_above: Callable[[int], Iterable[pl.DataFrame]],
     whole_file: bool,
 ) -> list[int]:
-    """The longest run of last rows that are all notes, or summaries of the rows above the run.
+    """The longest run of last rows that opens with a note or a summary of the rows above it, and
+    goes on with more of those, or with words.
 
     A word such as "Total" is never enough, since it may be a name: the numbers have to agree.
     """
     rows = {place: frame.row(place) for place in places}
     usual = np.median([len(_texts(row)) for row in frame.head(100).rows()] or 0)
-    notes = {place for place, row in rows.items() if is_note(row, alone=bool(usual > 2))}
+    notes = {place for place, row in rows.items() if is_note(row, float(usual))}
     start = len(places)
-    while start and (
-        places[start - 1] in notes or _may_summarise(frame, places[start - 1], whole_file)
-    ):
+    while start and _is_unlike_data(frame, places[start - 1]):
         start -= 1
     for first in range(start, len(places)):
-        summary = Summary(partial(rows_above, places[first]))
-        if all(place in notes or summary.fits(rows[place]) for place in places[first:]):
+        summary = Summary(partial(rows_above, places[first]), labelled_only=not whole_file)
+        for place in places[first:]:
+            is_remark = place > places[first] and is_words(rows[place])
+            if not (place in notes or is_remark or summary.fits(rows[place])):
+                break
+        else:
             return places[first:]
     return []
 
 
-def _may_summarise(frame: pl.DataFrame, place: int, whole_file: bool) -> bool:
-    """Whether a row has a label or a gap, and no text that rows above it have.
-
-    A large file is added up only for a label that we know.
-    """
-    row = frame.row(place)
+def _is_unlike_data(frame: pl.DataFrame, place: int) -> bool:
+    """Whether a row has few words, and none that the rows above have in that column."""
     words = {
         j: cell
-        for j, cell in enumerate(row)
-        if isinstance(cell, str) and cell.strip() not in NO_VALUE and isnan(any_reading(cell, "%"))
+        for j, cell in enumerate(frame.row(place))
+        if isinstance(cell, str) and is_words([cell]) and cell.strip() not in NO_VALUE
     }
-    if not label_of(row) and not (whole_file and (words or len(_texts(row)) < len(row))):
-        return False
-    return len(words) <= 2 and not any(
-        cell in PolarsCells("", frame.to_series(j).head(place)).distinct[0]
-        for j, cell in words.items()
+    return len(words) <= 3 and not any(
+        (frame.to_series(j).head(place).cast(pl.String) == cell).any() for j, cell in words.items()
     )
 
 
-def is_note(row: Row, alone: bool = True) -> bool:
-    """Whether a row opens as a note does or, if `alone`, is one phrase and nothing else."""
+def is_words(row: Row) -> bool:
+    """Whether a row has something in it, but no number."""
     texts = _texts(row)
-    if not texts:
+    return bool(texts) and all(isnan(any_reading(text, "%")) for text in texts)
+
+
+def is_note(row: Row, usual: float = inf) -> bool:
+    """Whether a row with fewer cells than is `usual` opens as a note does, or is a lone phrase."""
+    texts = _texts(row)
+    if not 0 < len(texts) < usual:
         return False
     opening = NOTE.match(texts[0])
-    if opening and (opening[0][-1] in ":\uff1a" or len(texts) == 1):
-        return True
-    return alone and len(texts) == 1 and len(texts[0].split()) >= 3
+    if len(texts) > 1:
+        return bool(opening and opening[0][-1] in ":\uff1a")
+    return bool(opening) or (usual > 2 and len(texts[0].split()) >= 3)
 
 
 def _texts(row: Row) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
-from math import isnan, log10
+from math import inf, isnan, log10
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,9 @@ LABELS = {
 PATTERNS = {re.compile(rf"\W*(\w+ )?({k})\b", re.IGNORECASE): names for k, names in LABELS.items()}
 LEAST_ROWS, MOST_COLUMNS = 2, 12
 TELLING_DIGITS = 4  # so many do not agree by chance
+HUGE = 5  # times the largest number above it
+
+Claim = tuple[int, tuple[float, float]]  # a column, and its cell's two readings
 
 
 def label_of(row: Sequence[Any]) -> tuple[str, ...]:
@@ -41,31 +44,55 @@ def label_of(row: Sequence[Any]) -> tuple[str, ...]:
 class Summary:
     """The statistics of the rows that `frames` gives, worked out when they are first needed."""
 
-    def __init__(self, frames: Callable[[], Iterable[pl.DataFrame]]) -> None:
-        self.frames = frames
+    def __init__(self, frames: Callable[[], Iterable[pl.DataFrame]], labelled_only: bool) -> None:
+        self.frames, self.labelled_only = frames, labelled_only  # a large file is slow to add up
         self.known: dict[tuple[int, bool], dict[str, float]] = {}
 
     def fits(self, row: Sequence[Any]) -> bool:
         """With a label, half of the row's numbers must be what it says. Without one, all must be
         sums or means. Either way, they must agree in more digits than a real row's would."""
-        labelled = label_of(row)
-        cells = (
-            (j, number_readings(text, "%")) for j, text in enumerate(map(as_text, row)) if text
-        )
-        claims = {j: both for j, both in cells if not all(map(isnan, both))}
-        claims = dict(list(claims.items())[-MOST_COLUMNS:])
+        labelled, texts = label_of(row), enumerate(map(as_text, row))
+        cells = ((j, number_readings(text, "%")) for j, text in texts if text)
+        claims = [(j, both) for j, both in cells if not all(map(isnan, both))]
+        wanted = labelled or (("sum",) if len(claims) == len(row) else ("sum", "mean"))
+        claims = claims[-MOST_COLUMNS:]
+        if not labelled and (self.labelled_only or not self._agreements(claims[-1:], wanted)):
+            return False
+        found = self._agreements(claims, wanted)
+        if sum(found) >= TELLING_DIGITS and len(found) >= len(claims) / (2 if labelled else 1):
+            return True
+        if not (label := _bare_label(row)):
+            return False
+        if len(found) > len(claims) / 2 and sum(found) >= 1:
+            return True
+        if "sum" in wanted and claims and all(map(self._is_huge, claims)):
+            raise ValueError(
+                f"the row {label!r} looks like totals, but is not the sum of the rows above it: "
+                "delete it, or move it up among them if it is data"
+            )
+        return False
+
+    def _agreements(self, claims: Sequence[Claim], wanted: Sequence[str]) -> list[float]:
+        """For each claim that is one of those statistics, in how many telling digits it is."""
         found: dict[int, float] = {}
         for comma in (False, True):
-            open_claims = {j: both[comma] for j, both in claims.items() if j not in found}
-            self._add_up([j for j, claimed in open_claims.items() if not isnan(claimed)], comma)
-            for j, claimed in open_claims.items():
-                statistics = {} if isnan(claimed) else self.known[j, comma]
-                for name in (labelled or ("sum", "mean")) if statistics else ():
-                    if (digits := _agreement(claimed, name, statistics)) is not None:
+            numbers = {
+                j: both[comma]
+                for j, both in claims
+                if not (j in found or isnan(both[comma]) or (comma and both[0] == both[1]))
+            }
+            self._add_up(list(numbers), comma)
+            for j, claimed in numbers.items():
+                for name in wanted if self.known[j, comma] else ():
+                    if (digits := _agreement(claimed, name, self.known[j, comma])) is not None:
                         found[j] = digits
-        if sum(found.values()) >= TELLING_DIGITS:
-            return len(found) >= len(claims) / (2 if labelled else 1)
-        return _is_bare_label(row) and len(found) > len(claims) / 2 and sum(found.values()) >= 1
+        return list(found.values())
+
+    def _is_huge(self, claim: Claim) -> bool:
+        j, (point, comma) = claim
+        statistics = self.known[j, isnan(point)]
+        largest = max(statistics.get("most", inf), -statistics.get("least", inf))
+        return abs(comma if isnan(point) else point) > HUGE * largest
 
     def _add_up(self, places: Sequence[int], comma: bool) -> None:
         column = Number("", decimal_comma=comma)
@@ -108,7 +135,7 @@ def _statistics(x: np.ndarray) -> dict[str, float]:
     }
 
 
-def _is_bare_label(row: Sequence[Any]) -> bool:
-    """Whether the label is all of its cell, unlike that of "Total Energies"."""
+def _bare_label(row: Sequence[Any]) -> str:
+    """A label that is all of its cell, unlike that of "Total Energies"; or ""."""
     cells = [cell.strip(" :.") for cell in row if isinstance(cell, str)]
-    return any(pattern.fullmatch(cell) for pattern in PATTERNS for cell in cells)
+    return next((cell for cell in cells if any(p.fullmatch(cell) for p in PATTERNS)), "")

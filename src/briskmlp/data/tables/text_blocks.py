@@ -68,6 +68,8 @@ def _utf8_pieces(path: Path, charset: str | None) -> Iterator[bytes]:
             _refuse_binary(piece if decoder is None and not piece.startswith(UTF16_MARKS) else b"")
             decoder = decoder or _decoder(_charset(piece))
             yield decoder.decode(piece).removeprefix("\ufeff").encode()
+    if decoder:
+        decoder.decode(b"", final=True)  # refuses half a character
 
 
 @contextmanager

@@ -32,6 +32,8 @@ from briskmlp.models.tables.schema import Schema
         (pd.to_datetime(["1970-01-02", None]).tz_localize("Europe/Paris"), [1, np.nan]),
         (np.array(["1970-01-02", "NaT"], dtype="datetime64[s]"), [1, np.nan]),
         ([date(1970, 1, 2), datetime(1970, 1, 2, 12), None], [1, 1.5, np.nan]),
+        (pd.array([date(1970, 1, 2), None], pd.ArrowDtype(pa.date32())), [1, np.nan]),
+        (np.array([np.timedelta64(2, "m"), None], object), [120, np.nan]),
         (pd.period_range("1970-01", periods=2, freq="M"), [0, 31]),
     ],
 )

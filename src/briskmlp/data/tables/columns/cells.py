@@ -30,8 +30,8 @@ def as_text(cell: Any) -> str | None:
     if type(cell) is not str:
         if cell is None:
             return None
-        if isinstance(cell, timedelta):
-            cell = cell.total_seconds()
+        if isinstance(cell, timedelta | np.timedelta64):
+            cell = np.timedelta64(cell, "us") / np.timedelta64(1, "s")
         if isinstance(cell, bool | np.bool_):
             cell = str(cell).lower()
         elif isinstance(cell, float | np.floating):
@@ -67,13 +67,10 @@ class Cells:
         Whole numbers with gaps are floats here, but stay exact in `distinct`.
         """
         types = self._types - {type(None)}
-        if types and all(
-            issubclass(kind, int | float | np.floating | np.integer) for kind in types
-        ):
-            try:
+        numbers = all(issubclass(kind, int | float | np.floating | np.integer) for kind in types)
+        if types and numbers and np.timedelta64 not in types:  # which NumPy counts as an integer
+            with suppress(OverflowError):
                 return np.array(self.tolist(), np.float64)
-            except OverflowError:
-                return None
         return None
 
     @cached_property
@@ -139,7 +136,8 @@ def array_cells(name: str, array: np.ndarray) -> Cells:
 class PandasCells(Cells):
     def __init__(self, name: str, source: Any) -> None:
         super().__init__(name, source)
-        self.zone = getattr(source.dt, "tz", None) if source.dtype.kind == "M" else None
+        if getattr(getattr(source.dtype, "pyarrow_dtype", source.dtype), "tz", None):
+            self.zone = source.dt.tz
         self.categorical = source.dtype.name == "category"
 
     def tolist(self) -> Sequence[Any]:
@@ -154,7 +152,8 @@ class PandasCells(Cells):
         if kind == "c":
             raise ValueError("Complex data not supported")
         if kind in "mM":
-            return (series.dt.tz_convert(None) if self.zone else series).to_numpy(f"{kind}8[us]")
+            series = series.dt.tz_convert(None) if self.zone else series
+            return series.astype(f"{kind}8[us]").to_numpy()
         if kind in "biuf":
             return series.to_numpy(np.float64, na_value=np.nan)
         return None
