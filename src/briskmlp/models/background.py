@@ -87,9 +87,10 @@ def _unlike(stand_ins: np.ndarray, raw: np.ndarray, random: np.random.Generator)
     blocks = np.array_split(suspects, len(suspects) * width // MOST_SAMPLED + 1)
     hashes = np.concatenate([_hashes(raw[block]) for block in blocks])
     real, copies = np.unique(hashes, return_counts=True)
-    real = real[copies < CROWD]
     for _ in range(SWAPS):
-        if not len(matches := np.flatnonzero(np.isin(_hashes(stand_ins), real))):
+        own = _hashes(stand_ins)
+        places = real.searchsorted(own).clip(max=len(real) - 1)
+        if not len(matches := np.flatnonzero((real[places] == own) & (copies[places] < CROWD))):
             break
         for row in matches:
             other, column = random.integers([count, width])
