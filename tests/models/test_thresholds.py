@@ -94,13 +94,16 @@ def test_scores_and_baselines_agree_with_scikit_learn():
         ("average_precision", metrics.average_precision_score, p, share),
         ("roc_auc", metrics.roc_auc_score, p, share),
         ("log_loss", metrics.log_loss, p, share),
-        ("precision", metrics.precision_score, p >= 0.2, share > 0),
-        ("recall", metrics.recall_score, p >= 0.2, share > 0),
-        ("f1", metrics.f1_score, p >= 0.2, share > 0),
         ("balanced_accuracy", metrics.balanced_accuracy_score, p >= 0.2, share > 1),
     ]:
         assert scores[name] == pytest.approx(score(actual, ours)), name
         assert scores[f"baseline_{name}"] == pytest.approx(score(actual, blind)), name
+    at_random = [np.random.default_rng(seed).permutation(p >= 0.2) for seed in range(10)]
+    for name in "precision", "recall", "f1":
+        score = getattr(metrics, f"{name}_score")
+        assert scores[name] == pytest.approx(score(actual, p >= 0.2)), name
+        chance = np.mean([score(actual, flags) for flags in at_random])
+        assert scores[f"baseline_{name}"] == pytest.approx(chance, abs=0.01), name
 
 
 def test_one_threshold_serves_several_labels():

@@ -9,7 +9,7 @@ import briskmlp as bm
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.wrapping import as_model
 from briskmlp.report import importance
-from briskmlp.report.importance import permutation_importance
+from briskmlp.report.importance import partial_dependence, permutation_importance
 
 
 def linear(weights):
@@ -24,7 +24,7 @@ def test_it_agrees_with_scikit_learn(classifies):
     y = X @ [1, 0, 3, 2] + np.random.default_rng(1).normal(size=3000)
     kind, y = (bm.MLPClassifier, y > 0) if classifies else (bm.MLPRegressor, y)
     fitted = kind(hidden_layer_sizes=(8,), max_iter=30, random_state=0).fit(X, y)
-    scoring = "neg_log_loss" if classifies else "r2"
+    scoring = "neg_log_loss" if classifies else "neg_root_mean_squared_error"
     theirs = inspection.permutation_importance(fitted, X, y, scoring=scoring, random_state=0)
     ours = permutation_importance(Evaluation.of(fitted.model_, X, y))
     assert ours.columns.tolist() == [2, 3, 0, 1]
@@ -55,8 +55,15 @@ def test_a_million_rows_are_sampled():
     X = np.random.default_rng(0).normal(size=(1_000_000, 2))
     found = permutation_importance(Evaluation.of(linear([1.0, 0]), X, X[:, 0]))
     assert found.rows == importance.MOST_ROWS
-    shuffled = metrics.r2_score(X[:, 0], X[::-1, 0])
-    assert found.losses.mean(1) == pytest.approx([1 - shuffled, 0], abs=0.05)
+    shuffled = metrics.root_mean_squared_error(X[:, 0], X[::-1, 0])
+    assert found.losses.mean(1) == pytest.approx([shuffled, 0], abs=0.05)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_partial_dependence_is_the_mean_answer_with_a_column_set(form):
+    X, values = np.random.default_rng(0).normal(size=(100, 2)), np.array([-1.0, 0, 2])
+    found = partial_dependence(Evaluation.of(linear([3.0, 5]), form(X), X[:, 0]), 1, values)
+    assert found[:, 0] == pytest.approx(3 * X[:, 0].mean() + 5 * values, abs=1e-4)
 
 
 def test_sampled_rows_keep_the_network_that_never_saw_them():

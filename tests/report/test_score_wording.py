@@ -2,22 +2,25 @@ import subprocess
 import sys
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from briskmlp.report.wording import one_line, percent, score_rows
-
-
-def test_scores_stand_beside_their_baselines():
-    scores = {"rows": 9, "accuracy": 0.9607, "baseline_accuracy": 0.4, "log_loss": 0.12345}
-    assert score_rows(scores) == [("Accuracy", "96.1%", "40.0%"), ("Log loss", "0.123", "")]
+from briskmlp.report.wording import amount, decimals, one_line, percent, short_names
 
 
 def test_errors_are_readable_in_any_units():
-    scores = {"rmse": 52667.4, "baseline_rmse": 3e15, "mae": 0.00012344, "r2": -1e-9}
-    assert score_rows(scores) == [
-        ("RMSE", "52,667", "3e+15"),
-        ("MAE", "0.0001234", ""),
-        ("R²", "0.000", ""),
-    ]
+    assert list(map(amount, [52667.4, 3e15, 0.00012344])) == ["52,667", "3e+15", "0.0001234"]
+    assert decimals(-1e-9) == "0.000"
+
+
+@given(st.lists(st.text("ab 価\n#1…", max_size=30), max_size=8), st.integers(8, 20))
+def test_different_names_never_shorten_to_the_same(names, room):
+    assert len(set(short_names(names, room))) == len(names)
+
+
+def test_names_that_would_look_alike_show_where_they_differ():
+    names = [f"Electronics > {x} > Accessories" for x in ("Cameras", "Computers", "Phones")]
+    assert short_names(names, 16) == ["…Cameras > Acce…", "…Computers > Ac…", "…Phones > Acces…"]
 
 
 def test_only_a_perfect_score_is_100_percent():
@@ -39,5 +42,5 @@ def test_a_name_fits_on_one_line(name, shown):
 
 
 def test_wording_does_not_wait_for_matplotlib():
-    code = "import sys, briskmlp.report.wording; assert 'matplotlib' not in sys.modules"
+    code = "import sys, briskmlp.report.scorecard; assert 'matplotlib' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -10,12 +10,14 @@ def main() -> None:
     # Imports make a million lasting objects. Collecting among them, then and at exit, takes 0.2 s.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    from . import notes
     from .commands import app
 
-    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    notes.forget()
+    warnings.showwarning = lambda message, *_, **__: notes.warn(str(message))
     try:
         app(prog_name="briskmlp")
     except (ValueError, OSError, MemoryError, ImportError) as error:
         message = " ".join(str(error).split("\n")) or "out of memory"
-        print(f"error: {message}", file=sys.stderr)
+        notes.note(f"error: {message}")
         sys.exit(1)

@@ -1,13 +1,15 @@
 """`briskmlp evaluate`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.tables.choices import Choices
+from briskmlp.report.scorecard import Scorecard
 from briskmlp.report.wording import counted
 
-from . import show
+from . import notes, show
 from .files import HTML, check_writable
 from .sources import is_images, read_for
 
@@ -20,24 +22,28 @@ def evaluate(
     data = read_for(model, sources, "test", choices)
     evaluation = Evaluation(model, data.raw, data.targets)
     names = ", ".join(Path(source).name or source for source in sources)
-    scored_on = f"{counted(len(data.targets), 'row')} of {names}"
+    card = Scorecard(evaluation, f"{counted(len(data.targets), model.encoder.unit)} of {names}")
     one_class_each = data.targets.ndim == 1
     if as_json:
-        results = evaluation.scores()
+        results = dict(card.results)
         if one_class_each:
             results["classes"] = model.classes_.tolist()
             results["confusion"] = evaluation.confusion().tolist()
         show.as_json(results)
     else:
-        show.scores(evaluation, scored_on)
+        show.scores(card)
         if one_class_each:
             show.confusion(evaluation)
-    write_report(evaluation, report, path.name, scored_on)
+    write_report([card], report, path.name, notes.said)
 
 
-def write_report(evaluation: Evaluation, report: Path | None, title: str, scored_on: str) -> None:
+def write_report(cards: list[Scorecard], report: Path | None, name: str, said: list[str]) -> None:
+    """Of the last card, with the others beside it, every warning so far, and the notes `said`."""
     if report:
         from briskmlp.report.page import write_page
 
-        write_page(evaluation, report, title=title, scored_on=scored_on)
+        *earlier, card = cards
+        others = [*card.others, *(each for other in earlier for each in (other, *other.others))]
+        card = replace(card, others=tuple(others), warnings=(*notes.warned, *card.warnings))
+        write_page(card, report, model_name=name, notes=said)
         show.note(f"Wrote {report}")

@@ -2,34 +2,28 @@
 
 import json
 import math
-import sys
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from rich.cells import cell_len
 
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.report.confusions import commonest_confusions
-from briskmlp.report.wording import one_line, score_rows
+from briskmlp.report.scorecard import Scorecard
+from briskmlp.report.wording import listing, printable, short_names
 
+from .notes import note, warn
+
+__all__ = ["as_json", "confusion", "grid", "listing", "note", "scores", "warn"]
 MOST_IN_A_MATRIX, MOST_CONFUSIONS = 26, 15
-
-
-def note(text: str) -> None:
-    print(text, file=sys.stderr)
-
-
-def listing(names: Sequence[object] | np.ndarray, most: int) -> str:
-    shown = ", ".join(one_line(name, 20) for name in names[:most])
-    return f"{shown}, ..." if len(names) > most else shown
 
 
 def grid(rows: Sequence[Sequence[object]], right: bool = False) -> str:
     """Aligned columns. The first is always on the left."""
     lines = [""] * len(rows)
     for i, column in enumerate(zip(*rows, strict=True)):
-        cells = list(map(str, column))
+        cells = [printable(str(cell)) for cell in column]
         width = max(map(cell_len, cells))
         for row, cell in enumerate(cells):
             gap = " " * (width - cell_len(cell))
@@ -46,17 +40,20 @@ def as_json(results: dict[str, Any]) -> None:
     print(json.dumps(finite(results), default=str))
 
 
-def scores(evaluation: Evaluation, scored_on: str) -> None:
-    rows = [
-        (name, value, usual and f"(baseline {usual})")
-        for name, value, usual in score_rows(evaluation.scores())
-    ]
-    print(f"On {scored_on}:\n{grid(rows)}")
+def scores(card: Scorecard) -> None:
+    rows = [(name, value, usual and f"(baseline {usual})") for name, value, usual, _ in card.scores]
+    print(f"On {card.heading}:\n{grid(rows)}")
+    for sentence in [*card.findings, *card.caveats]:
+        print(
+            textwrap.fill(
+                sentence, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+            )
+        )
 
 
 def confusion(evaluation: Evaluation) -> None:
     """For a model that gives each row one class."""
-    names = [one_line(label, 16) for label in evaluation.model.classes_]
+    names = short_names(evaluation.model.classes_, 16)
     counts = evaluation.confusion()
     if len(names) <= MOST_IN_A_MATRIX:
         rows = [["", *names], *([name, *row] for name, row in zip(names, counts, strict=True))]

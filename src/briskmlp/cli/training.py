@@ -10,10 +10,11 @@ from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.fitting import Fitting, resumed
 from briskmlp.models.model import Data
 from briskmlp.models.tables.choices import Choices
+from briskmlp.report.scorecard import Scorecard
 from briskmlp.report.wording import counted
 from briskmlp.training.settings import Settings
 
-from . import show
+from . import notes, show
 from .evaluation import write_report
 from .files import HTML, check_writable, choose_files
 from .progress import run_with_progress
@@ -47,6 +48,7 @@ def train(
     model = fitting.model
     # The test data is read now, so that a fault in it costs no training.
     tested = read_for(model, tests, "test", choices) if test else None
+    about_the_data = list(notes.said)
     began = time.perf_counter()
     run_with_progress(fitting, files.checkpoint)
     seconds = time.perf_counter() - began
@@ -55,10 +57,9 @@ def train(
         if checkpoint and checkpoint != files.output:
             checkpoint.unlink(missing_ok=True)
 
-    results = _evaluations(fitting, tested)
-    last, last_scored_on = list(results.values())[-1]
+    cards = _scorecards(fitting, tested)
     if as_json:
-        scores = {name: evaluation.scores() for name, (evaluation, _) in results.items()}
+        scores = {name: card.results for name, card in cards.items()}
         facts = {
             "model": str(files.output),
             "seconds": seconds,
@@ -68,24 +69,26 @@ def train(
         }
         show.as_json(list(scores.values())[-1] | facts | scores)
     else:
-        for evaluation, scored_on in results.values():
-            show.scores(evaluation, scored_on)
+        for card in cards.values():
+            show.scores(card)
         print(f"Trained in {seconds:.1f} s. Saved {files.output}")
-    write_report(last, report, files.output.name, last_scored_on)
+    write_report(list(cards.values()), report, files.output.name, about_the_data)
 
 
-def _evaluations(fitting: Fitting, tested: Data | None) -> dict[str, tuple[Evaluation, str]]:
-    """By their keys in the JSON, each with words for what it scores. The fairest is last."""
+def _scorecards(fitting: Fitting, tested: Data | None) -> dict[str, Scorecard]:
+    """By their keys in the JSON. The fairest is last."""
     model, data, results = fitting.model, fitting.data, {}
     unit = model.encoder.unit
     if held_out := fitting.evaluation:
         caveat = "" if model.held_out_unseen else ", which earlier training may have seen"
-        results["validation"] = held_out, counted(len(held_out.truth), f"held-out {unit}") + caveat
+        results["validation"] = Scorecard(
+            held_out, counted(len(held_out.truth), f"held-out {unit}") + caveat
+        )
     elif not tested:
         seen = Evaluation(model, data.raw, data.targets).sample(MOST_SCORED, default_rng(0))
         rows = counted(len(seen.truth), f"training {unit}")
-        results["training"] = seen, f"{rows} (none were held out)"
+        results["training"] = Scorecard(seen, f"{rows} (none were held out)")
     if tested:
         test = Evaluation(model, tested.raw, tested.targets)
-        results["test"] = test, counted(len(test.truth), f"test {unit}")
+        results["test"] = Scorecard(test, counted(len(test.truth), f"test {unit}"))
     return results

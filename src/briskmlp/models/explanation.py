@@ -86,7 +86,8 @@ def explanation_columns(model: "Model", raw: Any) -> dict[str, np.ndarray]:
     """What `predict --explain` adds for raw rows: `baseline`, and `share_NAME` for each column.
 
     With classes, `explained` names the probability that they add up to: the positive class's, or
-    of more than two, the predicted one's. Several labels or targets get `_1`, `_2` and so on.
+    of more than two, the predicted one's. Several labels or targets add their
+    names, or else `_1`, `_2` and so on.
     """
     _check_is_table(model)
     classes, found, outputs = model.task.explained_classes, {}, None
@@ -96,7 +97,7 @@ def explanation_columns(model: "Model", raw: Any) -> dict[str, np.ndarray]:
     shares, baseline = _shares(model, raw, None, outputs)
     baselines = np.tile(baseline, (len(shares), 1)) if outputs is None else baseline[outputs, None]
     for i in range(count := shares.shape[2]):
-        suffix = f"_{i + 1}" if count > 1 else ""
+        suffix = f"_{model.targets[i] if model.targets[1:] else i + 1}" if count > 1 else ""
         found[f"baseline{suffix}"] = baselines[:, i]
         for j, name in enumerate(model.encoder.names):
             found[f"share_{name}{suffix}"] = shares[:, j, i]

@@ -116,6 +116,14 @@ class Model:
         return [member.network for member in self.members]
 
     @property
+    def output_names(self) -> list[str]:
+        """Of several labels or targets."""
+        if len(self.targets) == self.task.width:
+            return self.targets
+        kind, first = ("Label", 0) if self.task.multilabel else ("Target", 1)
+        return [f"{kind} {i + first}" for i in range(self.task.width)]
+
+    @property
     def classes_(self) -> np.ndarray:
         """A classifier's labels, in the order of `predict_proba`'s columns."""
         if (classes := getattr(self.task, "classes", None)) is None:

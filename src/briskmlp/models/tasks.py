@@ -278,9 +278,10 @@ class Classification(Task):
         likelihood, positive = np.where(truth >= 0, shares[truth], 0), shares[self.positive]
         blind = Answers(usual, None, likelihood, np.full(len(truth), positive))
         scores = self._measure(answers, truth)
-        if "f1" in scores:  # to flag nobody is too easily beaten: these are for flagging everybody
-            scores |= {"baseline_precision": positive, "baseline_recall": 1.0}
-            scores["baseline_f1"] = 2 * positive / (1 + positive)
+        if "f1" in scores:  # to flag nobody is too easily beaten: these flag as many, at random
+            flagged = self.is_positive(answers.predicted).mean()
+            scores |= {"baseline_precision": positive, "baseline_recall": flagged}
+            scores["baseline_f1"] = 2 * positive * flagged / (positive + flagged)
         return _with_baselines(scores, self._measure(blind, truth))
 
     def _measure(self, answers: Answers, truth: np.ndarray) -> dict[str, float]:

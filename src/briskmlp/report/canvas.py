@@ -1,44 +1,29 @@
-"""What every plot shares: its look, its bars, and its way into a page."""
+"""What every plot shares: its look, its axes, and its way into a page."""
 
 import io
+import math
 import re
 import threading
 import warnings
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, YAxis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-
-from .wording import one_line
+from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator
 
 TEXT, MUTED, LINE, ACCENT, COOL = "#1f1d1a", "#6b655a", "#e2ddd1", "#c8401a", "#2f7fb5"
 VARIABLES = {TEXT: "text", MUTED: "muted", LINE: "line", ACCENT: "accent"}  # in page.css
 WIDTH = 4.6  # inches: at a phone's width, a point is about a pixel
-MOST_BARS = 12
+UNITS = {0: "", 3: "k", 6: "M", 9: "B", 12: "T"}
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # For anything that a user named, so that "$5 to $9" is not taken for mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": 9}
 # Matplotlib takes its SVG settings only from the whole process's `rcParams`. Two threads that
 # each changed and restored them, or the warning filters, would undo each other's.
 _GLOBAL_SETTINGS = threading.Lock()
-
-
-class Table(NamedTuple):
-    title: str
-    head: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-
-class Panel(NamedTuple):
-    """A plot, how to read it, and any numbers for which it has no room."""
-
-    title: str
-    note: str
-    figure: Figure
-    table: Table | None = None
 
 
 def new_figure(height: float, width: float = WIDTH) -> Figure:
@@ -48,6 +33,7 @@ def new_figure(height: float, width: float = WIDTH) -> Figure:
 def style(axes: Axes, xlabel: str = "", ylabel: str = "", *, grid: bool = True) -> Axes:
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelsize=9, labelcolor=MUTED)
+    axes.tick_params("x", pad=8)  # clear of the lowest label of y
     axes.set_axisbelow(True)
     for axis, label in (axes.xaxis, xlabel), (axes.yaxis, ylabel):
         axis.set_label_text(label, color=MUTED, **LITERAL)
@@ -58,19 +44,43 @@ def style(axes: Axes, xlabel: str = "", ylabel: str = "", *, grid: bool = True) 
     return axes
 
 
-def bars(names: Sequence[object], lengths: np.ndarray, values: Sequence[str]) -> Figure:
-    """The first few as a list. Each name stands above its bar, where a long one has room."""
-    shown = np.maximum(lengths[:MOST_BARS], 0)
-    figure = new_figure(0.33 * len(shown) + 0.4)
-    axes = figure.add_subplot(xlim=(0, 1), ylim=(len(shown) - 0.7, -0.7))
-    axes.set_axis_off()
-    rows = np.arange(len(shown))
-    axes.barh(rows, 1, 0.2, color=LINE)
-    axes.barh(rows, shown, 0.2, color=ACCENT)
-    for row, name, value in zip(rows, names, values, strict=False):
-        axes.text(0, row - 0.24, one_line(name, 44), color=TEXT, in_layout=False, **LITERAL)
-        axes.text(1, row - 0.24, value, color=MUTED, ha="right", **LITERAL)
+def legend(axes: Axes, named: dict[str, Any] | None = None) -> Figure:
+    """Below the plot. Lines that users `named` get a row each, as a browser may set them wider."""
+    figure: Any = axes.figure
+    look: Any = {"frameon": False, "fontsize": 9, "labelcolor": TEXT}
+    if named:
+        box = figure.legend(named.values(), named.keys(), loc="outside lower left", **look)
+        for text in box.get_texts():
+            text.set(**LITERAL)
+    else:
+        figure.legend(loc="outside lower center", ncols=3, **look)
     return figure
+
+
+def plain_numbers(axis: Axis, letters: int = 48, whole: bool = False) -> None:
+    """Once all is plotted: ticks as people write them, as many as fit in so many `letters`."""
+    for bins in range(6, 0, -1):
+        locator = MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole)
+        low, high = axis.get_view_interval()
+        ticks = np.asarray(locator.tick_values(low, high))
+        labels = tick_labels(ticks)
+        inside = ((ticks >= low) & (ticks <= high)).sum()
+        if isinstance(axis, YAxis) or (max(map(len, labels)) + 2) * inside <= letters:
+            break
+    axis.set_major_locator(FixedLocator(ticks.tolist()))
+    axis.set_major_formatter(FixedFormatter(labels))
+
+
+def tick_labels(ticks: np.ndarray) -> list[str]:
+    """For evenly spaced numbers: 2.5M, and never a "1e6" in a corner."""
+    largest, step = np.abs(ticks).max(), ticks[1] - ticks[0]
+    power = 3 * int(np.log10(largest) // 3)
+    if -6 <= power <= 12 and (largest < 1e5 or step < 10.0 ** (power - 2)):
+        power = 0
+    unit = UNITS.get(power, "\N{MULTIPLICATION SIGN}10" + str(power).translate(SUPERSCRIPTS))
+    digits = max(0, math.ceil(power - np.log10(step) - 1e-3))
+    commas = "," if largest >= 1e4 else ""  # a year has none
+    return [f"{x / 10.0**power:z{commas}.{digits}f}{unit}" if x else "0" for x in ticks]
 
 
 def as_svg(figure: Figure) -> str:

@@ -1,4 +1,8 @@
-"""Permutation importance (Breiman, 2001): what a score loses when one column is shuffled."""
+"""What a model does when one column is changed.
+
+Permutation importance (Breiman, 2001) is what a score loses when the column is shuffled. Partial
+dependence (Friedman, 2001) is the mean answer when it is set to one value in every row.
+"""
 
 import math
 from dataclasses import replace
@@ -14,7 +18,7 @@ FEWEST_ROWS, MOST_ROWS, MOST_REPEATS = 100, 5000, 5
 FEWEST_COLUMNS, MOST_COLUMNS = 24, 250
 MOST_CELLS = 10_000_000  # to choose columns by
 CELL_COST = 200  # to copy, encode or score one value, in multiplications
-SIGNS = {"log_loss": 1, "r2": -1, "accuracy": -1}  # the first that a model has is used
+SIGNS = {"log_loss": 1, "rmse": 1, "accuracy": -1}  # the first that a model has is used
 
 
 class Importance(NamedTuple):
@@ -45,6 +49,21 @@ def permutation_importance(evaluation: Evaluation) -> Importance:
     losses = SIGNS[score] * (np.array(after) - before[score])
     ranking = np.argsort(-losses.mean(1), kind="stable")
     return Importance(score, columns[ranking], losses[ranking], rows)
+
+
+def partial_dependence(evaluation: Evaluation, column: int, values: np.ndarray) -> np.ndarray:
+    """(values, outputs): the mean number or probability."""
+    model, random = evaluation.model, np.random.default_rng(0)
+    affordable = (
+        BUDGET / 8 / len(values) / _row_cost(Evaluation(model, evaluation.raw, evaluation.truth))
+    )
+    raw = evaluation.sample(int(np.clip(affordable, 30, 500)), random).raw.astype(np.float64)
+    is_sparse, means = hasattr(raw, "tocsr"), []
+    raw = raw.tolil() if is_sparse else raw
+    for value in values:
+        raw[:, column] = value
+        means.append(model.task.explained(model.compute(raw.tocsr() if is_sparse else raw)).mean(0))
+    return np.array(means)
 
 
 def _row_cost(evaluation: Evaluation) -> float:

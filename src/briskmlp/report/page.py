@@ -7,44 +7,42 @@ from importlib.resources import files
 from typing import Any
 
 from briskmlp.atomic import replacing
-from briskmlp.models.evaluation import Evaluation
-from briskmlp.models.images.encoder import ImageEncoder
 from briskmlp.models.model import Model
-from briskmlp.models.tasks import Classification
 
-from .canvas import WIDTH, Panel, Table, as_svg
-from .panels import evaluate, panels
-from .wording import counted, one_line, score_rows
+from .charts import Panel
+from .panels import panels, score
+from .scorecard import Scorecard
+from .wording import counted, listing, one_line, printable
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def write_report(trained: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> None:
     """Write an HTML page about a model, fitted estimator or network, scored on X and y."""
-    evaluation = evaluate(trained, X, y)
-    model = evaluation.model
-    unit = "picture" if isinstance(model.encoder, ImageEncoder) else "row"
-    title = f"Predicting {model.target}" if model.target else "Model report"
-    write_page(evaluation, path, title=title, scored_on=counted(len(evaluation.truth), unit))
+    write_page(score(trained, X, y), path)
 
 
 def write_page(
-    evaluation: Evaluation, path: str | os.PathLike[str], *, title: str, scored_on: str
+    card: Scorecard,
+    path: str | os.PathLike[str],
+    *,
+    model_name: str = "",
+    notes: Sequence[str] = (),
 ) -> None:
-    """`scored_on` is a phrase such as "178 held-out rows"."""
-    # Wide panels go last, so that the others pair up.
-    found = sorted(panels(evaluation).items(), key=lambda item: _is_wide(item[1]))
+    """`notes` are what the terminal said about the data, and are shown as they were there."""
+    model = card.evaluation.model
+    title = _text(_title(model))
     page = f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{POLICY}">
-<title>{_text(title)}</title>
+<title>{title}</title>
 <style>{files(__package__).joinpath("page.css").read_text("utf-8")}</style>
-<header><h1>{_text(title)}</h1><p>{_summary(evaluation.model)}</p></header>
+<header><h1>{title}</h1><p>{_text(_summary(model, model_name))}</p></header>
 <main>
-{_scores(evaluation, scored_on)}
-{"".join(_section(name, panel) for name, panel in found)}
+{_caveats(card)}{_scores(card)}
+{"".join(_section(name, panel) for name, panel in panels(card).items())}{_notes(notes)}
 </main>
 <footer>Made with briskmlp</footer>
 </html>
@@ -57,61 +55,56 @@ def _text(words: str) -> str:
     return escape(one_line(words))
 
 
-def _summary(model: Model) -> str:
-    inputs, outputs, hidden = model.encoder, model.task, model.networks[0].sizes[1:-1]
-    if isinstance(inputs, ImageEncoder):
-        takes = "{} &times; {} pixels".format(*inputs.shape[::-1])
-    else:
-        takes = counted(inputs.width, "column")
-    if not isinstance(outputs, Classification):
-        gives = counted(outputs.width, "number")
-    elif outputs.multilabel:
-        gives = counted(outputs.width, "label")
-    else:
-        gives = counted(len(outputs.classes), "class", "classes")
-    units = f"{' + '.join(map(str, hidden))} hidden units" if hidden else "no hidden layer"
-    return f"From {takes} to {gives}, by {counted(len(model.networks), 'network')} with {units}"
+def _title(model: Model) -> str:
+    if model.targets:
+        return f"Predicting {listing(model.targets, 4, 80)}"
+    subject = " for a picture" if model.encoder.takes_pictures else ""
+    labels = f": {listing(model.classes_, 4)}" if model.task.is_exclusive else ""
+    return f"Predicting {model.task.summary}{subject}{labels}"
 
 
-def _scores(evaluation: Evaluation, scored_on: str) -> str:
-    tiles = "".join(
-        f"<div><dt>{name}</dt><dd><b>{value}</b>{usual and f'baseline {usual}'}</dd></div>"
-        for name, value, usual in score_rows(evaluation.scores())
-    )
-    outputs = evaluation.model.task
-    if not isinstance(outputs, Classification):
-        note = "The baseline always answers with the mean."
-    elif outputs.multilabel:
-        note = "A row is right only if all its labels are. The baseline gives the usual ones."
-    else:
-        note = "The baseline always answers with the commonest class."
+def _summary(model: Model, name: str) -> str:
     return (
-        f'<section id="scores" class="wide"><h2>Scores on {_text(scored_on)}</h2>'
-        f"<dl>{tiles}</dl><p>{note}</p></section>"
+        f"{name or 'The model'} takes {model.encoder.summary} and gives {model.task.summary}, "
+        f"by {counted(len(model.networks), 'neural network')}."
     )
 
 
-def _is_wide(panel: Panel) -> bool:
-    return panel.figure.get_figwidth() > 1.3 * WIDTH
+def _caveats(card: Scorecard) -> str:
+    caveats = card.caveats + [
+        f"On {other.heading}: {text}"
+        for other in card.others
+        for text in other.caveats
+        if text not in card.caveats
+    ]
+    items = "".join(f"<li>{escape(text[0].upper() + text[1:])}</li>" for text in caveats)
+    return (
+        items and f'<section id="caveats" class="wide"><h2>Take care</h2><ul>{items}</ul></section>'
+    )
+
+
+def _scores(card: Scorecard) -> str:
+    tiles = "".join(
+        f"<div><dt>{name}</dt><dd><b>{value}</b>{usual and f'baseline {usual}'}</dd>"
+        f"<dd>{escape(meaning)}</dd></div>"
+        for name, value, usual, meaning in card.scores
+    )
+    findings = "".join(f'<p class="finding">{escape(text)}</p>' for text in card.findings)
+    return (
+        f'<section id="scores" class="wide"><h2>Scores on {escape(card.heading)}</h2>'
+        f"{findings}<dl>{tiles}</dl><p>{card.baseline}</p></section>"
+    )
 
 
 def _section(name: str, panel: Panel) -> str:
-    """On a narrow screen a wide plot scrolls, and is not shrunk out of sight."""
-    wide, points = _is_wide(panel), round(72 * panel.figure.get_figwidth())
-    scrolling = f' tabindex="0" style="--least: {points}px"' if wide else ""
     return (
-        f'<section id="{name}" class="{"wide" if wide else "narrow"}"><h2>{_text(panel.title)}</h2>'
-        f'<figure aria-label="{_text(panel.title)}"{scrolling}>{as_svg(panel.figure)}</figure>'
-        f"<p>{_text(panel.note)}</p>{_table(panel.table) if panel.table else ''}</section>\n"
+        f'<section id="{name}" class="{"wide" if panel.wide else "narrow"}">'
+        f"<h2>{_text(panel.title)}</h2><p>{_text(panel.note)}</p>"
+        f'<figure aria-label="{_text(panel.title)}">{panel.chart.html()}</figure>'
+        f"{panel.table.html() if panel.table else ''}</section>\n"
     )
 
 
-def _table(table: Table) -> str:
-    def row(tag: str, cells: Sequence[str]) -> str:
-        return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>\n"
-
-    return (
-        f"<details><summary>{table.title} ({len(table.rows):,})</summary><div><table>"
-        f"{row('th', table.head)}{''.join(row('td', cells) for cells in table.rows)}"
-        "</table></div></details>"
-    )
+def _notes(notes: Sequence[str]) -> str:
+    text = escape(printable("\n".join(notes)))
+    return text and f'<section id="notes" class="wide"><h2>The data</h2><pre>{text}</pre></section>'

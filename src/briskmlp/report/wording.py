@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 from rich.cells import cell_len
@@ -25,30 +27,13 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
 
 
-SCORES: dict[str, tuple[str, Callable[[float], str]]] = {
-    "accuracy": ("Accuracy", percent),
-    "balanced_accuracy": ("Balanced accuracy", percent),
-    "macro_f1": ("Macro F1", decimals),
-    "roc_auc": ("ROC AUC", decimals),
-    "log_loss": ("Log loss", decimals),
-    "rmse": ("RMSE", amount),
-    "mae": ("MAE", amount),
-    "r2": ("R²", decimals),
-}
-
-
-def score_rows(scores: dict[str, Any]) -> list[tuple[str, str, str]]:
-    """(name, value, the baseline's value or "") for each score of `Evaluation.scores()`."""
-    rows = []
-    for key, (name, show) in SCORES.items():
-        if key in scores:
-            baseline = scores.get(f"baseline_{key}")
-            rows.append((name, show(scores[key]), "" if baseline is None else show(baseline)))
-    return rows
-
-
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def printable(text: str) -> str:
+    """Of all control characters, only line breaks stay."""
+    return "\n".join(CONTROLS.sub(" ", line) for line in text.split("\n"))
 
 
 def one_line(name: object, room: float = math.inf) -> str:
@@ -58,3 +43,29 @@ def one_line(name: object, room: float = math.inf) -> str:
         return text
     kept = max(2, int((room - 1) * len(text) / cell_len(text)))
     return f"{text[: kept - kept // 2]}…{text[-(kept // 2) :]}"
+
+
+def short_names(names: Iterable[object], room: int) -> list[str]:
+    """Each on one line of about `room` letters, and no two alike."""
+    whole = [one_line(name) for name in names]
+    short, alike = [one_line(name, room) for name in whole], defaultdict(list)
+    for i, name in enumerate(short):
+        alike[name].append(i)
+    for places in alike.values():
+        if len(group := {whole[i] for i in places}) > 1:  # show where they start to differ
+            shared = sum(
+                1 for _ in takewhile(lambda x: len(set(x)) == 1, zip(*group, strict=False))
+            )
+            start = len(re.sub(r"\w{0,4}$", "", whole[places[0]][:shared]))
+            for i in places:
+                rest = whole[i][start:]
+                kept = rest[: (room - 2) * len(rest) // max(cell_len(rest), 1)]
+                short[i] = "…" * (start > 0) + kept + "…" * (kept != rest)
+    while max((counts := Counter(short)).values(), default=1) > 1:
+        short = [f"{x} #{i}" if counts[x] > 1 else x for i, x in enumerate(short, 1)]
+    return short
+
+
+def listing(names: Any, most: int, room: int = 20) -> str:
+    shown = ", ".join(short_names(names[:most], room))
+    return f"{shown}, ..." if len(names) > most else shown

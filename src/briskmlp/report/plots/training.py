@@ -1,36 +1,33 @@
 """How training went."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from briskmlp.models.model import Model
-from briskmlp.models.tasks import Classification
+from briskmlp.report.canvas import ACCENT, COOL, MUTED, legend, new_figure, plain_numbers, style
+from briskmlp.report.charts import Panel, Panels, Plot
 
-from .canvas import ACCENT, COOL, MUTED, TEXT, Panel, new_figure, style
 
-
-def training_panels(model: Model) -> Iterator[tuple[str, Panel]]:
+def training_panels(model: Model) -> Panels:
     history = model.history
     mean = f" The mean of {len(model.networks)} networks." if len(model.networks) > 1 else ""
     if history.loss:
-        note = "Lower is better."
+        note = "How wrong the model was as it learned. Lower is better."
         if history.validation_loss:
             note += " A validation loss that climbs is a sign of overfitting."
         figure = _curves(model, "Loss", history.loss, history.validation_loss)
-        yield "loss", Panel("Loss during training", note + mean, figure)
+        yield "loss", Panel("Loss during training", note + mean, Plot(figure))
     if history.validation_score:
-        classifies = isinstance(model.task, Classification)
-        name = "accuracy" if classifies else "R²"
+        name = model.task.score_name
         figure = _curves(model, name[0].upper() + name[1:], [], history.validation_score)
-        if classifies:
+        if name == "accuracy":
             axes = figure.axes[0]
+            axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.set_ylim(top=min(axes.get_ylim()[1], 1.005))
         note = "On rows held out of training. Higher is better."
-        yield "validation", Panel(f"Validation {name}", note + mean, figure)
+        yield "validation", Panel(f"Validation {name}", note + mean, Plot(figure))
 
 
 def _curves(model: Model, name: str, training: list[float], validation: list[float]) -> Figure:
@@ -45,5 +42,6 @@ def _curves(model: Model, name: str, training: list[float], validation: list[flo
     if model.settings and model.settings.keep_best and len(history.validation_error) == len(times):
         best = times[np.argmin(history.validation_error)]
         axes.axvline(best, color=MUTED, linestyle=":", linewidth=1, label="Kept")
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9, labelcolor=TEXT)
-    return figure
+    plain_numbers(axes.xaxis)
+    plain_numbers(axes.yaxis)
+    return legend(axes)

@@ -1,48 +1,51 @@
 """How a regression's predictions lie against the truth."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from briskmlp.models.evaluation import Evaluation
-
-from .canvas import ACCENT, LITERAL, MUTED, TEXT, Panel, Table, new_figure, style
-from .wording import amount, one_line
+from briskmlp.report.canvas import ACCENT, LITERAL, MUTED, TEXT, new_figure, plain_numbers, style
+from briskmlp.report.charts import Panel, Panels, Plot, Table
+from briskmlp.report.wording import amount, one_line, short_names
 
 MOST_POINTS, MOST_TARGETS = 3000, 6
 
 
-def number_panels(evaluation: Evaluation) -> Iterator[tuple[str, Panel]]:
+def number_panels(evaluation: Evaluation) -> Panels:
     count, targets = evaluation.truth.shape
     rows = np.random.default_rng(0).choice(count, min(count, MOST_POINTS), replace=False)
     actual, predicted = (
         x[rows, :MOST_TARGETS] for x in (evaluation.truth, evaluation.answers.predicted)
     )
-    name = one_line(evaluation.model.target or "value", 30)
+    name = one_line(evaluation.model.target, 30) if len(evaluation.model.targets) == 1 else "value"
+    titles = short_names(evaluation.model.output_names[:MOST_TARGETS], 20)
     part = f" A sample of {MOST_POINTS:,} rows." if count > MOST_POINTS else ""
     part += f" The first {MOST_TARGETS} of {targets:,} targets." if targets > MOST_TARGETS else ""
 
-    figure = _scatter(actual, predicted, f"Actual {name}", f"Predicted {name}", slope=1)
+    figure = _scatter(actual, predicted, titles, (f"Actual {name}", f"Predicted {name}"), slope=1)
     note = "Perfect predictions would lie on the line."
     yield "predictions", Panel("Predicted against actual", note + part, figure)
 
-    figure = _scatter(predicted, actual - predicted, f"Predicted {name}", "Actual less predicted")
+    labels = f"Predicted {name}", "Actual less predicted"
+    figure = _scatter(predicted, actual - predicted, titles, labels)
     note = "A curve is a pattern that the model missed. A funnel is error that varies in size."
     table = _target_table(evaluation) if targets > 1 else None
-    yield "residuals", Panel("Residuals", note + part, figure, table)
+    yield "residuals", Panel("Errors (residuals)", note + part, figure, table)
 
 
 def _target_table(evaluation: Evaluation) -> Table:
+    names = short_names(evaluation.model.output_names, 200)
     rows = [
-        [f"Target {i + 1}", amount(np.sqrt((errors**2).mean())), amount(np.abs(errors).mean())]
+        [names[i], amount(np.sqrt((errors**2).mean())), amount(np.abs(errors).mean())]
         for i, errors in enumerate((evaluation.truth - evaluation.answers.predicted).T)
     ]
     return Table("Every target", ["Target", "RMSE", "MAE"], rows)
 
 
-def _scatter(xs: np.ndarray, ys: np.ndarray, xlabel: str, ylabel: str, slope: int = 0) -> Figure:
+def _scatter(
+    xs: np.ndarray, ys: np.ndarray, titles: list[str], labels: tuple[str, str], slope: int = 0
+) -> Plot:
     """A plot for each column, with a line of that slope through the origin."""
     count, targets = xs.shape
     across = min(targets, 2)
@@ -56,10 +59,10 @@ def _scatter(xs: np.ndarray, ys: np.ndarray, xlabel: str, ylabel: str, slope: in
         if slope:  # the same range both ways
             axes.update_datalim(np.column_stack([y, x]))
         axes.axline((x[0], slope * x[0]), slope=slope, color=TEXT, linewidth=0.8)
-        axes.ticklabel_format(scilimits=(-3, 6 if targets == 1 else 4))
-        axes.locator_params(nbins=6 // across)
+        plain_numbers(axes.xaxis, 48 if across == 1 else 18)
+        plain_numbers(axes.yaxis)
         if targets > 1:
-            axes.set_title(f"Target {i + 1}", color=TEXT, **LITERAL)
-    figure.supxlabel(xlabel, color=MUTED, **LITERAL)
-    figure.supylabel(ylabel, color=MUTED, **LITERAL)
-    return figure
+            axes.set_title(titles[i], color=TEXT, **LITERAL)
+    figure.supxlabel(labels[0], color=MUTED, **LITERAL)
+    figure.supylabel(labels[1], color=MUTED, **LITERAL)
+    return Plot(figure)

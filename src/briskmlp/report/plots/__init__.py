@@ -1,0 +1,1 @@
+"""The panels of a report, by subject. Each function yields (key, panel) pairs."""

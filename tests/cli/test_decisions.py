@@ -1,0 +1,58 @@
+"""What the terminal and the report say about a rare class, and about a score's caveats."""
+
+import html
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import metrics
+
+QUICK = ["--hidden", 8, "--epochs", 30, "--validation", 0.3, "--seed", 0]
+
+
+def payments(path, seed, rare="fraud"):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=3000)
+    status = np.where(0.8 * x + random.normal(size=3000) > 2.2, rare, "ok")
+    pl.DataFrame({"x": x, "noise": random.random(3000), "status": status}).write_csv(path)
+    return status == rare
+
+
+def test_a_suggested_threshold_catches_what_was_said(run):
+    payments("old.csv", 0)
+    actual = payments("new.csv", 1)
+    said = run("train", "old.csv", *QUICK, "-o", "plain.json").out
+    assert re.search(r"Average precision +0\.\d+ +\(baseline 0\.0", said)
+    promised = float(re.search(r"--threshold f1 .* catches ([\d.]+)% of “fraud”", said)[1])
+    results = run("train", "old.csv", *QUICK, "--threshold", "f1", "-o", "m.json", "--json").json
+    assert results["positive_class"] == "fraud"
+    assert results["recall"] == pytest.approx(promised / 100, abs=0.001)
+    answers = pl.read_csv(io.StringIO(run("predict", "m.json", "new.csv").out))
+    flagged = answers["prediction"] == "fraud"
+    assert (flagged == (answers["probability_fraud"] >= results["threshold"])).all()
+    assert run("evaluate", "m.json", "new.csv", "--json").json["recall"] == pytest.approx(
+        metrics.recall_score(actual, flagged)
+    )
+    assert f"fraud from a probability of {results['threshold']:g}" in run("info", "m.json").out
+
+
+def test_the_report_repeats_the_terminal_and_labels_cannot_steer_it(run):
+    payments("old.csv", 0, rare="\x1b[2J\x9bbad")
+    payments("new.csv", 1, rare="\x1b[31mother")
+    flags = [*QUICK, "--class-weight", "balanced", "-o", "m.json", "--report", "r.html"]
+    trained = run("train", "old.csv", "--test", "new.csv", *flags)
+    page = " ".join(html.unescape(Path("r.html").read_text("utf-8")).split())
+    assert "<h1>Predicting status</h1>" in page
+    warning = re.search("warning: (.*does not know.*)", trained.err)[1]
+    for caveat in warning, "Class weights raise the probabilities":
+        assert caveat in trained.out + trained.err
+        assert " ".join(caveat.split()) in page
+    assert re.search(r"Accuracy: on 3,000 test rows [\d.]+%; on 900 held-out rows", page)
+    evaluated = run("evaluate", "m.json", "old.csv", "--report", "r.html")
+    assert "own training rows" in evaluated.out
+    assert "own training rows" in Path("r.html").read_text("utf-8")
+    for ran in trained, evaluated, run("info", "m.json"):
+        assert not re.search("[\x1b\x9b]", ran.out + ran.err)
