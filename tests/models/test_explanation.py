@@ -79,6 +79,7 @@ def test_shares_add_up_to_the_answer(kind, y, answer, shape):
     assert model.explain(X[:0]).shape == (0, *shape[1:])
 
 
+@pytest.mark.filterwarnings("ignore:Left out")
 def test_a_frame_is_explained_by_its_own_columns_after_saving(tmp_path):
     colour = RANDOM.choice(["red", "green", "blue"], len(X))
     size = np.where(X[:, 1] > 1, np.nan, X[:, 0])

@@ -20,7 +20,7 @@ WIDTH = 4.6  # inches: at a phone's width, a point is about a pixel
 UNITS = {0: "", 3: "k", 6: "M", 9: "B", 12: "T"}
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # For anything that a user named, so that "$5 to $9" is not taken for mathematics.
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": 9}
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": 10}
 # Matplotlib takes its SVG settings only from the whole process's `rcParams`. Two threads that
 # each changed and restored them, or the warning filters, would undo each other's.
 _GLOBAL_SETTINGS = threading.Lock()
@@ -32,12 +32,12 @@ def new_figure(height: float, width: float = WIDTH) -> Figure:
 
 def style(axes: Axes, xlabel: str = "", ylabel: str = "", *, grid: bool = True) -> Axes:
     axes.spines[:].set_visible(False)
-    axes.tick_params(length=0, labelsize=9, labelcolor=MUTED)
+    axes.tick_params(length=0, labelsize=10, labelcolor=MUTED)
     axes.tick_params("x", pad=8)  # clear of the lowest label of y
     axes.set_axisbelow(True)
     for axis, label in (axes.xaxis, xlabel), (axes.yaxis, ylabel):
         axis.set_label_text(label, color=MUTED, **LITERAL)
-        axis.get_offset_text().set(color=MUTED, fontsize=9)
+        axis.get_offset_text().set(color=MUTED, fontsize=10)
         axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     axes.grid(color=LINE)
     axes.grid(grid)
@@ -47,7 +47,7 @@ def style(axes: Axes, xlabel: str = "", ylabel: str = "", *, grid: bool = True) 
 def legend(axes: Axes, named: dict[str, Any] | None = None) -> Figure:
     """Below the plot. Lines that users `named` get a row each, as a browser may set them wider."""
     figure: Any = axes.figure
-    look: Any = {"frameon": False, "fontsize": 9, "labelcolor": TEXT}
+    look: Any = {"frameon": False, "fontsize": 10, "labelcolor": TEXT}
     if named:
         box = figure.legend(named.values(), named.keys(), loc="outside lower left", **look)
         for text in box.get_texts():
@@ -57,7 +57,7 @@ def legend(axes: Axes, named: dict[str, Any] | None = None) -> Figure:
     return figure
 
 
-def plain_numbers(axis: Axis, letters: int = 48, whole: bool = False) -> None:
+def plain_numbers(axis: Axis, letters: int = 42, whole: bool = False) -> None:
     """Once all is plotted: ticks as people write them, as many as fit in so many `letters`."""
     for bins in range(6, 0, -1):
         locator = MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole)

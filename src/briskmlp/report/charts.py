@@ -62,7 +62,7 @@ class Bars(NamedTuple):
         axes.set_axis_off()
         axes.barh(rows, 1, 0.2, color=LINE)
         axes.barh(rows, self.shares, 0.2, color=ACCENT)
-        for row, name, value in zip(rows, self._names(44), self.values, strict=False):
+        for row, name, value in zip(rows, self._names(40), self.values, strict=False):
             axes.text(0, row - 0.24, name, color=TEXT, in_layout=False, **LITERAL)
             axes.text(1, row - 0.24, value, color=MUTED, ha="right", **LITERAL)
         return figure
@@ -115,7 +115,7 @@ class Matrix(NamedTuple):
 
     def figure(self) -> Figure:
         labels, size = short_names(self.names, 40), len(self.names)
-        longest = 0.1 * max(map(cell_len, labels))  # inches, at most
+        longest = 0.11 * max(map(cell_len, labels))  # inches, at most
         cell = max(0.075 * len(str(self.counts.max())) + 0.06, 0.2, min(3 / size, 0.9))
         upright = longest < cell
         side = cell * size + 0.5
@@ -159,7 +159,7 @@ class Pictures(NamedTuple):
             x, y = pitch * divmod(i, across)[::-1]
             axes.imshow(colours, extent=(x, x + 1, y + height / width, y), interpolation="none")
             if self.captions:
-                lines = "\n".join(short_names(self.captions[i], 28))
+                lines = "\n".join(short_names(self.captions[i], 24))
                 axes.text(x + 1.1, y, lines, color=TEXT, va="top", in_layout=False, **LITERAL)
         axes.set(xlim=(0, size[0]), ylim=(size[1], 0))
         axes.set_axis_off()

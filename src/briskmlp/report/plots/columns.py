@@ -88,7 +88,7 @@ def _effect(evaluation: Evaluation, column: int, name: str) -> Panel | None:
 
 def _output_names(model: Model) -> list[str]:
     classes: Any = model.task.explained_classes
-    return short_names(classes if model.task.is_exclusive else model.output_names, 40)
+    return short_names(classes if model.task.is_exclusive else model.output_names, 36)
 
 
 def _subject(model: Model, outputs: np.ndarray) -> str:
@@ -112,7 +112,7 @@ def _lines(
 ) -> Plot:
     is_number, figure = model.task.explained_classes is None, new_figure(2.9)
     axes = style(
-        figure.add_subplot(), one_line(name, 44), "Prediction" if is_number else "Probability"
+        figure.add_subplot(), one_line(name, 36), "Prediction" if is_number else "Probability"
     )
     xs = (values * 86_400).astype("datetime64[s]") if kind == "date" else values
     marker, names = "o" if len(values) < 12 else "", _output_names(model)

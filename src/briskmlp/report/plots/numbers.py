@@ -19,7 +19,7 @@ def number_panels(evaluation: Evaluation) -> Panels:
         x[rows, :MOST_TARGETS] for x in (evaluation.truth, evaluation.answers.predicted)
     )
     name = one_line(evaluation.model.target, 30) if len(evaluation.model.targets) == 1 else "value"
-    titles = short_names(evaluation.model.output_names[:MOST_TARGETS], 20)
+    titles = short_names(evaluation.model.output_names[:MOST_TARGETS], 16)
     part = f" A sample of {MOST_POINTS:,} rows." if count > MOST_POINTS else ""
     part += f" The first {MOST_TARGETS} of {targets:,} targets." if targets > MOST_TARGETS else ""
 
@@ -59,7 +59,7 @@ def _scatter(
         if slope:  # the same range both ways
             axes.update_datalim(np.column_stack([y, x]))
         axes.axline((x[0], slope * x[0]), slope=slope, color=TEXT, linewidth=0.8)
-        plain_numbers(axes.xaxis, 48 if across == 1 else 18)
+        plain_numbers(axes.xaxis, 42 if across == 1 else 16)
         plain_numbers(axes.yaxis)
         if targets > 1:
             axes.set_title(titles[i], color=TEXT, **LITERAL)
