@@ -104,7 +104,7 @@ def new_targets(
     for column in columns:
         if column.kind not in ("number", "category"):
             raise ValueError(
-                f"the target {column.name!r} holds {column.kind}s, not numbers or classes"
+                f"the target {column.name!r} holds {column.kind}s: convert them to numbers first"
             )
     several = len(columns) > 1
     if several:
