@@ -201,9 +201,9 @@ def test_npy_files(run, iris):
 def test_going_on_with_other_data_admits_the_leak_and_keeps_the_intervals(run, houses):
     common = "--target", "price", "--hidden", 8, "--epochs", 5, "-o", "model.json", "--json"
     assert run("train", write("some.csv", houses[:-10]), *common).json["held_out_unseen"]
-    errors = bm.load("model.json").task.intervals.errors
+    errors = bm.load("model.json").task.intervals.usual.errors
     assert not run("train", "houses.csv", "--resume", *common).json["held_out_unseen"]
-    np.testing.assert_array_equal(bm.load("model.json").task.intervals.errors, errors)
+    np.testing.assert_array_equal(bm.load("model.json").task.intervals.usual.errors, errors)
 
 
 def test_unknown_test_labels_and_a_missing_target_are_named(run, houses):

@@ -6,8 +6,8 @@ import pytest
 import briskmlp as bm
 from briskmlp.engine.layers import layout
 from briskmlp.engine.step.readers import Reading, Rows
+from briskmlp.models.features import features
 from briskmlp.models.images import distortion
-from briskmlp.models.tables import features
 
 pytestmark = pytest.mark.usefixtures("fenced_memory")
 

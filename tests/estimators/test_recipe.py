@@ -218,13 +218,6 @@ def test_bad_input():
         bm.MLPRegressor().fit(pl.DataFrame({"day": [datetime.date(2020, 1, 1)] * 2}), [1, 2])
 
 
-def test_the_ensembles_members_differ():
-    X, y = datasets.load_wine(return_X_y=True)
-    networks = bm.MLPClassifier(max_iter=1, random_state=0).fit(X, y).model_.networks
-    assert {network.hidden[0].name for network in networks} == {"relu", "silu"}
-    assert len({network.sizes[0] for network in networks}) == 3
-
-
 def test_intervals_of_counts_do_not_go_below_zero():
     random = np.random.default_rng(0)
     X = random.normal(size=(600, 2))

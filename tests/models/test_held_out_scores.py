@@ -29,7 +29,7 @@ def test_a_check_has_the_weighted_loss_and_score(classes, loss, gain):
     data = Data(X, y.astype(np.int32) if classes else X[:, :2], np.arange(150) % 4.0)
     settings = Settings(hidden=(6,), loss=loss, validation=0.3, epochs=1, learning_rate=0, seed=0)
     fitting = table_fitting(data, Classification(np.arange(3)) if classes else None, settings)
-    network, rows = fitting.model.networks[0], fitting.folds[0].held_out
+    network, rows = fitting.model.networks[0], fitting.folds.split.folds[0].held_out
     network.input_scales[:] = gain
     model = fitting.run()
 

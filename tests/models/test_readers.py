@@ -8,8 +8,9 @@ from scipy import ndimage
 
 import briskmlp as bm
 from briskmlp.engine.step.readers import Rows
+from briskmlp.models.features.encodings import bin_features, plain_features, smooth_features
+from briskmlp.models.features.features import Features
 from briskmlp.models.images import distortion
-from briskmlp.models.tables.encodings import learn_features
 
 
 def inputs_from(rows):
@@ -37,14 +38,22 @@ def test_features_follow_their_formulas(kinds, rows, size, encoding):
         ]
     ).astype(float)
     raw[random.random(raw.shape) < 0.1] = np.nan
-    f = learn_features(raw, None, kinds, encoding, None)[-1]
+    f = plain_features(raw, kinds, True, None)
+    if encoding == "rich":
+        found = [
+            each for j, kind in enumerate(kinds) for each in smooth_features(j, raw[:, j], kind)
+        ]
+        found += bin_features(0, raw[:, 0], 10)
+        f = Features.of(len(kinds), [each._replace(height=random.uniform(0, 2)) for each in found])
     x = raw[:, f.source]
     t = np.where(np.isnan(x), f.fill, np.clip((x - f.offset) * f.scale, -1e9, 1e9))
     expected = np.choose(
         f.shape,
         [t, t / np.sqrt(1 + t * t / 9), t == 0, 4 * abs(t - t.round()) - 1, t.clip(-0.5, 0.5)],
     )
-    np.testing.assert_allclose(inputs_from(Rows(raw, rows, f.reading)), expected, atol=1e-9)
+    np.testing.assert_allclose(
+        inputs_from(Rows(raw, rows, f.reading)), expected * f.height, atol=1e-9
+    )
 
 
 def distort(images, strength):

@@ -7,8 +7,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 import briskmlp as bm
 from briskmlp.models.evaluation import Evaluation
-from briskmlp.models.fitting import resumed
 from briskmlp.models.model import Data
+from briskmlp.models.resuming import resumed
 from briskmlp.models.tables.building import table_fitting
 from briskmlp.models.tasks import Classification, Multilabel
 from briskmlp.models.thresholds import choose_threshold, cross_fitted_flags, positive_class
@@ -76,12 +76,12 @@ def test_a_goal_comes_true_on_new_rows_and_is_saved(tmp_path):
     model = bm.load(tmp_path / "model.json")
     flagged = model.predict(X[4000:]) == "fraud"
     assert (flagged == (model.predict_proba(X[4000:])[:, 0] >= model.task.threshold)).all()
-    printed = fitting.evaluation.scores()
+    printed = fitting.evaluations[""].scores()
     assert printed["recall"] == pytest.approx(0.8, abs=0.02)
     assert metrics.recall_score(RARE[4000:], flagged) == pytest.approx(0.8, abs=0.06)
     precision = metrics.precision_score(RARE[4000:], flagged)
     assert printed["precision"] == pytest.approx(precision, abs=0.04)
-    held_out = fitting.evaluation
+    held_out = fitting.evaluations[""]
     honest = cross_fitted_flags("recall=0.8", held_out.truth == 0, held_out.answers.positive)
     assert ((held_out.answers.predicted == 0) == honest).all()
 

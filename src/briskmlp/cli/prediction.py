@@ -103,7 +103,7 @@ def _answers(model: Model, raw: Any, coverage: float) -> pl.DataFrame:
         for label, column in zip(labels, probabilities, strict=True):
             columns[f"probability_{label}"] = column
     elif decoder.intervals:
-        bounds = model.interval(answers, coverage)
+        bounds = model.task.interval(raw, answers, coverage)
         columns |= _named("lower", bounds[..., 0], model.targets)
         columns |= _named("upper", bounds[..., 1], model.targets)
     return pl.DataFrame(columns)

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from briskmlp.models.fitting import Fitting
-from briskmlp.report.wording import counted
+from briskmlp.models.fitting import Fit
 
 from . import show
 
@@ -15,16 +14,9 @@ CHECKPOINT_SECONDS = 5
 RUN_PER_SAVE = 50  # a large model trains for so many times as long as its checkpoint took
 
 
-def run_with_progress(fitting: Fitting, checkpoint: Path | None) -> None:
+def run_with_progress(fitting: Fit, checkpoint: Path | None) -> None:
     """Ctrl-C writes the checkpoint and goes on up."""
-    networks, settings = fitting.model.networks, fitting.settings
-    sizes = networks[0].sizes
-    if len(networks) == 1:
-        subject = f"a {'-'.join(map(str, sizes))} network"
-    else:  # their inputs may differ
-        subject = f"{len(networks)} networks of {'-'.join(map(str, sizes[1:]))} units"
-    epochs = counted(settings.epochs or 1, "epoch")
-    show.note(f"Training {subject} with {settings.optimizer} for {epochs}")
+    show.note(f"Training {fitting.title}")
     due = time.monotonic() + CHECKPOINT_SECONDS
 
     def tick() -> None:
@@ -45,7 +37,7 @@ def run_with_progress(fitting: Fitting, checkpoint: Path | None) -> None:
         raise
 
 
-def _save(fitting: Fitting, checkpoint: Path) -> bool:
+def _save(fitting: Fit, checkpoint: Path) -> bool:
     try:
         fitting.model.save(checkpoint)
     except OSError as error:  # no reason to throw the run away
@@ -54,17 +46,15 @@ def _save(fitting: Fitting, checkpoint: Path) -> bool:
     return True
 
 
-def _status(fitting: Fitting) -> str:
-    epochs = fitting.settings.epochs or 1
-    epoch = min(fitting.epochs + 1, epochs)
-    words = f"{fitting.progress:4.0%}  epoch {epoch}/{epochs}  loss {fitting.loss:.4f}"
+def _status(fitting: Fit) -> str:
+    words = f"{fitting.progress:4.0%}  epoch {fitting.epochs + 1}  loss {fitting.loss:.4f}"
     if not (scores := fitting.model.history.validation_score):
         return words
     return f"{words}  validation {fitting.model.task.score_name} {scores[-1]:.3f}"
 
 
 @contextmanager
-def _display(fitting: Fitting) -> Iterator[Callable[[], None]]:
+def _display(fitting: Fit) -> Iterator[Callable[[], None]]:
     """A bar on a terminal. In a log, a line for each fifth of the run."""
     if not sys.stderr.isatty():
         shown = 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from briskmlp.data.datasets import NAMES, has_test_split
 from briskmlp.data.fann import is_fann, read_fann
-from briskmlp.models.fitting import Fitting
+from briskmlp.models.fitting import Fit
 from briskmlp.models.model import Data, Model
 from briskmlp.models.tables.building import table_fitting
 from briskmlp.models.tables.choices import Choices
@@ -41,7 +41,7 @@ def check_unseen(test: str, sources: list[str]) -> None:
         raise ValueError(f"{test} is trained on, and has no test part: give --test other data")
 
 
-def new_fitting(sources: list[str], settings: Settings, choices: Choices) -> Fitting:
+def new_fitting(sources: list[str], settings: Settings, choices: Choices) -> Fit:
     if is_images(sources):
         if choices != Choices():
             raise ValueError("--target, --drop and the other flags for tables are not for images")

@@ -7,8 +7,9 @@ from numpy.random import default_rng
 
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.evaluation import Evaluation
-from briskmlp.models.fitting import Fitting, resumed
+from briskmlp.models.fitting import Fit
 from briskmlp.models.model import Data
+from briskmlp.models.resuming import resumed
 from briskmlp.models.tables.choices import Choices
 from briskmlp.report.scorecard import Scorecard
 from briskmlp.report.wording import counted
@@ -75,11 +76,11 @@ def train(
     write_report(list(cards.values()), report, files.output.name, about_the_data)
 
 
-def _scorecards(fitting: Fitting, tested: Data | None) -> dict[str, Scorecard]:
+def _scorecards(fitting: Fit, tested: Data | None) -> dict[str, Scorecard]:
     """By their keys in the JSON. The fairest is last."""
     model, data, results = fitting.model, fitting.data, {}
     unit = model.encoder.unit
-    if held_out := fitting.evaluation:
+    if held_out := next(iter(fitting.evaluations.values()), None):
         caveat = "" if model.held_out_unseen else ", which earlier training may have seen"
         results["validation"] = Scorecard(
             held_out, counted(len(held_out.truth), f"held-out {unit}") + caveat

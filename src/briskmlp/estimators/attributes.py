@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from briskmlp.models.features.features import LINEAR
 from briskmlp.models.model import Model
-from briskmlp.models.tables.features import LINEAR
 from briskmlp.models.tasks import Classification, Regression
 from briskmlp.network.parameters import Parameters
 

@@ -1,6 +1,7 @@
 """What the classifier and the regressor share."""
 
 import os
+import time
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,10 +9,12 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from briskmlp.checks import pair
-from briskmlp.models.fitting import Fitting, warm_started
+from briskmlp.models.explanation import Explanation
+from briskmlp.models.fitting import Fit, warm_started
 from briskmlp.models.model import Data, Model
 from briskmlp.models.tables.building import table_fitting
 from briskmlp.models.tables.encoder import TableEncoder
+from briskmlp.models.tables.roles import groups_and_times
 from briskmlp.models.tasks import Classification
 from briskmlp.network.examples import check_weights
 from briskmlp.training.stopping import loss_curve
@@ -25,17 +28,36 @@ from .online import Online
 class BaseMLP(Attributes, Hyperparameters):
     _online: Online | None = None  # what `partial_fit` keeps set up between calls
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, validation: Any = None) -> Self:
-        """Train on X: an array, a sparse matrix, or a pandas or polars frame as it comes.
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        validation: Any = None,
+        groups: Any = None,
+        times: Any = None,
+    ) -> Self:
+        """Train a model.
 
-        `validation`, a pair (X, y), is what the best weights are chosen on, in place of rows
-        held out from X.
+        Args:
+            X: (rows, columns): an array, a sparse matrix, or a data frame or dict as it comes.
+            y: (rows,), or (rows, targets) for several targets.
+            sample_weight: (rows,): how much each row counts.
+            validation: A pair (X, y) to choose the best weights on, in place of rows held out of X.
+            groups: A column's name, or a value for each row. Only whole groups are held out.
+            times: The same, of dates or numbers. Only later periods are held out.
         """
+        began = time.monotonic()
         warm = self._given("warm_start") and hasattr(self, "model_")
-        raw, schema = (self._read(X), None) if warm else learn_raw(X, self._is_plain(), self.kinds)
+        raw, schema = (
+            (self._read(X), None) if warm else learn_raw(X, self._is_plain(), self.kinds, groups)
+        )
         y = as_targets(y, raw.shape[0])
         classes = self._known_classes() if warm else self._learn_classes(y)
         data = self._data(raw, y, classes, sample_weight)
+        groups, times = groups_and_times(X, groups, times, len(y))
+        data = data._replace(groups=groups, times=times)
         settings, held_out = self._settings(data), None
         if validation is not None:
             keep_best = self._given("early_stopping", True)
@@ -46,19 +68,33 @@ class BaseMLP(Attributes, Hyperparameters):
             held_out = self._data(rows, as_targets(y_held_out, rows.shape[0]), classes)
         if warm:
             self._check_architecture(self.model_)
-            fitting = warm_started(self.model_, data, settings, held_out)
+            fitting: Any = warm_started(self.model_, data, settings, held_out)
         else:
             fitting = table_fitting(data, classes, settings, schema, held_out)
-        self._adopt(self._run(fitting, self.t_ if warm else 0))
+            # No score is printed here, so other splits serve only a regressor's intervals.
+            fitting.began, fitting.tries_splits = began, fitting.tries_splits and classes is None
+        try:
+            self._adopt(self._run(fitting, self.t_ if warm else 0))
+        except KeyboardInterrupt:
+            if settings.time_limit:  # keep the best ensemble so far
+                self._adopt(replace(fitting.model, unfinished=False, search=None))
+                self._start_records(X)
+            raise
         if not warm:
             self._start_records(X)
-        self._record(loss_curve(fitting.trainer.runs), fitting.trainer.runs[0].rows)
+        self._record(
+            loss_curve(fitting.results), round(len(y) * (1 - (fitting.settings.validation or 0)))
+        )
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """A label, or a number in the target's own units, for each row."""
         outputs = self._compute(X)
         return self.model_.task.decode(outputs)
+
+    def explain(self, X: Any, background: Any = None) -> Explanation:
+        """Each column's share in each answer: see `Model.explain`."""
+        return self._fitted().explain(X, background)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model, which `briskmlp.load` and the command line can use."""
@@ -94,10 +130,10 @@ class BaseMLP(Attributes, Hyperparameters):
         weights = None if sample_weight is None else check_weights(sample_weight, len(y))
         return Data(raw, *self._encode(y, classes, weights))
 
-    def _run(self, fitting: Fitting, rows_seen: int) -> Model:
+    def _run(self, fitting: Fit, rows_seen: int) -> Model:
         if self._stops_on_a_plateau():
-            validates, plateau = fitting.trainer.keep_best, self._plateau(fitting.settings)
-            fitting.trainer.stopping = replace(plateau, rows_seen=rows_seen, validates=validates)
+            validates, plateau = bool(fitting.settings.keep_best), self._plateau(fitting.settings)
+            fitting.stopping = replace(plateau, rows_seen=rows_seen, validates=validates)
         elif self._given("verbose"):
             return fitting.run(
                 lambda: print(f"{fitting.progress:.0%} done, loss = {fitting.loss:.8f}")
@@ -117,7 +153,11 @@ class BaseMLP(Attributes, Hyperparameters):
             settings = self._settings(data, partial=True)
             if first:
                 self._adopt(
-                    replace(table_fitting(data, classes, settings, schema).model, unfinished=False)
+                    replace(
+                        table_fitting(data, classes, settings, schema).model,
+                        unfinished=False,
+                        search=None,
+                    )
                 )
                 self._start_records(X)
             self._check_architecture(self.model_)

@@ -10,9 +10,9 @@ from sklearn.utils import check_random_state
 
 from briskmlp.checks import choose, number, whole
 from briskmlp.engine.parallel import threads
+from briskmlp.models.ensemble import recipe
 from briskmlp.models.model import Data, Model
 from briskmlp.models.recipes import FEWEST_TO_HOLD_OUT
-from briskmlp.models.tables import recipe
 from briskmlp.network.activations import Activation
 from briskmlp.network.losses import Loss
 from briskmlp.training.schedules import SCHEDULES
@@ -42,6 +42,8 @@ SETTINGS = {
     "dropout": "dropout",
     "shuffle": "shuffle",
     "early_stopping": "keep_best",
+    "threshold": "threshold",
+    "time_limit": "time_limit",
 }
 SOLVERS = dict.fromkeys(("adam", "sgd", "rprop", "lbfgs"))
 SPELLINGS = {
@@ -91,6 +93,8 @@ class Hyperparameters(BaseEstimator):
         dropout: float | str = "auto",
         weight_decay: float | str = "auto",
         class_weight: Any = None,
+        threshold: float | str | None = None,
+        time_limit: float | None = None,
         n_networks: int | str = "auto",
         encoding: str = "auto",
         kinds: dict[Any, str] | None = None,
@@ -140,12 +144,16 @@ class Hyperparameters(BaseEstimator):
             epochs = whole("max_iter", given("max_iter", 200))
             settings = settings.over(hidden=(100,), learning_rate=1e-3, schedule="constant")
             settings = settings.over(epochs=epochs)
-        settings = recipe.default_settings(settings, rows)
-        epochs = min(settings.epochs or 1, whole("max_iter", given("max_iter", settings.epochs)))
+            settings = recipe.common_settings(settings, rows)
+        elif given("max_iter") is not None:
+            settings = replace(settings, epochs=whole("max_iter", given("max_iter")))
+        if (alpha := given("alpha", 1e-4 if plain else None)) is None:
+            return settings
         # scikit-learn divides its penalty by the weight of a batch.
-        alpha = number("alpha", given("alpha", 1e-4 if plain else 0.0))
-        batch_weight = min(settings.batch_size or rows, rows) * data.total_weight / rows
-        return replace(settings, l2=alpha / batch_weight, epochs=epochs)
+        batch = settings.batch_size or (rows if plain else 200)
+        return replace(
+            settings, l2=number("alpha", alpha) * rows / min(batch, rows) / data.total_weight
+        )
 
     def _as_given(self) -> Settings:
         choose("solver", self._given("solver"), SOLVERS)
@@ -162,6 +170,12 @@ class Hyperparameters(BaseEstimator):
         """None leaves it to the recipe."""
         usual = min(max(0.1, 30 / rows), 0.2)  # a handful of rows would choose at random
         share = number("validation_fraction", self._given("validation_fraction", usual), below=1)
+        if (
+            plain
+            and isinstance(self._as_given().threshold, str)
+            and self._given("solver") != "lbfgs"
+        ):
+            return share  # a goal is met on held-out rows
         if self._given("solver") == "lbfgs" or not self._given("early_stopping", not plain):
             return 0.0
         if plain or (self._given("early_stopping") and rows < FEWEST_TO_HOLD_OUT):

@@ -7,7 +7,7 @@ import numpy as np
 from briskmlp.models.fitting import Fitting
 from briskmlp.models.model import Data, Model
 from briskmlp.training.settings import Settings
-from briskmlp.training.splits import Fold
+from briskmlp.training.splits import EVERY_ROW
 from briskmlp.training.stopping import History, Plateau, Stopping
 from briskmlp.training.trainer import Trainer
 
@@ -41,16 +41,19 @@ class Online:
         if self.trainer is None:
             self.trainer = self._new_trainer(Data(data.raw.copy(), data.targets.copy()))
             return self.trainer
-        targets = self.model.task.scaled(data.targets)
+        extended, targets = (
+            self.model.encoder.extend(data.raw),
+            self.model.task.scaled(data.targets),
+        )
         for run in self.trainer.runs:  # the engine points at these very arrays
-            run.examples.rows.data[...], run.examples.targets[...] = data.raw, targets
+            run.examples.rows.data[...], run.examples.targets[...] = extended, targets
         return self.trainer
 
     def _new_trainer(self, data: Data) -> Trainer:
         settings = self.settings
         if settings.l2 and data.total_weight != self.weight:  # `alpha` is divided by the weight
             settings = replace(settings, l2=settings.l2 * self.weight / data.total_weight)
-        folds = [Fold(None, None)] * len(self.model.members)
+        folds = [EVERY_ROW]
         trainer = Fitting(replace(self.model, settings=settings), data, folds).trainer
         return replace(trainer, stopping=Stopping())
 

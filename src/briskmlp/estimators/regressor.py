@@ -20,8 +20,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(lower, upper) for each row, between which that share of true values fall."""
-        answers = self.predict(X)
-        return self.model_.interval(answers, coverage)
+        return self._fitted().predict_interval(
+            self._read(X) if not self._fitted().encoder.schema else X, coverage
+        )
 
     @available_if(BaseMLP._takes_mini_batches)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -1,14 +1,16 @@
 """A model as plain tables of numbers and text: what every export is written from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from briskmlp.models.encoder import Encoder
+from briskmlp.models.features.derived import Derived
+from briskmlp.models.features.features import RAMP, Features
 from briskmlp.models.model import Model
-from briskmlp.models.tables.features import RAMP, Features
-from briskmlp.models.tasks import Classification, Task, label_text
+from briskmlp.models.tasks import Classification, Regression, Task, label_text
 from briskmlp.models.wrapping import as_numbers_model
 from briskmlp.network.activations import Activation
 from briskmlp.network.network import Network
@@ -41,6 +43,7 @@ class Member(NamedTuple):
 class Blueprint:
     width: int  # of the raw rows
     columns: list[Input]  # empty unless the model was fitted on a table
+    derived: list[tuple[Derived, int]]  # each with its first place in an extended row
     features: Features | None  # all that any network takes
     members: list[Member]
     task: Task
@@ -50,19 +53,28 @@ class Blueprint:
     def of(cls, trained: Network | Model) -> Self:
         model = trained if isinstance(trained, Model) else as_numbers_model(trained)
         pool, places = _pooled([member.features for member in model.members])
-        columns, features = _table(model.encoder, pool)
+        columns, encoder = _columns(model.encoder, pool), model.encoder
+        firsts = accumulate((each.width for each in encoder.derived), initial=encoder.width)
+        derived = list(zip(encoder.derived, firsts, strict=False))
         dtype = np.result_type(*(network.dtype for network in model.networks))
         total = sum(member.weight for member in model.members)
         members = [
-            Member(_layers(member.network, dtype), own, member.weight / total)
+            Member(_layers(member.network, member.features, dtype), own, member.weight / total)
             for member, own in zip(model.members, places, strict=True)
         ]
         width = model.encoder.width
-        return cls(width, columns, features, members, model.task, model is not trained)
+        return cls(width, columns, derived, pool, members, model.task, model is not trained)
 
     @property
     def dtype(self) -> np.dtype:
         return self.members[0].layers[0].weights.dtype
+
+
+def needs_double(task: Task) -> bool:
+    """Whether float32 would round a regressor's answers by much of their spread."""
+    return isinstance(task, Regression) and bool(
+        (abs(task.offset) > FAR_FROM_ZERO * task.scale).any()
+    )
 
 
 def label_texts(classes: Classification) -> list[str]:
@@ -70,40 +82,34 @@ def label_texts(classes: Classification) -> list[str]:
 
 
 def _pooled(each: list[Features | None]) -> tuple[Features | None, list[Any]]:
-    """The distinct features of all networks, and where each network's lie among them."""
+    """All networks' distinct features, without heights, and where each one's lie among them."""
     if not all(each):
         return None, [None] * len(each)
-    tables = [np.column_stack(list(own.describe().values())) for own in each if own]
+    tables = [np.column_stack(list(own.describe().values())[:-1]) for own in each if own]
     distinct, places = np.unique(np.vstack(tables), axis=0, return_inverse=True)
-    pool = Features.of(each[0].columns, distinct.tolist())  # type: ignore[union-attr]
+    pool = Features.of(each[0].columns, np.insert(distinct, 5, 1, axis=1))  # type: ignore[union-attr]
     return pool, np.split(places.ravel(), np.cumsum([len(table) for table in tables])[:-1])
 
 
-def _table(inputs: Encoder, features: Features | None) -> tuple[list[Input], Features | None]:
-    """The columns, and features in which NaN also stands for a missing category."""
-    schema = inputs.schema
+def _columns(encoder: Encoder, features: Features | None) -> list[Input]:
+    schema, columns, far = encoder.schema, [], set()
     if schema is None:
-        return [], features
-    columns, far = [], set()
-    gaps = np.full(inputs.width, np.nan)  # each column's code for a missing category
+        return []
     if features:
         distance = np.abs(features.offset * features.scale) * (features.shape != RAMP)
         far = set(features.source[distance > FAR_FROM_ZERO])
+    for derived in encoder.derived:
+        far.update(derived.needs_double())
     for j, column in enumerate(schema.used):
         if column.kind == "category":
-            codes = schema.vocabulary(column.name)
-            columns.append(Input(column.name, False, codes))
-            gaps[j] = codes.get("", np.nan)
+            columns.append(Input(column.name, False, schema.vocabulary(column.name)))
         else:
             columns.append(Input(column.name, column.kind == "date" or j in far, None))
-    if features:
-        fill = (gaps[features.source] - features.offset) * features.scale
-        features = replace(features, fill=np.where(np.isnan(fill), features.fill, fill))
-    return columns, features
+    return columns
 
 
-def _layers(network: Network, dtype: np.dtype) -> list[Layer]:
-    """With the input scales folded into the first."""
+def _layers(network: Network, features: Features | None, dtype: np.dtype) -> list[Layer]:
+    """With the input scales and the features' heights folded into the first."""
     activations = [*network.hidden, network.output]
     for number, activation in enumerate(activations, 1):
         if not activation.built_in:
@@ -113,7 +119,8 @@ def _layers(network: Network, dtype: np.dtype) -> list[Layer]:
             )
     parameters = network.parameters
     first, *rest = parameters.weights
-    layers = zip([first * network.input_scales, *rest], parameters.biases, activations, strict=True)
+    first = first * network.input_scales * (features.height if features else 1)
+    layers = zip([first, *rest], parameters.biases, activations, strict=True)
     return [
         Layer(weights.astype(dtype), biases.astype(dtype), activation)
         for weights, biases, activation in layers

@@ -1,5 +1,7 @@
 """Documents of earlier format versions, brought up to the present one."""
 
+import numpy as np
+
 from briskmlp.documents import Document
 
 
@@ -16,6 +18,7 @@ def _model_from_version_1(old: Document) -> Document:
 
     def member(network: Document) -> Document:
         own = features and {key: array[: network["sizes"][0]] for key, array in features.items()}
+        own = own and own | {"height": np.ones(len(own["shape"]))}
         return {"network": network, "features": own, "weight": 1.0}
 
     if task["kind"] == "numbers":

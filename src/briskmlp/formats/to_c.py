@@ -5,11 +5,11 @@ from functools import singledispatchmethod
 
 import numpy as np
 
-from briskmlp.models.tables.features import LIMIT, SHAPES, Features
+from briskmlp.models.features.features import LIMIT, SHAPES, Features
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
 from . import c_text
-from .blueprint import Blueprint, Member, label_texts
+from .blueprint import Blueprint, Member, label_texts, needs_double
 
 # `@` is "f" in a float32 network, and nothing in a float64 one.
 LAYER = """\
@@ -35,9 +35,9 @@ static inline void bm_softmax_layer(bm_weight *z, long n)
 }"""
 _CASES = "\n".join(f"    case {n}: return (bm_weight)({shape.c});" for n, shape in SHAPES.items())
 ENCODE = f"""\
-static inline bm_weight bm_encode(const bm_feature *f, const bm_real *inputs)
+static inline bm_weight bm_encode(const bm_feature *f, const double *columns)
 {{
-    double x = inputs[f->input];
+    double x = columns[f->input];
     double t = isnan(x) ? f->fill : fmin(fmax((x - f->offset) * f->scale, -{LIMIT:g}), {LIMIT:g});
     switch (f->shape) {{
 {_CASES}
@@ -79,7 +79,7 @@ def to_c(plan: Blueprint, prefix: str) -> tuple[bytes, str]:
         raise ValueError(f"the prefix must be a letter, then letters, digits or _, not {prefix!r}")
     header, classes = Header(plan, prefix), getattr(plan.task, "classes", None)
     weight = "float" if plan.dtype == np.float32 else "double"
-    real = "double" if any(column.double for column in plan.columns) else weight
+    real = "double" if any(c.double for c in plan.columns) or needs_double(plan.task) else weight
     count = plan.task.width if classes is None else len(classes)
     header.code(f"#define BM_INPUTS {plan.width}\n#define BM_OUTPUTS {count}")
     header.code(f"typedef {real} bm_real; /* inputs and outputs */\ntypedef {weight} bm_weight;")
@@ -112,6 +112,15 @@ class Header:
         self.parts.append(c_text.table(self._named(kind), self._named(name), lines))
         self.flash += size
 
+    def once(self, text: str) -> None:
+        if self._named(text) not in self.parts:
+            self.code(text)
+
+    def array(self, kind: str, name: str, values: np.ndarray) -> str:
+        """Add a table of numbers, and return its name."""
+        self.table(kind, name, [c_text.numbers(values)], values.nbytes)
+        return name
+
     def texts(self, name: str, texts: list[str]) -> None:
         size = sum(len(text.encode()) + 1 + POINTER_BYTES for text in texts)
         self.table("char *const", f"bm_{name}s", list(map(c_text.string, texts)), size)
@@ -140,10 +149,10 @@ class Header:
         for name, formula in used.items():
             self.code(c_text.function(f"bm_weight bm_{name}(bm_weight z)", f"return {formula};"))
         self.code(f"{LAYER}\n\n{SOFTMAX}" if "softmax" in used else LAYER)
-        if plan.features:
-            self._encode(plan.features)
+        extend = self._encode(plan.features) if plan.features else []
         body = [
             f"bm_weight x[{width}], a[{widest}], b[{widest}], total[{plan.task.width}] = {{0}};",
+            *extend,
             *(line for n, member in enumerate(plan.members) for line in self._run(n, member)),
         ]
         if len(layers) == len(plan.members):  # no hidden layer, so compilers find `b` unused
@@ -155,20 +164,29 @@ class Header:
             + c_text.function(signature, *body, *decode)
         )
 
-    def _encode(self, features: Features) -> None:
+    def _encode(self, features: Features) -> list[str]:
+        """Add the features, and return the statements that fill in the extended row."""
         self.code("typedef struct { int shape, input; double offset, scale, fill; } bm_feature;")
-        rows = zip(*(array.tolist() for array in features.describe().values()), strict=True)
+        rows = zip(
+            *(array.tolist() for array in list(features.describe().values())[:-1]), strict=True
+        )
         lines = ["{" + ", ".join(map(str, row)) + "}" for row in rows]
         self.table("bm_feature", "bm_features", lines, len(lines) * FEATURE_BYTES)
         self.code(ENCODE)
+        self.ram += 8 * features.columns
+        lines = [f"double columns[{features.columns}];"]
+        lines.append("for (long i = 0; i < BM_INPUTS; i++) columns[i] = inputs[i];")
+        for j, column in enumerate(self.plan.columns):
+            if column.codes is not None:  # a missing category may have a code of its own
+                lines.append(f"if (isnan(columns[{j}])) columns[{j}] = {column.codes.get('', -1)};")
+        return lines + [d.c(self, f"bm_column_{first}", first) for d, first in self.plan.derived]
 
     def _run(self, number: int, member: Member) -> list[str]:
         """Statements that add one network's share to `total`."""
         count, read = member.layers[0].weights.shape[1], "(bm_weight)inputs[i]"
         if member.features is not None:
-            name, places = f"bm_takes_{number}", [c_text.numbers(member.features)]
-            self.table("long", name, places, 4 * count)
-            read = f"bm_encode(&bm_features[{name}[i]], inputs)"
+            name = self.array("long", f"bm_takes_{number}", member.features.astype(np.int32))
+            read = f"bm_encode(&bm_features[{name}[i]], columns)"
         lines, values = [f"for (long i = 0; i < {count}; i++) x[i] = {read};"], "x"
         for i, (weights, biases, activation) in enumerate(member.layers):
             name, rows = f"bm_weights_{number}_{i}", np.column_stack([biases, weights])
@@ -210,10 +228,14 @@ class Header:
     def _decode_numbers(self, outputs: Regression) -> Decoding:
         if self.plan.bare:
             return "void", "outputs", AS_THEY_ARE
-        for name, values in (("bm_scale", outputs.scale), ("bm_offset", outputs.offset)):
-            self.table("double", name, [c_text.numbers(values.astype(float))], 8 * len(values))
-        scaled = f"{EACH_OUTPUT} outputs[i] = (bm_real)(total[i] * bm_scale[i] + bm_offset[i]);"
-        return "void", "answers, in the target's own units", (scaled,)
+        self.array("double", "bm_scale", outputs.scale.astype(float))
+        self.array("double", "bm_offset", outputs.offset.astype(float))
+        lines = [f"{EACH_OUTPUT} outputs[i] = (bm_real)(total[i] * bm_scale[i] + bm_offset[i]);"]
+        never_negative = (
+            np.flatnonzero(np.equal(outputs.least, 0)) if outputs.least is not None else ()
+        )
+        lines += [f"if (outputs[{i}] < 0) outputs[{i}] = 0;" for i in never_negative]
+        return "void", "answers, in the target's own units", tuple(lines)
 
     def _named(self, text: str) -> str:
         suffix = "f" if self.plan.dtype == np.float32 else ""

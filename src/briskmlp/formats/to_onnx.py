@@ -5,10 +5,10 @@ from functools import reduce, singledispatch
 
 import numpy as np
 
-from briskmlp.models.tables.features import LIMIT, SHAPES, Features
+from briskmlp.models.features.features import LIMIT, SHAPES, Features
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
-from .blueprint import Blueprint, Input, Member, label_texts
+from .blueprint import Blueprint, Input, Member, label_texts, needs_double
 from .onnx_graph import Graph, Value
 
 
@@ -19,7 +19,7 @@ def to_onnx(plan: Blueprint) -> tuple[bytes, str]:
         raw = _side_by_side([_column(graph, column) for column in plan.columns])
     else:
         raw = graph.input("X", np.float32, plan.width)
-    x = (_encode(raw.cast(np.float64), plan.features) if plan.features else raw).cast(plan.dtype)
+    x = (_encode(_extend(raw, plan), plan.features) if plan.features else raw).cast(plan.dtype)
     mean = reduce(Value.__add__, (_member(x, member, plan.task) for member in plan.members))
     if plan.bare:
         graph.output("prediction", mean.cast(np.float32), plan.task.width)
@@ -48,6 +48,13 @@ def _column(graph: Graph, column: Input) -> Value:
         table = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
         value = value.op("LabelEncoder", gives=np.int64, domain="ai.onnx.ml", **table)
     return value.cast(np.float64).indexed("Unsqueeze", [1])
+
+
+def _extend(raw: Value, plan: Blueprint) -> Value:
+    raw = raw.cast(np.float64)
+    sources = {j for derived, _ in plan.derived for j in derived.sources}
+    columns = [raw.columns(j, j + 1) if j in sources else None for j in range(plan.width)]
+    return _side_by_side([raw, *(derived.onnx(columns) for derived, _ in plan.derived)])
 
 
 def _encode(raw: Value, features: Features) -> Value:
@@ -79,7 +86,10 @@ def _decode(task: Task, mean: Value) -> None:
 
 @_decode.register
 def _decode_numbers(numbers: Regression, mean: Value) -> None:
-    answers = (mean * numbers.scale + numbers.offset).cast(np.float32)
+    answers = mean.cast(np.float64) * numbers.scale + numbers.offset
+    if numbers.least is not None:
+        answers = answers.op("Max", numbers.least)
+    answers = answers if needs_double(numbers) else answers.cast(np.float32)
     if numbers.width == 1:
         mean.graph.output("prediction", answers.indexed("Squeeze", [1]))
     else:

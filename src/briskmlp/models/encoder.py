@@ -1,18 +1,23 @@
 """What a model needs of its inputs, whether they are tables or pictures."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from briskmlp.documents import Document
-from briskmlp.engine.step.readers import Rows
+from briskmlp.engine.step.readers import Rows, not_finite
 from briskmlp.engine.stepper import Examples
 from briskmlp.network.examples import as_rows, readable
 from briskmlp.training.settings import Settings
 
 if TYPE_CHECKING:
-    from .tables.features import Features
+    from .features.derived import Derived
+    from .features.features import Features
+    from .model import Data
     from .tables.schema import Schema
     from .tasks import Task
 
@@ -23,6 +28,7 @@ class Encoder(ABC):
     unit: ClassVar[str]  # what one example is called: "row" or "image"
     takes_pictures: ClassVar[bool] = False
     schema: "Schema | None" = None  # a frame's named columns
+    derived: Sequence["Derived"] = ()  # the columns that `extend` adds
 
     @property
     @abstractmethod
@@ -53,12 +59,40 @@ class Encoder(ABC):
     def describe(self) -> Document:
         """For a model file. Its "kind" names the class whose `rebuild` reads it."""
 
+    @cached_property
+    def kinds(self) -> list[str]:
+        """Of the raw rows' columns."""
+        return [c.kind for c in self.schema.used] if self.schema else ["number"] * self.width
+
+    @property
+    def extended_width(self) -> int:
+        return self.width + sum(derived.width for derived in self.derived)
+
+    def check(self, raw: Any) -> None:
+        """Refuse infinity. The engine finds it too, but only in columns that a network reads."""
+        values, step = (raw.data if hasattr(raw, "tocsr") else raw), 1 << 14
+        blocks = (values[first : first + step] for first in range(0, len(values), step))
+        is_bad = (lambda x: ~np.isfinite(x)) if hasattr(raw, "tocsr") else np.isinf
+        if values.dtype.kind == "f" and any(is_bad(block).any() for block in blocks):
+            rows = self.rows(raw, None)
+            reading = replace(rows.reading, takes_nan=not hasattr(raw, "tocsr"))
+            raise not_finite(rows._replace(reading=reading), np.dtype(np.float64))
+
+    def extend(self, raw: Any) -> Any:
+        """*Extended rows*, which networks take features of: the raw columns, then derived ones."""
+        return raw
+
+    def relearned(self, data: "Data", task: "Task", rows: Any, units: Any) -> tuple[Self, Any]:
+        """The encoder, with all that it learns from targets learned anew from some `rows` (None is
+        all), and the extended rows to train on. `units` are as in a `Split`."""
+        return self, data.raw
+
     def is_raw_row(self, x: Any) -> bool:
         """Whether `x` is one row that needs no reading."""
         return False
 
     def rows(self, raw: Any, features: "Features | None") -> Rows:
-        """Raw rows as the engine reads them, for a network that takes `features` of them."""
+        """Extended rows as the engine reads them, for a network that takes `features` of them."""
         if not features:
             return as_rows(raw, self.width, np.dtype(np.float64))
         dense = readable(raw.toarray(), np.dtype(np.float64)) if hasattr(raw, "tocsr") else raw

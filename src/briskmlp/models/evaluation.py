@@ -1,5 +1,6 @@
 """A model's answers beside the truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,10 +9,18 @@ import numpy as np
 
 from briskmlp.training import metrics
 
-from .model import Model
+from .model import Data, Model
 from .tasks import Answers
 
 BLOCK_VALUES = 1 << 21  # outputs computed at a time, so that memory does not grow with the classes
+
+
+def _stacked(raws: list[Any]) -> Any:
+    if not hasattr(raws[0], "tocsr"):
+        return np.concatenate(raws)
+    import scipy.sparse
+
+    return scipy.sparse.vstack(raws, "csr")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +41,25 @@ class Evaluation:
         if len(y) != raw.shape[0] or not len(y):
             raise ValueError(f"X has {raw.shape[0]} rows, and y has {len(y)}")
         return cls(model, raw, model.task.truth(y.reshape(len(y), -1)))
+
+    @classmethod
+    def of_folds(cls, model: Model, parts: Sequence[tuple[Model, Data]]) -> Self:
+        """From each fold's model and held-out rows. Those of weight 0 are left out."""
+        held_out = [
+            rows if rows.weights is None else rows.take(rows.weights > 0) for _, rows in parts
+        ]
+        raws = [rows.raw for rows in held_out]
+        raw = raws[0] if len(raws) == 1 else _stacked(raws)
+        folds = tuple(
+            (own, len(rows.targets)) for (own, _), rows in zip(parts, held_out, strict=True)
+        )
+        return cls(model, raw, np.concatenate([rows.targets for rows in held_out]), folds)
+
+    def squared_errors(self) -> np.ndarray:
+        """For each row: of its answers, or of the probability that its class was given."""
+        if self.answers.likelihood is not None:
+            return (1 - self.answers.likelihood) ** 2
+        return ((self.answers.predicted - self.truth) ** 2).sum(1)
 
     def take(self, rows: np.ndarray) -> Self:
         """Some rows, in rising order, each still answered by the model that answered it before."""

@@ -1,17 +1,20 @@
 """Training a model: a run for each of its networks, each on the rows of its fold."""
 
 import copy
-from collections.abc import Callable
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from briskmlp.checks import whole
 from briskmlp.engine.parallel import threads
 from briskmlp.engine.stepper import Examples, measure
+from briskmlp.training import splits
+from briskmlp.training.run import Result
 from briskmlp.training.settings import ARCHITECTURE, Settings
-from briskmlp.training.splits import Fold, make_folds
+from briskmlp.training.splits import Fold, Split
 from briskmlp.training.stopping import History, Stopping
 from briskmlp.training.trainer import Trainer, Verdict
 
@@ -20,134 +23,199 @@ from .finishing import finish
 from .model import Data, Member, Model
 
 CHECKS = 20
+Tick = Callable[[], None]
 
 
-class Fitting:
-    """Takes `model` through its settings. At any `tick` the model can be saved, and a new `Fitting`
-    of the saved model goes on to the same result.
+class Fit(ABC):
+    """A model on its way through training. At any `tick` of `run` it can be saved, and
+    `resuming.resumed` then goes on to the same result."""
 
-    `validation`, if given, judges every network in place of its fold's held-out rows.
-    """
-
-    def __init__(
-        self, model: Model, data: Data, folds: list[Fold], validation: Data | None = None
-    ) -> None:
-        assert model.settings is not None
-        self.model, self.settings, self.data, self.folds = model, model.settings, data, folds
-        self.validation = validation
-        whole("epochs", self.settings.epochs)
-        cores = self.settings.threads or threads.available()
-        each = replace(self.settings, threads=max(1, cores // len(folds)))
-        runs, judges = [], []
-        for member, fold in zip(model.members, folds, strict=True):
-            training = self._training_examples(member, fold)
-            runs.append(member.network.start(training, each, resume=model.unfinished))
-            if validation or fold.held_out is not None:
-                held_out = self._examples(member, validation or data.take(fold.held_out))
-                judges.append(self._judge(member, held_out, each.threads))
-        model.task = model.task.with_threshold(self.settings.threshold, data.targets, bool(judges))
-        if not model.unfinished:
-            model.history, model.unfinished = History(), True
-        keep_best = bool(self.settings.keep_best and judges)
-        self.trainer = Trainer(
-            runs, Stopping(checks=CHECKS), judges, keep_best, model.history, cores
-        )
-
-    def _examples(self, member: Member, data: Data) -> Examples:
-        rows = self.model.encoder.rows(data.raw, member.features)
-        return member.network.examples(rows, self.model.task.scaled(data.targets), data.weights)
-
-    def _training_examples(self, member: Member, fold: Fold) -> Examples:
-        examples = self._examples(member, self.data)._replace(subset=fold.train)
-        if examples.weights is not None and fold.train is not None:  # a mean of 1 over these rows
-            examples.weights[...] /= examples.weights[fold.train].mean() or 1
-        return self.model.encoder.augmented(examples, self.model.task, self.settings)
-
-    def _judge(
-        self, member: Member, held_out: Examples, cores: int | None
-    ) -> Callable[[], Verdict]:
-        machine, judge = member.network.machine, self.model.task.judge
-        loss = measure(machine, member.network.objective, held_out, cores)
-        rows, targets, weights = held_out.rows, held_out.targets, held_out.weights
-        return lambda: judge(loss(), machine.predict(rows, cores).astype(float), targets, weights)
+    model: Model
+    data: Data
+    settings: Settings
+    stopping: Stopping  # each trainer gets a copy
+    began: float  # by `time.monotonic`
 
     @property
+    @abstractmethod
     def progress(self) -> float:
         """From 0 to 1."""
-        return self.trainer.progress
+
+    @property
+    @abstractmethod
+    def results(self) -> Sequence[Result]:
+        """Of the networks that are training or, at the end, of those that count for most."""
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """What is being trained, for people."""
+
+    @property
+    @abstractmethod
+    def evaluations(self) -> dict[str, Evaluation]:
+        """After `run`: on held-out rows, each answered only by networks that never trained on it.
+
+        The first is what to expect in use. Where there are several, their keys tell them apart.
+        """
+
+    @abstractmethod
+    def run(self, tick: Tick = lambda: None) -> Model:
+        """Train to the end, calling `tick` a few times a second."""
 
     @property
     def loss(self) -> float:
-        return sum(run.result.error for run in self.trainer.runs) / len(self.trainer.runs)
+        return sum(result.error for result in self.results) / len(self.results)
 
     @property
     def epochs(self) -> int:
-        return min(run.result.epochs for run in self.trainer.runs)
+        return min(result.epochs for result in self.results)
 
-    def run(self, tick: Callable[[], None] = lambda: None) -> Model:
-        """Train to the end, calling `tick` a few times a second."""
-        model = self.model
+
+class Share(NamedTuple):
+    """A member, and what it learns from and is judged on. Rows are extended."""
+
+    member: Member
+    data: Data
+    train: Any  # which of its rows; None is all
+    held_out: Data | None
+
+
+def new_trainer(
+    model: Model, settings: Settings, shares: Sequence[Share], history: History, resume: bool
+) -> Trainer:
+    whole("epochs", settings.epochs)
+    cores = settings.threads or threads.available()
+    each = replace(settings, threads=max(1, cores // len(shares)))
+    runs, judges = [], []
+    for member, data, train, held_out in shares:
+        examples = _examples(model, member, data)._replace(subset=train)
+        if examples.weights is not None and train is not None:  # a mean of 1 over these rows
+            examples.weights[...] /= examples.weights[train].mean() or 1
+        examples = model.encoder.augmented(examples, model.task, settings)
+        runs.append(member.network.start(examples, each, resume=resume))
+        if held_out:
+            judges.append(_judge(model, member, _examples(model, member, held_out), each.threads))
+    return Trainer(runs, Stopping(), judges, bool(settings.keep_best and judges), history, cores)
+
+
+def _examples(model: Model, member: Member, data: Data) -> Examples:
+    rows = model.encoder.rows(data.raw, member.features)
+    return member.network.examples(rows, model.task.scaled(data.targets), data.weights)
+
+
+def _judge(model: Model, member: Member, held_out: Examples, cores: Any) -> Callable[[], Verdict]:
+    machine, judge = member.network.machine, model.task.judge
+    loss = measure(machine, member.network.objective, held_out, cores)
+    rows, targets, weights = held_out.rows, held_out.targets, held_out.weights
+    return lambda: judge(loss(), machine.predict(rows, cores).astype(float), targets, weights)
+
+
+def split_rows(data: Data, settings: Settings) -> Split:
+    """By the data's times and groups if it has them. Copies of a row stay together."""
+    if not settings.validation:
+        return Split([splits.EVERY_ROW], data.groups)
+    if data.times is not None:
+        return splits.split_in_time(data.targets, data.times, settings, data.groups)
+    units = splits.copies(data.raw)
+    if data.groups is not None:
+        if data.groups.min() == data.groups.max():
+            raise ValueError("all rows are of one group, so there is no other to hold out")
+        units = splits.combined(data.groups, units)
+    return Split(splits.make_folds(data.targets, settings, units), units)
+
+
+class Fitting(Fit):
+    """Takes the networks that a model has through its settings. Network i trains on fold i, and the
+    folds come round again. `validation`, if given, judges them in place of held-out rows."""
+
+    def __init__(
+        self,
+        model: Model,
+        data: Data,
+        folds: list[Fold],
+        validation: Data | None = None,
+        extended: Any = None,  # the rows to train on, if not what the encoder makes of the data's
+    ) -> None:
+        assert model.settings is not None
+        self.model, self.settings, self.data, self.folds = model, model.settings, data, folds
+        self.validation, self.began = validation, time.monotonic()
+        self.stopping = Stopping(checks=CHECKS)
+        if self.settings.time_limit:
+            raise ValueError("time_limit is for a new default model of a table: give epochs here")
+        extend = model.encoder.extend
+        data = data._replace(raw=extend(data.raw) if extended is None else extended)
+        own = validation and validation._replace(raw=extend(validation.raw))
+        held_out = [own or (None if rows is None else data.take(rows)) for _, rows in folds]
+        shares = [
+            Share(member, data, folds[i % len(folds)].train, held_out[i % len(folds)])
+            for i, member in enumerate(model.members)
+        ]
+        model.task = model.task.with_threshold(self.settings.threshold, data.targets, any(held_out))
+        history = model.history if model.unfinished else History()
+        self.trainer = new_trainer(model, self.settings, shares, history, model.unfinished)
+        model.history, model.unfinished = history, True
+
+    @property
+    def progress(self) -> float:
+        return self.trainer.progress
+
+    @property
+    def results(self) -> Sequence[Result]:
+        return [run.result for run in self.trainer.runs]
+
+    @property
+    def title(self) -> str:
+        return describe_run(self.model.members, self.settings)
+
+    def run(self, tick: Tick = lambda: None) -> Model:
+        model, self.trainer.stopping = self.model, self.stopping
         self.trainer.train(tick)
         if self.trainer.keep_best:  # the optimiser's state belongs to the last weights
             model.members = [replace(m, network=m.network.copy()) for m in model.members]
-        finish(model, self.data, self.evaluation, unseen=bool(self.validation))
+        finish(model, self.data, self.evaluations.get(""), unseen=bool(self.validation))
         return model
 
     @cached_property
-    def evaluation(self) -> Evaluation | None:
-        """On held-out rows, each answered only by a network that never trained on it."""
+    def evaluations(self) -> dict[str, Evaluation]:
+        model, count = self.model, min(len(self.folds), len(self.model.members))
         if self.validation:
-            return Evaluation(self.model, self.validation.raw, self.validation.targets)
-        rows, parts = np.empty(0, np.int32), []
-        for member, fold in zip(self.model.members, self.folds, strict=True):
-            # With many networks the folds come round again, and a row then goes to the first.
-            fresh = rows[:0] if fold.held_out is None else np.setdiff1d(fold.held_out, rows)
-            if self.data.weights is not None:
-                fresh = fresh[self.data.weights[fresh] > 0]
-            rows = np.concatenate([rows, fresh])
-            parts.append((replace(self.model, members=[member]), len(fresh)))
-        if not len(rows):
-            return None
-        return Evaluation(self.model, self.data.raw[rows], self.data.targets[rows], tuple(parts))
+            return {"": Evaluation.of_folds(model, [(model, self.validation)])}
+        parts = [
+            (replace(model, members=model.members[i :: len(self.folds)]), self.data.take(rows))
+            for i, (_, rows) in enumerate(self.folds[:count])
+            if rows is not None
+        ]
+        return {"": Evaluation.of_folds(model, parts)} if parts else {}
 
 
-def resumed(model: Model, data: Data, changes: Settings) -> Fitting:
-    """Finish a model's interrupted run, or train it further with the settings in `changes`."""
-    if data.targets.ndim == 1 and data.targets.min() < 0:
-        raise ValueError("the data has classes that the model lacks: train a new model")
-    old, blank = model.settings or Settings(), Settings()
-    new = {
-        name: value
-        for name, value in vars(changes).items()
-        if value not in (getattr(blank, name), getattr(old, name))
-    }
-    if fixed := new.keys() - {"threads"} if model.unfinished else new.keys() & ARCHITECTURE:
-        run = "an interrupted run" if model.unfinished else "a trained model"
-        raise ValueError(
-            f"{run} keeps its {', '.join(sorted(fixed))}: leave that out, or start anew"
-        )
-    data = data.weighted(model.task, new.get("class_weight", old.class_weight))
-    if model.unfinished and model.trained_on != data.checksum():
-        raise ValueError("the interrupted run was on other data")
-    if "optimizer" in new:
-        old = replace(old, learning_rate=None, batch_size=None, epochs=None)
-    hidden = model.networks[0].sizes[1:-1]
-    settings = replace(old, **new).over(hidden=hidden, networks=len(model.members))
-    return _going_on(model, data, model.encoder.default_settings(settings, len(data.targets)))
+def describe_run(members: Sequence[Member], settings: Settings) -> str:
+    sizes, epochs = members[0].network.sizes, settings.epochs
+    subject = f"a {'-'.join(map(str, sizes))} network"
+    if len(members) > 1:  # their inputs may differ
+        subject = f"{len(members)} networks of {'-'.join(map(str, sizes[1:]))} units"
+    return f"{subject} with {settings.optimizer} for {epochs:,} epoch{'s' * (epochs != 1)}"
 
 
 def warm_started(model: Model, data: Data, settings: Settings, validation: Data | None) -> Fitting:
     """Train a copy of a model further. Its architecture and seed stay."""
     kept = {name: getattr(model.settings, name) for name in (*ARCHITECTURE, "seed")}
     model = replace(model, members=copy.deepcopy(model.members))
-    return _going_on(model, data, replace(settings, **kept), validation)
+    return going_on(model, data, replace(settings, **kept), validation)
 
 
-def _going_on(
+def going_on(
     model: Model, data: Data, settings: Settings, validation: Data | None = None
 ) -> Fitting:
+    """Train a model's networks on, with what `settings` leaves open chosen as for a new one."""
     old, checksum = model.settings or Settings(), data.checksum()
+    settings = model.encoder.default_settings(settings, len(data.targets))
+    split = split_rows(data, settings)
+    model.encoder, extended = model.encoder.relearned(data, model.task, None, split.units)
     same_folds = (old.seed, old.validation) == (settings.seed, settings.validation)
-    model.held_out_unseen &= same_folds and model.trained_on == checksum
+    # Target means, and the last networks of a split in time, have seen every row.
+    apart = not (split.in_time or any(derived.supervised for derived in model.encoder.derived))
+    model.held_out_unseen &= same_folds and apart and model.trained_on == checksum
     model.settings, model.trained_on = settings, checksum
-    return Fitting(model, data, make_folds(data.targets, settings), validation)
+    model.task = model.task.open_to(data.targets)
+    return Fitting(model, data, split.folds, validation, extended)

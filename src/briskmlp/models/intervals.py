@@ -1,24 +1,27 @@
-"""Prediction intervals: split conformal prediction, in bands of similar prediction."""
+"""Prediction intervals, from the errors on held-out rows that are like the one asked about."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from briskmlp.checks import whole
 from briskmlp.documents import Document, numbers
 
 BAND_ROWS, MOST_BANDS, MOST_ERRORS = 400, 6, 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Intervals:
+class Bands:
+    """Split conformal prediction, in bands of similar prediction."""
+
     centres: np.ndarray  # (targets, bands): each band's median prediction
     errors: np.ndarray  # (targets, bands, n): truth less prediction, sorted
 
     @classmethod
-    def learn(cls, answers: np.ndarray, errors: np.ndarray) -> Self:
+    def learn(cls, answers: np.ndarray, errors: np.ndarray, most: int = MOST_BANDS) -> Self:
         """From the errors of answers on held-out rows, both (rows, targets)."""
-        bands = min(max(len(answers) // BAND_ROWS, 1), MOST_BANDS)
+        bands = min(max(len(answers) // BAND_ROWS, 1), most)
         size = len(answers) // bands
         order = np.argsort(answers, 0, kind="stable")[: bands * size]
         answers = np.take_along_axis(answers, order, 0).T.reshape(-1, bands, size)
@@ -26,22 +29,92 @@ class Intervals:
         kept = np.linspace(0, size + 1, min(size, MOST_ERRORS) + 2)[1:-1].round().astype(int) - 1
         return cls(np.median(answers, 2), np.sort(errors, 2)[..., kept])
 
-    def around(self, answers: np.ndarray, coverage: float) -> np.ndarray:
-        """Lower and upper bounds, along a new last axis."""
-        if not 0 < coverage < 1:
-            raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}")
-        tails, width = ((1 - coverage) / 2, (1 + coverage) / 2), len(self.centres)
-        lows, highs = np.quantile(self.errors, tails, 2, method="weibull")  # (targets, bands)
-        bounds = np.empty((len(answers), width, 2))
-        for j, column in enumerate(answers.reshape(len(answers), width).T):
-            bounds[:, j, 0] = column + np.interp(column, self.centres[j], np.minimum(lows[j], 0))
-            bounds[:, j, 1] = column + np.interp(column, self.centres[j], np.maximum(highs[j], 0))
-        return bounds.reshape(*answers.shape, 2)
+    def margins(self, answers: np.ndarray, coverage: float, either_way: bool = False) -> np.ndarray:
+        """How far below and above answers (rows, targets) the truth may lie: (rows, targets, 2).
 
-    def describe(self) -> Document:
-        return dict(vars(self))
+        With `either_way`, the side that these errors fell on says nothing of the next ones'.
+        """
+        tails = (1 - coverage) / 2, (1 + coverage) / 2
+        errors = np.concatenate([self.errors, -self.errors], 2) if either_way else self.errors
+        sides = np.quantile(errors, tails, 2, method="weibull") * [[[-1]], [[1]]]
+        margins = np.empty((*answers.shape, 2))
+        for j, side in np.ndindex(answers.shape[1], 2):
+            margins[:, j, side] = np.interp(answers[:, j], self.centres[j], sides[side, j].clip(0))
+        return margins
 
     @classmethod
     def rebuild(cls, saved: Document, targets: int) -> Self:
         centres = numbers("intervals", saved["centres"], targets, None)
         return cls(centres, numbers("intervals", saved["errors"], targets, centres.shape[1], None))
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """The errors on rows of a new group or a later date, and how to know such a row."""
+
+    bands: Bands
+    column: int | None  # of the raw row. None: any row may be one.
+    known: np.ndarray  # the groups that were trained on or, with `is_time`, the last date
+    is_time: bool
+
+    def applies(self, raw: Any) -> np.ndarray:
+        if self.column is None:
+            return np.ones(raw.shape[0], bool)
+        x = np.asarray(raw[:, self.column])
+        return x > self.known[0] if self.is_time else ~np.isin(x, self.known)
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """Networks flatten out beyond their training rows. The truth may go on as it was going."""
+
+    low: np.ndarray  # of each raw column in training
+    high: np.ndarray
+    slopes: np.ndarray  # (columns, targets): how much the answer moves with each, at most
+
+    def margins(self, raw: np.ndarray) -> np.ndarray:
+        beyond = np.fmax(np.fmax(self.low - raw, raw - self.high), 0)
+        return beyond @ self.slopes
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    usual: Bands
+    novelties: tuple[Novelty, ...] = ()
+    reach: Reach | None = None
+
+    def around(self, raw: Any, answers: np.ndarray, coverage: float) -> np.ndarray:
+        """Lower and upper bounds, along a new last axis."""
+        if not 0 < coverage < 1:
+            raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}")
+        columns = answers.reshape(len(answers), len(self.usual.centres))
+        margins = self.usual.margins(columns, coverage)
+        for novelty in self.novelties:
+            wider = novelty.bands.margins(columns, coverage, either_way=True)
+            margins = np.maximum(margins, wider * novelty.applies(raw)[:, None, None])
+        if self.reach:
+            margins += self.reach.margins(raw.toarray() if hasattr(raw, "tocsr") else raw)[
+                ..., None
+            ]
+        return (columns[..., None] + margins * [-1, 1]).reshape(*answers.shape, 2)
+
+    def describe(self) -> Document:
+        novelties = [vars(each) | {"bands": vars(each.bands)} for each in self.novelties]
+        return vars(self.usual) | {"novelties": novelties, "reach": self.reach and vars(self.reach)}
+
+    @classmethod
+    def rebuild(cls, saved: Document, targets: int, columns: int) -> Self:
+        novelties, reach = [], saved.get("reach")
+        for each in saved.get("novelties", ()):
+            column = None if each["column"] is None else whole("a column", each["column"], 0)
+            if (column or 0) >= columns:
+                raise ValueError("its intervals read a column that it lacks")
+            bands, known = (
+                Bands.rebuild(each["bands"], targets),
+                numbers("groups", each["known"], None),
+            )
+            novelties.append(Novelty(bands, column, known, bool(each["is_time"])))
+        if reach is not None:
+            low, high = (numbers("ranges", reach[name], columns) for name in ("low", "high"))
+            reach = Reach(low, high, numbers("slopes", reach["slopes"], columns, targets))
+        return cls(Bands.rebuild(saved, targets), tuple(novelties), reach)

@@ -2,7 +2,9 @@
 
 import os
 import zlib
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from briskmlp import documents
 from briskmlp.checks import choose, number
 from briskmlp.documents import Document
+from briskmlp.engine.parallel import threads
 from briskmlp.network.network import Network
 from briskmlp.training.settings import Settings
 from briskmlp.training.stopping import History
@@ -17,12 +20,13 @@ from briskmlp.training.stopping import History
 from .background import describe_rows, rebuild_rows
 from .encoder import Encoder
 from .explanation import Explanation, explain
+from .features.features import Features
 from .images.encoder import ImageEncoder
 from .tables.encoder import TableEncoder
-from .tables.features import Features
 from .tasks import TASKS, Task
 
 ENCODERS: dict[str, Any] = {"table": TableEncoder, "images": ImageEncoder}
+BLOCK_CELLS = 1 << 18
 
 
 class Data(NamedTuple):
@@ -60,8 +64,15 @@ class Member:
     """One network of a model."""
 
     network: Network
-    features: Features | None = None  # what it takes of a raw row; None is the row itself
+    features: Features | None = None  # what it takes of an extended row; None is the row itself
     weight: float = 1.0  # in the mean of the networks' outputs
+
+    def reading(self, places: np.ndarray) -> Self:
+        """The member, for extended rows in which column j has moved to `places[j]`."""
+        if self.features is None:
+            return self
+        source, columns = places[self.features.source], int(places.max()) + 1
+        return replace(self, features=replace(self.features, source=source, columns=columns))
 
     def describe(self) -> Document:
         features = self.features and self.features.describe()
@@ -91,6 +102,7 @@ class Model:
     held_out_unseen: bool = True  # false once training has gone on with other rows held out
     unfinished: bool = False  # true in a checkpoint
     background: np.ndarray | None = field(default=None, repr=False)  # raw rows, all made up
+    search: Callable[[], Document] | None = None  # gives what a table's checkpoint goes on from
 
     def __post_init__(self) -> None:
         if not self.members:
@@ -146,12 +158,8 @@ class Model:
 
         The shape is (rows, 2), or (rows, targets, 2) for several targets.
         """
-        return self.interval(self.predict(X), coverage)
-
-    def interval(self, answers: np.ndarray, coverage: float) -> np.ndarray:
-        bounds = self.task.interval(answers, coverage)
-        is_count = self.networks[0].output.name == "exp"  # no target was below zero
-        return np.maximum(bounds, 0) if is_count else bounds
+        raw = self.encoder.read(X)
+        return self.task.interval(raw, self.task.decode(self.compute(raw)), coverage)
 
     def explain(self, X: Any, background: Any = None) -> Explanation:
         """Each column's share in the answer for each row of X: its Shapley value.
@@ -171,7 +179,7 @@ class Model:
         """The short way for an array of one raw row. None for anything else."""
         if not self.encoder.is_raw_row(x):
             return None
-        outputs = []
+        outputs, x = [], self.encoder.extend(x)
         for member in self.members:
             machine, features = member.network.machine, member.features
             outputs.append(machine.predict_row(x, features.reading if features else machine.plain))
@@ -181,8 +189,27 @@ class Model:
 
     def compute(self, raw: Any) -> np.ndarray:
         """The networks' mean outputs for rows from `encoder.read`."""
-        rows = self.encoder.rows
-        return self._mean(m.network.machine.predict(rows(raw, m.features)) for m in self.members)
+        if len(self.members) == 1 and not self.encoder.derived:
+            return self.compute_extended(raw, None)
+        self.encoder.check(raw)
+        rows, cores = raw.shape[0], threads.available()
+        # Each block of rows goes through all networks while it is in a core's cache.
+        step = min(max(BLOCK_CELLS // self.encoder.extended_width, 288), max(rows // cores + 1, 96))
+        outputs = np.empty((rows, self.task.width), self.networks[0].dtype)
+
+        def compute_block(first: int) -> None:
+            block = self.encoder.extend(raw[first : first + step])
+            outputs[first : first + step] = self.compute_extended(block, 1)
+
+        threads.share(compute_block, range(0, rows, step), cores)
+        return outputs
+
+    def compute_extended(self, extended: Any, cores: int | None) -> np.ndarray:
+        """As `compute`, for rows from `encoder.extend`."""
+        rows = (self.encoder.rows(extended, member.features) for member in self.members)
+        return self._mean(
+            map(lambda m, own: m.network.machine.predict(own, cores), self.members, rows)
+        )
 
     def _mean(self, outputs: Any) -> np.ndarray:
         if len(self.members) == 1:
@@ -208,10 +235,11 @@ class Model:
             "trained_on": self.trained_on,
             "held_out_unseen": self.held_out_unseen,
             "settings": self.settings and self.settings.describe(),
-            "history": {name: np.nan_to_num(curve) for name, curve in vars(self.history).items()},
+            "history": self.history.describe(),
             "members": [member.describe() for member in self.members],
             "unfinished": self.unfinished,
             "background": describe_rows(self.background),
+            "search": self.search and self.search(),
         }
 
     @classmethod
@@ -219,20 +247,23 @@ class Model:
         encoder = choose("kind of input", saved["encoder"]["kind"], ENCODERS).rebuild(
             saved["encoder"]
         )
-        task = choose("kind of output", saved["task"]["kind"], TASKS).rebuild(saved["task"])
+        task = choose("kind of output", saved["task"]["kind"], TASKS).rebuild(
+            saved["task"], encoder.width
+        )
         names, baseline = saved["file_columns"], saved["baseline"]
         targets = documents.texts("targets' names", saved["targets"])
         if targets and len(targets) != (1 if task.is_exclusive else task.width):
             raise ValueError("its targets' names do not fit its outputs")
-        curves = {name: list(map(float, curve)) for name, curve in saved["history"].items()}
         if baseline is not None:
             task.check_baseline(baseline)
         return cls(
             encoder=encoder,
-            members=[Member.rebuild(each, encoder.width, own) for each in saved["members"]],
+            members=[
+                Member.rebuild(each, encoder.extended_width, own) for each in saved["members"]
+            ],
             task=task,
             settings=None if saved["settings"] is None else Settings(**saved["settings"]),
-            history=History(**curves),
+            history=History.rebuild(saved["history"]),
             targets=targets,
             file_columns=None if names is None else documents.texts("column names", names),
             baseline=baseline,
@@ -240,4 +271,5 @@ class Model:
             held_out_unseen=bool(saved["held_out_unseen"]),
             unfinished=bool(saved["unfinished"]),
             background=rebuild_rows(saved.get("background"), encoder.width),
+            search=partial(dict, saved["search"]) if saved.get("search") else None,
         )

@@ -84,6 +84,14 @@ class Task(ABC):
         """The targets that networks learn."""
         return truth
 
+    @abstractmethod
+    def default_settings(self, settings: Settings) -> Settings:
+        """`settings`, with the output activation and the loss."""
+
+    def open_to(self, truth: np.ndarray) -> Self:
+        """The task, made able to give these targets too, for training on."""
+        return self
+
     def baseline(self, truth: np.ndarray) -> Any:
         """The best answer that ignores the inputs."""
         return truth.mean(0).tolist()
@@ -123,7 +131,7 @@ class Task(ABC):
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         raise ValueError("this model predicts numbers: it has intervals, not probabilities")
 
-    def interval(self, answers: np.ndarray, coverage: float) -> np.ndarray:
+    def interval(self, raw: Any, answers: np.ndarray, coverage: float) -> np.ndarray:
         raise ValueError("this model predicts classes: it has probabilities, not intervals")
 
 
@@ -321,7 +329,7 @@ class Classification(Task):
         }
 
     @classmethod
-    def rebuild(cls, saved: Document) -> Self:
+    def rebuild(cls, saved: Document, columns: int) -> Self:
         labels = saved["classes"]
         texts("labels", [x for x in labels if not isinstance(x, int | float)])
         if not (isinstance(labels, list) and labels and re.fullmatch(LABEL_TYPES, saved["type"])):
@@ -402,10 +410,11 @@ class Multilabel(Classification):
 
 @dataclass(frozen=True, eq=False)
 class Regression(Task):
-    """answer = output * scale + offset, for each of one or more targets."""
+    """answer = output * scale + offset, but no less than `least`, for each of some targets."""
 
     offset: np.ndarray
     scale: np.ndarray
+    least: np.ndarray | None = None  # 0 for a target that was never negative, and else -inf
     intervals: Intervals | None = None
     kind: ClassVar[str] = "numbers"
     score_name = "R²"
@@ -418,17 +427,24 @@ class Regression(Task):
     @classmethod
     def learn(cls, Y: np.ndarray, weights: np.ndarray | None, link: str | None) -> Self:
         """Scale targets (rows, targets) to where that output activation can reach them."""
+        low, span = Y.min(0).astype(np.float64), np.ptp(Y.astype(np.float64), axis=0)
+        least = np.where(low >= 0, 0, -np.inf) if (low >= 0).any() else None
         if link == "exp":
-            if Y.min() < 0:
+            if low.min() < 0:
                 raise ValueError(
-                    f"the poisson and tweedie losses need targets of 0 or more, not {Y.min():g}"
+                    f"the poisson and tweedie losses need targets of 0 or more, not {low.min():g}"
                 )
-            mean = np.average(Y, 0, weights)
-            return cls(0 * mean, np.where(mean > 0, mean, 1))
-        if link == "identity":
-            return cls(*moments(Y, weights))
-        low, span = Y.min(0), np.where(np.ptp(Y, axis=0) > 0, np.ptp(Y, axis=0), 1)
-        return cls(low.astype(np.float64), span.astype(np.float64))
+            offset, scale = 0 * low, np.average(Y, 0, weights)
+        else:
+            offset, scale = moments(Y, weights) if link == "identity" else (low, span)
+        # A constant target has a scale of 0, so that it is predicted exactly.
+        return cls(np.where(span > 0, offset, low), np.where(span > 0, scale, 0), least)
+
+    def open_to(self, truth: np.ndarray) -> Self:
+        stuck = (self.scale == 0) & (truth != self.offset).any(0)
+        least = None if self.least is None else np.where(truth.min(0) < 0, -np.inf, self.least)
+        scale = np.where(stuck, np.abs(truth - self.offset).max(0), self.scale)
+        return replace(self, scale=scale, least=least)
 
     @classmethod
     def unscaled(cls, width: int) -> Self:
@@ -445,10 +461,14 @@ class Regression(Task):
     def scaled(self, truth: np.ndarray) -> np.ndarray:
         if truth.shape[1] != self.width:
             raise ValueError(f"the model has {self.width} targets, but y has {truth.shape[1]}")
-        return ((truth - self.offset) / self.scale).astype(np.float32, order="C")
+        return ((truth - self.offset) / np.where(self.scale, self.scale, 1)).astype(
+            np.float32, order="C"
+        )
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         answers = outputs * self.scale + self.offset
+        if self.least is not None:
+            np.maximum(answers, self.least, out=answers)
         return answers[:, 0] if len(self.offset) == 1 else answers
 
     def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers:
@@ -468,25 +488,31 @@ class Regression(Task):
         usual = np.asarray(self.baseline(truth) if baseline is None else baseline)
         return _with_baselines(measure(answers.predicted), measure(usual))
 
-    def interval(self, answers: np.ndarray, coverage: float) -> np.ndarray:
+    def interval(self, raw: Any, answers: np.ndarray, coverage: float) -> np.ndarray:
         if self.intervals is None:
             raise ValueError(
                 "intervals come from rows held out of training, and this model had none: train "
                 "on 30 rows or more with the default recipe, early_stopping=True or validation data"
             )
-        return self.intervals.around(answers, coverage)
+        bounds = self.intervals.around(raw, answers, coverage)
+        return bounds if self.least is None else np.maximum(bounds, self.least[:, None])
 
     def describe(self) -> Document:
         intervals = self.intervals and self.intervals.describe()
-        return {"kind": self.kind, **vars(self), "intervals": intervals}
+        never_negative = None if self.least is None else self.least == 0
+        scaling = {"offset": self.offset, "scale": self.scale, "never_negative": never_negative}
+        return {"kind": self.kind, **scaling, "intervals": intervals}
 
     @classmethod
-    def rebuild(cls, saved: Document) -> Self:
+    def rebuild(cls, saved: Document, columns: int) -> Self:
         offset = numbers("targets' offsets", saved["offset"], None)
         task = cls(offset, numbers("targets' scales", saved["scale"], len(offset)))
+        if saved.get("never_negative") is not None:
+            flags = numbers("targets' signs", saved["never_negative"], len(offset))
+            task = replace(task, least=np.where(flags, 0, -np.inf))
         if saved["intervals"] is None:
             return task
-        return replace(task, intervals=Intervals.rebuild(saved["intervals"], len(offset)))
+        return replace(task, intervals=Intervals.rebuild(saved["intervals"], len(offset), columns))
 
 
 TASKS: dict[str, Any] = {task.kind: task for task in (Classification, Multilabel, Regression)}

@@ -311,6 +311,19 @@ class Network:
         other.state.clock["epoch"] = self.state.clock["epoch"]  # so that shuffles do not repeat
         return other
 
+    def with_parameters(self, parameters: Parameters) -> "Network":
+        """A network with this one's functions and seed, and those parameters, of any sizes."""
+        functions = list(self.hidden), self.output, self.loss_function
+        other = Network(
+            parameters.sizes,
+            *functions,
+            self.dtype,
+            self.seed,
+            label_smoothing=self.label_smoothing,
+        )
+        other.parameters, other.state.clock["epoch"] = parameters, self.state.clock["epoch"]
+        return other
+
     def __reduce__(self) -> tuple[Any, ...]:
         own = {"activation": list(self.hidden), "output": self.output, "loss": self.loss_function}
         return type(self).rebuild, (self.describe(), own)

@@ -159,6 +159,12 @@ class Settings:
     dropout: float | None = _setting(_share, "From 0 to below 1.", flag=float)
     scale_rate: float | None = _setting(_amount, "How fast input multipliers learn.")
     shuffle: bool = _setting(_switch, "Whether each epoch has a new order.", default=True)
+    time_limit: float | None = _setting(
+        partial(number, zero=False), "Seconds to spend on a better model of a table.", flag=float
+    )
+    split: str | None = _setting(
+        _one_of("random"), "random: try no split by a date or an identifier.", flag=str
+    )
     validation: float | None = _setting(_share, "The share of rows to hold out.", flag=float)
     keep_best: bool | None = _setting(_switch, "Keep the best check's weights, not the last.")
     seed: int | None = _setting(_count, "Makes the run repeatable.", flag=int)

@@ -1,11 +1,15 @@
-"""Which rows each network trains on, and which it is judged on."""
+"""Which rows train a network, and which judge it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .settings import Settings
+
+TIME_FOLDS, TIME_SHARE = 4, 0.1  # the last four tenths of the rows are held out, one at a time
+BLOCK_CELLS = 1 << 20
+MEASURED = 32  # a column with so many distinct fractions is a measurement, and not a choice
 
 
 class Fold(NamedTuple):
@@ -13,26 +17,129 @@ class Fold(NamedTuple):
     held_out: np.ndarray | None
 
 
-def make_folds(targets: np.ndarray, settings: Settings) -> list[Fold]:
-    """Each network holds out other rows: spread over the classes, but never a class's last."""
-    count, share = settings.networks or 1, settings.validation
-    if not share or len(targets) < 2:
-        return [Fold(None, None)] * count
-    random, size = np.random.default_rng(settings.seed), math.ceil(share * len(targets) - 1e-9)
-    wanted = min(len(targets), size * count)
-    turns = max(1, round(wanted / size))  # so many folds differ
-    if turns == 1:
-        wanted = size
-    candidates = random.choice(len(targets), wanted, replace=False)
+EVERY_ROW = Fold(None, None)
+
+
+class Split(NamedTuple):
+    """Network i trains on fold i, and the folds come round again if there are more networks."""
+
+    folds: list[Fold]
+    # Rows with the same number stay together, here and in any further split of the training rows.
+    units: np.ndarray | None = None
+    in_time: bool = False  # no fold then trains on the latest rows
+
+
+def make_folds(
+    targets: np.ndarray, settings: Settings, units: np.ndarray | None = None
+) -> list[Fold]:
+    """Up to `settings.networks` folds, which each hold out another `settings.validation` of the
+    units: spread over the classes, but never a class's last."""
+    rows = np.arange(len(targets), dtype=np.int32)
+    firsts = rows if units is None else np.unique(units, return_index=True)[1]
+    if not settings.validation or len(firsts) < 2:
+        return [EVERY_ROW]
+    random = np.random.default_rng(settings.seed)
+    order = random.permutation(len(firsts))
     if targets.ndim == 1:
-        candidates = candidates[np.argsort(targets[candidates], kind="stable")]
-    rows, folds = np.arange(len(targets), dtype=np.int32), []
-    for i in range(count):
-        keep = np.ones(len(targets), bool)
-        keep[candidates[i % turns :: turns]] = False
-        if targets.ndim == 1:
-            left = np.bincount(targets[keep], minlength=targets.max() + 1)
-            keep |= (left == 0)[targets]
-        is_split = keep.any() and not keep.all()
-        folds.append(Fold(rows[keep], rows[~keep]) if is_split else Fold(None, None))
-    return folds
+        order = order[np.argsort(targets[firsts[order]], kind="stable")]
+    size = math.ceil(settings.validation * len(firsts) - 1e-9)
+    count = max(1, min(settings.networks or 1, round(1 / settings.validation), len(firsts)))
+    wanted = min(size * count, len(firsts) - (count == 1))
+    # Evenly spaced places in that order, so that each class gives its share.
+    chosen = order[((np.arange(wanted) + random.random()) * len(order) / wanted).astype(np.int64)]
+    parts = np.full(len(firsts), -1, np.int16)
+    parts[chosen] = np.arange(wanted) % count
+    parts = parts if units is None else parts[np.unique(units, return_inverse=True)[1]]
+    folds = [_fold(targets, parts != i, parts == i) for i in range(count)]
+    return [fold for fold in folds if fold.held_out is not None] or [EVERY_ROW]
+
+
+def split_in_time(
+    targets: np.ndarray, times: np.ndarray, settings: Settings, groups: np.ndarray | None = None
+) -> Split:
+    """Each fold holds out a later period than all that it trains on and, with `groups`, holds out
+    only groups that it has never seen."""
+    count, share = min(settings.networks or 1, TIME_FOLDS), TIME_SHARE
+    share = (settings.validation or 0) if count == 1 else share
+    ordered = np.sort(times)
+    if ordered[0] == ordered[-1]:
+        raise ValueError("all rows have the same time, so there is no later period to hold out")
+    second = ordered[ordered.searchsorted(ordered[0], "right")]
+    places = [min(int(len(times) * (1 - share * n)), len(times) - 1) for n in range(count, 0, -1)]
+    starts = np.unique(np.maximum(ordered[places], second))
+    if groups is None:
+        periods = starts.searchsorted(times, "right") - 1
+        folds = [_fold(targets, periods < i, periods == i) for i in range(len(starts))]
+    else:
+        parts = np.random.default_rng(settings.seed).permutation(groups.max() + 1)[groups]
+        parts, late = parts % TIME_FOLDS, times >= starts[0]
+        folds = [_fold(targets, ~late & (parts != i), late & (parts == i)) for i in range(count)]
+    folds = [fold for fold in folds if fold.held_out is not None]
+    # Learned encodings then see what a period is like from other periods alone.
+    eras = ordered[np.arange(1, 16) * len(times) // 16].searchsorted(times, "right")
+    return Split(folds or [EVERY_ROW], eras if groups is None else groups, bool(folds))
+
+
+def _fold(targets: np.ndarray, train: np.ndarray, held_out: np.ndarray) -> Fold:
+    if targets.ndim == 1:
+        untaught = (
+            held_out & (np.bincount(targets[train], minlength=targets.max() + 1) == 0)[targets]
+        )
+        train, held_out = train | untaught, held_out & ~untaught
+    if not (train.any() and held_out.any()):
+        return EVERY_ROW
+    return Fold(np.flatnonzero(train).astype(np.int32), np.flatnonzero(held_out).astype(np.int32))
+
+
+def row_hashes(raw: Any) -> np.ndarray:
+    """A 64-bit number for each row of an array or a sparse matrix, which equal rows share."""
+    factors = np.random.default_rng(0).integers(2**64, size=raw.shape[1], dtype=np.uint64) | 1
+
+    def bits(values: np.ndarray) -> np.ndarray:
+        if values.dtype == np.uint8:
+            return values
+        words = np.where(np.isnan(values), np.nan, values + np.float64(0)).view(np.uint64)
+        return words ^ words >> np.uint64(32)  # a product would lose the sign and the exponent
+
+    if hasattr(raw, "tocsr"):
+        totals = np.cumsum(bits(raw.data) * factors[raw.indices], dtype=np.uint64)
+        return np.diff(np.concatenate([np.zeros(1, np.uint64), totals])[raw.indptr])
+    step = max(BLOCK_CELLS // raw.shape[1], 1)
+    return np.concatenate([bits(raw[i : i + step]) @ factors for i in range(0, len(raw), step)])
+
+
+def copies(raw: Any) -> np.ndarray | None:
+    """A number for each row, which rows with identical inputs share. None if there are none, or if
+    they are no copies (see `repeats_by_nature`)."""
+    _, units, counts = np.unique(row_hashes(raw), return_inverse=True, return_counts=True)
+    return None if counts.max() == 1 or repeats_by_nature(raw, counts) else units
+
+
+def repeats_by_nature(raw: Any, counts: np.ndarray) -> bool:
+    """Whether the inputs have so few possible values that new rows will repeat old ones, as with a
+    truth table or two categories. To hold out all rows with some inputs would then leave a hole in
+    training, and the score would be of a case that never comes.
+
+    `counts` says how often each distinct row occurs.
+    """
+    rows = raw.shape[0]
+    if hasattr(raw, "tocsr"):
+        return 10 * len(counts) <= rows and len(np.unique(raw.data)) < MEASURED
+    chance = 1.0  # that two rows agree, if the columns are independent
+    for column in np.asarray(raw[:: rows // 5000 + 1]).T:
+        values, times = np.unique(column, return_counts=True)
+        if np.count_nonzero(values[np.isfinite(values)] % 1) >= MEASURED:
+            return False
+        chance *= float(times @ (times - 1.0)) / max(len(column) * (len(column) - 1), 1)
+    return 10 * len(counts) <= rows or counts @ (counts - 1.0) <= 3 * chance * rows * (rows - 1)
+
+
+def combined(first: np.ndarray, second: np.ndarray | None) -> np.ndarray:
+    """Units that keep together whatever either keeps together."""
+    if second is None:
+        return first
+    from scipy.sparse import coo_array, csgraph
+
+    offset, size = first.max() + 1, first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first), bool), (first, second + offset)), (size, size))
+    return csgraph.connected_components(links, directed=False)[1][first]

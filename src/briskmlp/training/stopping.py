@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,10 +25,17 @@ class History:
     validation_error: list[float] = field(default_factory=list)  # what the best check is chosen by
     validation_score: list[float] = field(default_factory=list)  # accuracy, or R squared
 
+    def describe(self) -> dict[str, np.ndarray]:
+        return {name: np.nan_to_num(curve) for name, curve in vars(self).items()}
 
-def loss_curve(runs: Sequence[Run], first: int = 0) -> list[float]:
+    @classmethod
+    def rebuild(cls, saved: dict[str, Any]) -> Self:
+        return cls(**{name: list(map(float, curve)) for name, curve in saved.items()})
+
+
+def loss_curve(results: Sequence[Result], first: int = 0) -> list[float]:
     """The networks' mean training loss in each epoch, from `first` on."""
-    curves = [run.result.history[first:] for run in runs]
+    curves = [result.history[first:] for result in results]
     return [sum(losses) / len(losses) for losses in zip(*curves, strict=False)]
 
 
@@ -37,14 +44,20 @@ class Stopping:
     """Goes on to the end, with so many checks evenly spaced."""
 
     checks: int = field(default=1, kw_only=True)
+    until: float = field(default=1.0, kw_only=True)  # the share of the run after which it stops
 
     def next_check(self, run: Run, history: History) -> int:
         """The step at which that is due."""
-        return round((len(history.loss) + 1) / max(min(self.checks, run.total), 1) * run.total)
+        share = (len(history.loss) + 1) / max(min(self.checks, run.total), 1)
+        return max(round(min(share, self.until) * run.total), 1)
 
     def reason(self, runs: Sequence[Run], history: History) -> str | None:
         """After a check: why training should stop, if it should."""
-        return None
+        return (
+            "early_stopping"
+            if self.until < 1 and len(history.loss) >= self.until * self.checks
+            else None
+        )
 
 
 @dataclass
@@ -110,7 +123,9 @@ class Plateau(Stopping):
         return run.step_after(int(min(self.patience + 1 - self._stalled, run.total)))
 
     def reason(self, runs: Sequence[Run], history: History) -> str | None:
-        losses = history.validation_loss[-1:] if self.validates else loss_curve(runs, self._epochs)
+        losses = loss_curve([run.result for run in runs], self._epochs)
+        if self.validates and history.validation_loss:
+            losses = history.validation_loss[-1:]
         self._epochs = runs[0].result.epochs
         for loss in losses:
             self._stalled = self._stalled + 1 if loss > self._best - self.tolerance else 0

@@ -1,6 +1,7 @@
 """The one training loop: advance every network to the next check, judge them, and keep the best."""
 
 import math
+import time
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
@@ -39,6 +40,7 @@ class Trainer:
     keep_best: bool = False
     history: History = field(default_factory=History)
     cores: int = 1  # how many runs advance at the same time
+    deadline: float = math.inf  # by `time.monotonic`: stop then, with the best weights so far
 
     @property
     def progress(self) -> float:
@@ -53,8 +55,11 @@ class Trainer:
             while behind := self._behind(stops):
                 self._advance(behind)
                 tick()
+                if time.monotonic() > self.deadline:
+                    reason = "time_limit"
+                    break
             self._check()
-            reason = self.stopping.reason(self.runs, self.history)
+            reason = reason or self.stopping.reason(self.runs, self.history)
             if all(run.done for run in self.runs):
                 break
         for run in self.runs:

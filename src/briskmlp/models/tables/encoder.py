@@ -1,21 +1,25 @@
 """What a table model takes: arrays, sparse matrices, or frames with named columns."""
 
+from collections.abc import Sequence
+from itertools import accumulate, chain, pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from briskmlp.checks import whole
+from briskmlp.checks import choose, whole
 from briskmlp.documents import Document
 from briskmlp.models.encoder import Encoder
-from briskmlp.network.examples import as_numbers, readable
+from briskmlp.models.ensemble import recipe
+from briskmlp.models.features.derived import DERIVED, Derived
+from briskmlp.models.features.lessons import lesson, sample_rows
+from briskmlp.network.examples import as_numbers, readable, scratch_array
 from briskmlp.training.settings import Settings
-
-from . import recipe
 
 if TYPE_CHECKING:
     from .schema import Schema
 
 DOUBLE = np.dtype(np.float64)
+BLOCK_CELLS, MOST_IN_MEMORY = 1 << 19, 64 << 20  # bytes of extended rows; more go to a file
 
 
 class TableEncoder(Encoder):
@@ -23,8 +27,10 @@ class TableEncoder(Encoder):
 
     unit = "row"
 
-    def __init__(self, width: int, schema: "Schema | None" = None) -> None:
-        self._width, self.schema = width, schema
+    def __init__(
+        self, width: int, schema: "Schema | None" = None, derived: Sequence[Derived] = ()
+    ) -> None:
+        self._width, self.schema, self.derived = width, schema, derived
         if schema and len(schema.used) != width:
             raise ValueError("its columns and their number do not fit together")
 
@@ -38,12 +44,46 @@ class TableEncoder(Encoder):
             self.width > 1
         )
 
-    @property
-    def kinds(self) -> list[str]:
-        """Of the raw rows' columns."""
-        return (
-            [column.kind for column in self.schema.used] if self.schema else ["number"] * self.width
-        )
+    def with_derived(self, derived: Sequence[Derived]) -> Self:
+        return type(self)(self.width, self.schema, derived)
+
+    def derived_places(self) -> list[tuple[Derived, range]]:
+        """Each derived column, and where its values lie in an extended row."""
+        ends = list(accumulate((derived.width for derived in self.derived), initial=self.width))
+        return [(d, range(*pair)) for d, pair in zip(self.derived, pairwise(ends), strict=True)]
+
+    def places_in(self, other: "TableEncoder") -> np.ndarray:
+        """Where each column of an extended row lies in one of `other`'s, or -1."""
+        theirs = {derived.identity: places for derived, places in other.derived_places()}
+        moved = [theirs.get(derived.identity, [-1] * derived.width) for derived in self.derived]
+        return np.array([*range(self.width), *chain(*moved)])
+
+    def extend(self, raw: Any) -> Any:
+        if not self.derived:
+            return raw
+        raw = raw.toarray() if hasattr(raw, "tocsr") else raw
+        rows, width = len(raw), self.extended_width
+        on_disk = 8 * rows * width > MOST_IN_MEMORY
+        extended = scratch_array((rows, width), DOUBLE) if on_disk else np.empty((rows, width))
+        step = max(BLOCK_CELLS // width, 1)
+        for first in range(0, rows, step):
+            block = raw[first : first + step]
+            columns = [block, *(derived.compute(block) for derived in self.derived)]
+            np.concatenate(columns, 1, out=extended[first : first + step])
+        return extended
+
+    def relearned(self, data: Any, task: Any, rows: Any, units: Any) -> tuple[Self, Any]:
+        if not any(derived.supervised for derived in self.derived):
+            return self, self.extend(data.raw)
+        rows = sample_rows(data, rows)
+        taught = lesson(data, task, rows, units)
+        learned = [d.learn(taught) if d.supervised else (d, None) for d in self.derived]
+        encoder = self.with_derived([derived for derived, _ in learned])
+        extended = encoder.extend(data.raw)
+        for (_, places), (_, values) in zip(encoder.derived_places(), learned, strict=True):
+            if values is not None:
+                extended[rows, places.start : places.stop] = values
+        return encoder, extended
 
     def read(self, X: Any) -> Any:
         if self.schema:
@@ -66,7 +106,12 @@ class TableEncoder(Encoder):
 
     def describe(self) -> Document:
         schema = self.schema and self.schema.describe()
-        return {"kind": "table", "width": self.width, "schema": schema}
+        return {
+            "kind": "table",
+            "width": self.width,
+            "schema": schema,
+            "derived": [derived.describe() for derived in self.derived],
+        }
 
     @classmethod
     def rebuild(cls, saved: Document) -> Self:
@@ -75,4 +120,8 @@ class TableEncoder(Encoder):
             from .schema import Schema  # only now is polars needed
 
             schema = Schema.rebuild(schema)
-        return cls(width, schema)
+        derived = [
+            choose("derived column", each["kind"], DERIVED).rebuild(each, width)
+            for each in saved.get("derived", ())
+        ]
+        return cls(width, schema, derived)

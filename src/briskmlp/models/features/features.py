@@ -4,7 +4,7 @@ Features are computed inside the training threads, a batch at a time, so they ta
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
@@ -42,14 +42,21 @@ SHAPES = {
 LIMIT = 1e9  # t is clipped to this before it is shaped
 MOST_COLUMNS = 10_000_000
 
-Feature = tuple[int, int, float, float, float]  # shape, source, offset, scale, fill
+
+class Feature(NamedTuple):
+    shape: int
+    source: int  # which column
+    offset: float
+    scale: float
+    fill: float
+    height: float = 1.0  # multiplies the shaped value
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     """Parallel arrays with an entry for each feature, in the order of their shapes."""
 
-    FIELDS: ClassVar = ("shape", "source", "offset", "scale", "fill")
+    FIELDS: ClassVar = ("shape", "source", "offset", "scale", "fill", "height")
 
     columns: int  # of the raw rows
     shape: np.ndarray
@@ -57,9 +64,10 @@ class Features:
     offset: np.ndarray
     scale: np.ndarray
     fill: np.ndarray
+    height: np.ndarray
 
     def __post_init__(self) -> None:
-        arrays = self.shape, self.source, self.offset, self.scale, self.fill
+        arrays = self.shape, self.source, self.offset, self.scale, self.fill, self.height
         if not (
             all(array.shape == (len(self),) and np.isfinite(array).all() for array in arrays)
             and len(self) > 0
@@ -73,9 +81,11 @@ class Features:
             raise ValueError("its features do not fit together")
 
     @classmethod
-    def of(cls, columns: int, features: Sequence[Feature]) -> Self:
+    def of(cls, columns: int, features: Any) -> Self:
+        """From `Feature`s, or an array with a row for each."""
         # With nothing to learn from, a network still needs an input.
-        table = np.array(sorted(features, key=lambda f: f[0]) or [(LINEAR, 0, 0, 0, 0)], float).T
+        table = np.array(features if len(features) else [Feature(LINEAR, 0, 0, 0, 0)], float)
+        table = table[np.argsort(table[:, 0], kind="stable")].T
         return cls(columns, *table[:2].astype(np.int64), *table[2:].copy())
 
     def __len__(self) -> int:
@@ -91,8 +101,13 @@ class Features:
     def reading(self) -> Reading:
         width = len(self)
         soft, match, wave, ramp = np.searchsorted(self.shape, list(SHAPES)[1:])
-        plain = bool(soft == width) and np.array_equal(self.source, range(width))
-        arrays = (np.ascontiguousarray(x, float) for x in (self.offset, self.scale, self.fill))
+        plain = bool(soft == width and (self.height == 1).all()) and np.array_equal(
+            self.source, range(width)
+        )
+        arrays = (
+            np.ascontiguousarray(x, float)
+            for x in (self.offset, self.scale, self.fill, self.height)
+        )
         settings = _Settings(
             width, plain, soft, match, wave, ramp, self.source.astype(np.int64), *arrays
         )
@@ -110,6 +125,7 @@ class _Settings(NamedTuple):
     offset: Doubles
     scale: Doubles
     fill: Doubles
+    height: Doubles
 
 
 @inline
@@ -119,7 +135,7 @@ def _scaled(x: float, offset: float, scale: float, fill: float) -> float:
 
 
 def encode_rows(request: Request, settings: Annotated[Any, _Settings]) -> None:
-    width, plain, soft, match, wave, ramp, source, offset, scale, fill = settings[0]
+    width, plain, soft, match, wave, ramp, source, offset, scale, fill, height = settings[0]
     data, columns, values = request.feed.data, request.feed.columns, as_doubles(request.spare)
     one, half = real(request.out, 1), real(request.out, 0.5)
     for i in range(request.count):
@@ -143,3 +159,5 @@ def encode_rows(request: Request, settings: Annotated[Any, _Settings]) -> None:
             out[f] = 4 * abs(values[f] - np.rint(values[f])) - 1
         for f in range(ramp, independent(width)):
             out[f] = min(max(out[f], -half), half) + (out[f] - out[f])
+        for f in range(independent(width)):
+            out[f] *= height[f]

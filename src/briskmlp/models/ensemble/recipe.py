@@ -1,0 +1,156 @@
+"""The default recipe for tables. docs/accuracy.md has what it achieves, and how it was chosen."""
+
+import math
+import secrets
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from briskmlp.models.recipes import batch_size, epoch_count, share_held_out, with_optimizer
+from briskmlp.training.settings import Settings
+
+FOLDS = 8
+MANY_ROWS, VERY_MANY_ROWS = 20_000, 150_000
+MOST_EPOCHS, FEWEST_EPOCHS = 2000, 3
+
+
+class Design(NamedTuple):
+    """One candidate for the ensemble. Penalties are for a usual table: see `settings_for`."""
+
+    hidden: tuple[int, ...] = (128,)
+    activation: str = "relu"
+    learning_rate: float = 0.005
+    scale_rate: float = 10.0
+    l2: float = 0.01
+    weight_decay: float = 0.0
+    dropout: float = 0.1
+    batch_size: int = 64
+    # Its inputs
+    bins: int = 0  # for each number
+    bin_height: float = 0.3
+    significant_only: bool = False  # leave out the columns in which the survey found nothing
+    weak_share: float = 1.0  # of the weaker columns, how many each network takes
+    combinations: bool = True  # take the ratios, differences and products that it found
+    crosses: bool = True  # and the target means of pairs
+    # Its length: so much of the table's `budget`, unless that is more steps than it can use
+    effort: float = 0.25
+    steps: int = 4000
+
+
+# The first shows how noisy the target is, by which the others' penalties are set.
+PORTFOLIO = (
+    Design((64,), l2=0.005, bins=12, effort=0.12, steps=1500),
+    Design((128,), l2=0.025, bins=24, weak_share=0.6, combinations=False),
+    Design((64, 64), "silu", l2=0.008, dropout=0.0, bins=32, significant_only=True),
+    Design(
+        (128, 96, 64), l2=0.001, weight_decay=0.2, dropout=0.2, bins=8, effort=0.4, steps=20_000
+    ),
+)
+PROBE = PORTFOLIO[0]
+
+
+def is_plain(settings: Settings) -> bool:
+    """Whether the user asks for a network of their own, and not for our ensemble."""
+    return settings.hidden is not None or settings.optimizer not in (None, "adam")
+
+
+def common_settings(settings: Settings, rows: int) -> Settings:
+    """With what all of a model's networks share. For a plain network, that is everything."""
+    if settings.augment:
+        raise ValueError("augment is for images, not tables")
+    if is_plain(settings):
+        settings = settings.over(hidden=(100,), activation="relu", networks=1, encoding="scaled")
+        settings = settings.over(keep_best=False, validation=share_held_out(rows, 0.15))
+        epochs = epoch_count(rows, 100, 5_000_000, 0)
+        return with_optimizer(settings, batch_size(rows, 200), epochs, 3e-3)
+    return settings.over(
+        networks=FOLDS if rows <= MANY_ROWS else 5 if rows <= VERY_MANY_ROWS else 2,
+        encoding="rich",
+        validation=share_held_out(rows, 1 / FOLDS),
+        keep_best=True,
+        seed=secrets.randbits(32),
+    )
+
+
+def default_settings(settings: Settings, rows: int) -> Settings:
+    """For training on with networks that exist already, gently if they are an ensemble's."""
+    settings = common_settings(settings, rows)
+    if is_plain(settings):
+        return settings
+    settings = settings.over(dropout=0.1, weight_decay=0.1, beta2=0.95)
+    return with_optimizer(settings, batch_size(rows, 128), epoch_count(rows, 20, 300_000, 0), 1e-3)
+
+
+def budget(rows: int) -> float:
+    """Multiply-adds for the whole portfolio: two seconds of one core for 1,000 rows."""
+    thousands = rows / 1000
+    return 9e10 * min(thousands, thousands**0.66, 2.1 * thousands**0.5)
+
+
+def settings_for(
+    design: Design, common: Settings, rows: int, noise: float, loss_scale: float
+) -> Settings:
+    """All but the epochs. What the user gave stands.
+
+    `noise` is the share of the loss that the inputs do not explain, and `loss_scale` the loss of a
+    constant answer, relative to the usual. The best penalty rises with both, and falls with rows.
+    """
+    if is_plain(common):
+        return common
+    larger = 1 if rows <= 3000 else 2 if rows <= VERY_MANY_ROWS else 4
+    return common.over(
+        hidden=design.hidden,
+        activation=design.activation,
+        optimizer="adam",
+        learning_rate=design.learning_rate,
+        schedule="one_cycle",
+        beta2=0.95,
+        weight_decay=design.weight_decay,
+        scale_rate=design.scale_rate,
+        l2=design.l2 * loss_scale * (noise / 0.6) ** 1.2 * math.sqrt(2000 / max(rows, 300)),
+        dropout=design.dropout * min(1, 2 * noise),
+        batch_size=min(max(rows // 16, 16), larger * design.batch_size, rows),
+    )
+
+
+def row_cost(sizes: tuple[int, ...], batch: int) -> float:
+    """Of training on one row, in multiply-adds."""
+    weights = np.multiply(sizes[:-1], sizes[1:])
+    passes = 3 * weights.sum() - weights[0]  # nothing goes back through the first layer
+    return float(passes + (30 * weights.sum() + 50_000) / batch + 40 * sum(sizes))
+
+
+def epochs_for(design: Design, epoch_cost: float, rows: int, batch: int) -> int:
+    useful = design.steps * batch / rows
+    affordable = design.effort * budget(rows) / epoch_cost
+    return round(max(min(useful, affordable, MOST_EPOCHS), FEWEST_EPOCHS))
+
+
+def explore(random: np.random.Generator, parent: Design, effort: float) -> Design:
+    """A design to try when there is time to spare: `parent`, with some things changed."""
+
+    def pick(*choices: Any) -> Any:
+        return choices[random.integers(len(choices))]
+
+    def near(value: float, spread: float, least: float, most: float) -> float:
+        return float(np.clip(value * random.lognormal(0, spread), least, most))
+
+    width = pick(64, 128, 128, 256)
+    changes = {
+        "hidden": pick((2 * width,), (width, width), (width, width // 2), (width,) * 3),
+        "activation": pick("relu", "relu", "silu"),
+        "learning_rate": near(parent.learning_rate, 0.5, 0.001, 0.015),
+        "scale_rate": pick(3.0, 10.0, 30.0),
+        "l2": near(parent.l2, 1.0, 1e-5, 0.1),
+        "weight_decay": pick(0.0, 0.0, 0.1, 0.4),
+        "dropout": pick(0.0, 0.1, 0.2, 0.35),
+        "batch_size": pick(32, 64, 128),
+        "bins": pick(0, 8, 16, 32, 48),
+        "bin_height": pick(0.15, 0.3, 0.6),
+        "significant_only": pick(False, False, True),
+        "weak_share": pick(0.3, 0.6, 1.0),
+        "combinations": pick(False, True),
+        "crosses": pick(False, True, True),
+    }
+    chosen = {name: value for name, value in changes.items() if random.random() < 0.4}
+    return parent._replace(**chosen, effort=effort, steps=round(parent.steps * pick(0.7, 1.5, 3)))

@@ -1,0 +1,284 @@
+"""Training a table's model: candidates one after another, weighted as they come."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from briskmlp.documents import Document
+from briskmlp.models.evaluation import Evaluation
+from briskmlp.models.finishing import Situation, finish
+from briskmlp.models.fitting import CHECKS, Fit, Tick, describe_run, split_rows
+from briskmlp.models.model import Data, Model
+from briskmlp.models.tables.encoder import TableEncoder
+from briskmlp.models.tasks import Task
+from briskmlp.training.run import Result
+from briskmlp.training.settings import Settings
+from briskmlp.training.splits import EVERY_ROW, Split
+from briskmlp.training.stopping import Stopping
+from briskmlp.training.trainer import Trainer
+
+from . import links, recipe, trials
+from .candidates import Candidate, Folds
+from .pruning import prune
+from .recipe import PORTFOLIO, Design
+from .selection import Selection
+
+MOST_KEPT = 16  # candidates: the least useful are forgotten
+USUAL_NOISE = 0.6
+SPEED_GUESS = 2e10  # multiply-adds a second on each core, until one candidate has been timed
+TRIAL_SHARE = 0.3  # of the portfolio's cost, for trying other splits
+FINAL_NETWORKS = 4  # for each candidate, where they are trained again on the latest rows too
+
+
+class Search(Fit):
+    """A plain network is a search with one candidate. `settings` are as the user gave them."""
+
+    def __init__(
+        self,
+        encoder: TableEncoder,
+        data: Data,
+        task: Task,
+        settings: Settings,
+        validation: Data | None = None,
+        began: float | None = None,
+    ) -> None:
+        self.began, self.data, self.encoder = began or time.monotonic(), data, encoder
+        rows, self.is_plain = len(data.targets), recipe.is_plain(settings)
+        # To ask for some number of networks is to ask for just so many.
+        self.designs = PORTFOLIO[1:2] if self.is_plain or settings.networks else PORTFOLIO
+        if settings.time_limit and len(self.designs) == 1:
+            raise ValueError(
+                "time_limit is for the default ensemble: leave hidden and networks out"
+            )
+        self.settings = recipe.common_settings(settings, rows)
+        self.stopping = Stopping(checks=CHECKS if self.is_plain else CHECKS // 2)
+        split = split_rows(data, self.settings)
+        if rows > recipe.VERY_MANY_ROWS:  # each fold may need a copy of the table
+            split = split._replace(folds=split.folds[-1:])
+        self.folds = Folds(encoder, data, task, split, self.settings, validation)
+        if settings.time_limit and not self.folds.held_out:
+            raise ValueError("time_limit needs rows to hold out: 30 rows or more, and validation")
+        if not self.is_plain:
+            self.settings = links.choose_link(self.folds, self.settings)
+        self.settings = self.folds.task.default_settings(self.settings)
+        self.folds.task = self.folds.task.with_threshold(
+            settings.threshold, data.targets, bool(self.folds.held_out)
+        )
+        self.tries_splits = not validation  # whether to see how the model does under other splits
+        self.pool: list[Candidate] = []
+        self.tried, self.noise, self.loss_scale = 0, USUAL_NOISE, 1.0
+        self.speed = SPEED_GUESS * self.folds.cores
+        self._trainer: Trainer | None = None
+        self._evaluations: dict[str, Evaluation] = {}
+        self.current: Candidate | None = self._build(self.designs[0])
+        self.model = self.folds.model([self.current], [1])
+        self.model.settings, self.model.history = self.settings, self.current.history
+        self.model.baseline, self.model.trained_on = task.baseline(data.targets), data.checksum()
+        self.model.unfinished, self.model.search = True, self._describe
+        held_out = [
+            x._replace(targets=self.model.task.scaled(x.targets)) for x in self.folds.held_out
+        ]
+        self.selection = Selection(held_out, self.model.networks[0].loss_function)
+
+    def _describe(self) -> Document:
+        return {
+            "designs": len(self.designs),
+            "pool": [candidate.describe() for candidate in self.pool],
+            "current": self.current and self.current.describe(),
+            "seconds": time.monotonic() - self.began,
+            **{name: getattr(self, name) for name in ("tried", "noise", "loss_scale")},
+        }
+
+    @classmethod
+    def resume(cls, model: Model, data: Data, settings: Settings) -> Self:
+        """The folds and what they learned are made again, as they were."""
+        assert model.search and isinstance(model.encoder, TableEncoder)
+        saved, encoder = model.search(), model.encoder.with_derived([])
+        given = replace(settings, networks=None) if saved["designs"] > 1 else settings
+        search = cls(encoder, data, model.task, given, began=time.monotonic() - saved["seconds"])
+        if search.model.encoder.extended_width != model.encoder.extended_width:
+            raise ValueError("the interrupted run cannot be taken up on this machine: start anew")
+        rebuild = partial(
+            Candidate.rebuild, columns=model.encoder.extended_width, threads=settings.threads
+        )
+        for candidate in map(rebuild, saved["pool"]):
+            search._take_in(candidate)
+        search.current = saved["current"] and rebuild(saved["current"])
+        search.tried, search.noise, search.loss_scale = (
+            saved["tried"],
+            saved["noise"],
+            saved["loss_scale"],
+        )
+        search.model = replace(model, encoder=search.model.encoder, search=search._describe)
+        search._update_model()
+        return search
+
+    @property
+    def title(self) -> str:
+        if self.current and len(self.designs) == 1:
+            return describe_run(self.model.members, self.current.settings)
+        limit, each = self.settings.time_limit, f"{self.settings.networks} networks"
+        if limit:
+            return f"{each} of one design after another, for {limit:g} s"
+        return f"{each} of each of {len(self.designs)} designs"
+
+    @property
+    def progress(self) -> float:
+        if not self.model.unfinished:
+            return 1.0
+        if limit := self.settings.time_limit:
+            return min((time.monotonic() - self.began) / limit, 1)
+        efforts = [design.effort for design in self.designs]
+        share = self._trainer.progress if self._trainer and self.current else 0
+        return (sum(efforts[: self.tried]) + share * sum(efforts[self.tried :][:1])) / sum(efforts)
+
+    @property
+    def results(self) -> Sequence[Result]:
+        return [m.network.result or Result() for m in (self.current or self._leader).members]
+
+    @property
+    def evaluations(self) -> dict[str, Evaluation]:
+        return self._evaluations
+
+    def run(self, tick: Tick = lambda: None) -> Model:
+        model, folds = self.model, self.folds
+        while self.tried < len(self.designs) and (not self.pool or self._seconds_left() > 0):
+            self._try(self.designs[self.tried], tick)
+        main = trials.main_situation(self.encoder, self.data)
+        others = {each: self._trial(each, count, tick) for each, count in self._situations(main)}
+        while self.settings.time_limit and self._seconds_left() > 0.02 * self.settings.time_limit:
+            self._try(self._new_design(), tick)
+
+        weights = self._weights()
+        found = {main: folds.evaluation(model, self.pool, self._weights)} if folds.held_out else {}
+        if folds.split.in_time:
+            self._learn_from_all_rows(weights, tick)
+        if self.settings.keep_best:  # the optimiser's state belongs to the last weights
+            model.members = [replace(m, network=m.network.copy()) for m in model.members]
+        if not self.is_plain:
+            prune(model)
+            links.match_totals(model, self.data)
+        found |= {situation: each for situation, each in others.items() if each}
+        finish(model, self.data, found.get(main), situations=found)
+        self._evaluations = trials.ranked(found)
+        return model
+
+    def _build(self, design: Design) -> Candidate:
+        rows, limit = len(self.data.targets), self.settings.time_limit
+        if limit:  # no more than there is time for
+            share = 1.0 if self.pool else 0.3
+            affordable = share * max(self._seconds_left(), 0) * self.speed / recipe.budget(rows)
+            design = design._replace(effort=min(design.effort, affordable))
+        settings = recipe.settings_for(design, self.settings, rows, self.noise, self.loss_scale)
+        return self.folds.build(design, settings, self.tried)
+
+    def _try(self, design: Design, tick: Tick) -> None:
+        candidate = self.current = self.current or self._build(design)
+        is_new = not candidate.history.loss
+        if not all(result.reason for result in self.results):
+            began, trainer = time.monotonic(), self.folds.trainer(candidate)
+            self._trainer = trainer
+            self._train(trainer, replace(self.stopping), tick, self._seconds_left())
+            if is_new and trainer.progress == 1:
+                self.speed = candidate.cost / max(time.monotonic() - began, 1e-3)
+        self._take_in(candidate)
+        self.current, self.tried = None, self.tried + 1
+        self._update_model()
+        tick()
+
+    def _train(self, trainer: Trainer, stopping: Stopping, tick: Tick, seconds: float) -> None:
+        trainer.stopping, trainer.deadline = stopping, time.monotonic() + seconds
+        trainer.train(tick)
+
+    def _take_in(self, candidate: Candidate) -> None:
+        if len(self.designs) > 1 and self.folds.held_out:
+            self.selection.add(self.folds.outputs(candidate))
+            if not self.pool:
+                self.noise, self.loss_scale = self.selection.noise(), self.selection.loss_scale()
+        pool = [*self.pool, candidate]
+        if len(pool) > MOST_KEPT:
+            order = np.lexsort([self.selection.losses(), -self.selection.weights()])
+            self.selection.keep(kept := sorted(order[:MOST_KEPT].tolist()))
+            pool = [pool[i] for i in kept]
+        self.pool = pool
+
+    def _weights(self, without: int | None = None) -> np.ndarray:
+        """Chosen `without` a fold, they do not flatter its rows."""
+        if self.selection.answers:
+            return self.selection.weights(without)
+        return np.full(len(self.pool), 1 / len(self.pool))
+
+    @property
+    def _leader(self) -> Candidate:
+        return self.pool[self._weights().argmax()]
+
+    def _update_model(self) -> None:
+        candidates, weights = (self.pool, self._weights()) if self.pool else ([self.current], [1])
+        self.model.members = self.folds.model(candidates, weights).members  # type: ignore[arg-type]
+        self.model.history = candidates[np.argmax(weights)].history  # type: ignore[union-attr]
+
+    def _seconds_left(self) -> float:
+        if not self.settings.time_limit:
+            return math.inf
+        left = 0.97 * self.settings.time_limit - (time.monotonic() - self.began)
+        if self.folds.split.in_time and self.pool:  # for `_learn_from_all_rows`
+            chosen = [c for c, weight in zip(self.pool, self._weights(), strict=True) if weight]
+            left -= sum(1.4 * c.cost * FINAL_NETWORKS / len(c.members) for c in chosen) / self.speed
+        return left
+
+    def _new_design(self) -> Design:
+        """Mostly one like those that count, and ever longer, up to a sixth of the whole time."""
+        random = np.random.default_rng([self.settings.seed or 0, self.tried])
+        parent = random.choice(len(self.pool), p=0.8 * self._weights() + 0.2 / len(self.pool))
+        most = (
+            (self.settings.time_limit or 0) / 6 * self.speed / recipe.budget(len(self.data.targets))
+        )
+        design = self.pool[parent].design
+        return recipe.explore(random, design, min(most, max(2 * design.effort, most / 3)))
+
+    def _situations(self, main: Situation) -> list[tuple[Situation, int]]:
+        tries = self.tries_splits and self.folds.held_out and self.settings.split != "random"
+        others = trials.other_situations(self.encoder, self.data, main) if tries else []
+        return [(situation, len(others)) for situation in others]
+
+    def _trial(self, situation: Situation, count: int, tick: Tick) -> Evaluation | None:
+        """How the leading design does under another split. It stops where it did under the main
+        one, as the model's own networks have."""
+        leader = self._leader
+        networks = min(len(leader.members), trials.FOLDS)
+        settings = replace(leader.settings, networks=networks, keep_best=False)
+        settings = replace(
+            settings, validation=1 / networks if networks > 1 else settings.validation
+        )
+        split = split_rows(situation.apply(self.data), settings)
+        if split.folds[0].held_out is None or self._seconds_left() <= 0:
+            return None
+        share = TRIAL_SHARE * sum(c.cost for c in self.pool) / count
+        share /= leader.cost * networks / len(leader.members)
+        epochs = max(round(min(share, 1) * (settings.epochs or 1)), recipe.FEWEST_EPOCHS)
+        folds = Folds(self.encoder, self.data, self.folds.task, split, settings)
+        twin = self._again(folds, leader, replace(settings, epochs=epochs), tick)
+        return folds.evaluation(self.model, [twin], lambda _: [1])
+
+    def _learn_from_all_rows(self, weights: np.ndarray, tick: Tick) -> None:
+        split = Split([EVERY_ROW], self.folds.split.units)
+        folds = Folds(self.encoder, self.data, self.folds.task, split, self.settings)
+        twins = []
+        for candidate in (c for c, weight in zip(self.pool, weights, strict=True) if weight):
+            networks = min(len(candidate.members), FINAL_NETWORKS)
+            settings = replace(candidate.settings, networks=networks, keep_best=False)
+            twins.append(self._again(folds, candidate, settings, tick))
+        final = folds.model(twins, weights[weights > 0])
+        self.model.search = None  # whose candidates read the old encoder's columns
+        self.model.encoder, self.model.members = final.encoder, final.members
+
+    def _again(self, folds: Folds, like: Candidate, settings: Settings, tick: Tick) -> Candidate:
+        twin = folds.build(like.design, settings, 0)
+        stop = like.history.epochs[like.best_check - 1] / (like.settings.epochs or 1)
+        self._train(folds.trainer(twin), Stopping(until=stop), tick, math.inf)
+        return twin

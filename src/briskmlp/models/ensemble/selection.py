@@ -1,0 +1,110 @@
+"""Weighting an ensemble's candidates by their answers on held-out rows."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from briskmlp.models.model import Data
+from briskmlp.network.losses import CROSS_ENTROPY, SQUARED, Loss
+from briskmlp.network.network import Network
+
+ROUNDS, BAGS = 20, 24
+FEW_CANDIDATES = 6  # from more, each bag chooses among half
+LEAST_WEIGHT = 0.04  # a smaller one is not worth its networks' time and room
+FLOOR = 1e-4  # on a probability, so that one confident mistake decides nothing
+
+
+class Selection:
+    """The loss of a weighted mean of candidates is taken as w @ G @ w, where G is fitted to the
+    loss of each pair's mean. That is exact for squared error, and close for other smooth losses."""
+
+    def __init__(self, held_out: Sequence[Data], loss: Loss) -> None:
+        """`held_out` has each fold's rows, with their targets as the networks learn them."""
+        self.held_out, self.loss = held_out, SQUARED if loss is CROSS_ENTROPY else loss
+        self.answers: list[list[np.ndarray]] = []  # of each candidate, on each fold
+        self.grams = np.zeros((len(held_out), 0, 0))  # G, summed over each fold's rows
+        self._identity: Network | None = None
+
+    def add(self, outputs: Sequence[np.ndarray]) -> None:
+        """Take in a candidate's outputs on each fold."""
+        self.answers.append(
+            [self._essence(*pair) for pair in zip(outputs, self.held_out, strict=True)]
+        )
+        self.grams = np.pad(self.grams, ((0, 0), (0, 1), (0, 1)))
+        for k, (gram, new) in enumerate(zip(self.grams, self.answers[-1], strict=True)):
+            gram[-1, -1] = self._total_loss(new, k)
+            for i, answers in enumerate(self.answers[:-1]):
+                together = self._total_loss((answers[k] + new) / 2, k)
+                gram[i, -1] = gram[-1, i] = 2 * together - (gram[i, i] + gram[-1, -1]) / 2
+
+    def keep(self, places: Sequence[int]) -> None:
+        self.answers = [self.answers[i] for i in places]
+        self.grams = self.grams[:, places][:, :, places]
+
+    def losses(self) -> np.ndarray:
+        """Of each candidate alone, summed over the rows."""
+        return self.grams.sum(0).diagonal()
+
+    def noise(self) -> float:
+        """The share of a constant answer's loss that the best candidate leaves."""
+        return float(np.clip(self.losses().min() / (self._constant_loss or 1), 0.005, 1))
+
+    def loss_scale(self) -> float:
+        """A constant answer's mean loss, where that depends on the kind of loss."""
+        if self.loss is SQUARED:
+            return 1.0
+        return self._constant_loss / sum(data.total_weight for data in self.held_out)
+
+    @cached_property
+    def _constant_loss(self) -> float:
+        total = 0.0
+        for k, data in enumerate(self.held_out):
+            if data.targets.ndim == 1:
+                answers = (np.bincount(data.targets, data.weights) / data.total_weight)[
+                    data.targets
+                ]
+            else:
+                answers = np.average(data.targets, 0, data.weights) + np.zeros(data.targets.shape)
+            total += self._total_loss(answers, k)
+        return total
+
+    def weights(self, without: int | None = None) -> np.ndarray:
+        """Greedy selection with replacement (Caruana et al. 2004), from all folds or all but one.
+
+        With many candidates it is bagged, or the luckiest would be taken for the best.
+        """
+        gram, count = self.grams.sum(0), len(self.answers)
+        if without is not None and len(self.grams) > 1:
+            gram = gram - self.grams[without]
+        gram = np.nan_to_num(gram, nan=1e300, posinf=1e300)
+        allowed = np.ones((1, count), bool)
+        if count > FEW_CANDIDATES:
+            draws = np.random.default_rng(0).random((BAGS, count))
+            allowed = draws.argsort(1) < (count + 1) // 2
+        picks = np.zeros(allowed.shape)
+        for _ in range(ROUNDS):
+            rises = np.where(allowed, 2 * picks @ gram + gram.diagonal(), np.inf)
+            picks[np.arange(len(picks)), rises.argmin(1)] += 1
+        weights = picks.mean(0) / ROUNDS
+        weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
+        return weights / weights.sum()
+
+    @staticmethod
+    def _essence(outputs: np.ndarray, data: Data) -> np.ndarray:
+        """Of probabilities, only the true class's counts."""
+        return outputs[np.arange(len(outputs)), data.targets] if data.targets.ndim == 1 else outputs
+
+    def _total_loss(self, answers: np.ndarray, fold: int) -> float:
+        data = self.held_out[fold]
+        mean: Any
+        if data.targets.ndim == 1:
+            mean = np.average(-np.log(answers + FLOOR), 0, data.weights)
+        else:  # through a network that passes each answer on, since losses are compiled
+            if self._identity is None:
+                self._identity = Network([1, 1], output="identity", loss=self.loss)
+                self._identity.parameters = self._identity.parameters.with_flat([1.0, 0.0])
+            weights = None if data.weights is None else data.weights.repeat(answers.shape[1])
+            mean = self._identity.loss(answers.reshape(-1, 1), data.targets.reshape(-1, 1), weights)
+        return float(mean) * data.total_weight

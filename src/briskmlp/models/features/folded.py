@@ -1,0 +1,169 @@
+"""A table, made ready for the networks of each fold.
+
+Whatever is learned from targets is learned from a fold's training rows alone, so that its held-out
+rows are as new to it as any later ones.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from briskmlp.engine.parallel import threads
+from briskmlp.models.ensemble.recipe import Design
+from briskmlp.models.model import Data, Member
+from briskmlp.models.tables.encoder import TableEncoder
+from briskmlp.models.tasks import Task
+from briskmlp.training.splits import Fold, Split
+
+from .derived import Derived, Rank
+from .encodings import bin_features, plain_features, smooth_features
+from .features import LINEAR, Feature, Features
+from .lessons import lesson, sample_rows, summary
+from .survey import Findings, Survey
+
+SURVEY_ROWS, SURVEY_CELLS = 30_000, 3_000_000
+MOST_RANKED = 64  # numbers that also get their rank and bins: the strongest
+MOST_COLUMNS = 1000  # that a network takes
+ALL_BINS = 600  # of a network
+FEW_COLUMNS = 12
+CROSS_HEIGHT = 0.7
+
+
+class FoldedTable:
+    """For a plain network, which takes its columns as they are, or scaled."""
+
+    def __init__(self, encoder: TableEncoder, data: Data, split: Split, encoding: str) -> None:
+        self.encoder, self.data, self.split, self.encoding = encoder, data, split, encoding
+
+    def features(self, design: Design, fold: int, random: Generator) -> tuple[Features | None, Any]:
+        """A network's features of `encoder`'s extended rows, and its inputs' first multipliers."""
+        raw, weights, train = self.data.raw, self.data.weights, self.split.folds[fold].train
+        if not hasattr(raw, "tocsr"):
+            rows = sample_rows(self.data, train)
+            scaled, weights = self.encoding != "none", None if weights is None else weights[rows]
+            return plain_features(np.asarray(raw[rows]), self.encoder.kinds, scaled, weights), 1.0
+        if self.encoding == "none":
+            return None, 1.0
+        # To centre sparse rows would fill their zeros in.
+        largest = abs(raw if train is None else raw[train]).max(0).toarray().ravel()
+        return None, 1 / np.where(largest > 0, largest, 1)
+
+    def fold(self, fold: int) -> tuple[TableEncoder, Any]:
+        """The encoder as a fold has learned it, and the extended rows for its networks."""
+        return self.encoder, self.data.raw
+
+    def local(self, member: Member, fold: int) -> Member:
+        """The member, as it reads the extended rows of a fold's encoder."""
+        return member
+
+
+class RichTable(FoldedTable):
+    """`encoder` has every column that any fold derives, learned from all rows. A fold's own has
+    those that its survey found, learned from its training rows."""
+
+    def __init__(
+        self, encoder: TableEncoder, data: Data, task: Task, split: Split, cores: int
+    ) -> None:
+        super().__init__(encoder, data, split, "rich")
+        folds, self.task = range(len(split.folds)), task
+        rows = sample_rows(data, None, SURVEY_CELLS, SURVEY_ROWS)
+        shuffled = np.random.default_rng(0).permutation(len(rows))
+        survey = Survey(np.asarray(data.raw[rows])[shuffled], encoder.kinds)
+        self.findings = [self._findings(survey, rows[shuffled], fold) for fold in split.folds]
+
+        wanted = {d.identity: d for found in self.findings for d in found.derived}
+        whole = lesson(data, task, sample_rows(data, None), split.units)
+        learned = [wanted[identity].learn(whole) for identity in sorted(wanted)]
+        self.encoder = encoder.with_derived([derived for derived, _ in learned])
+        self.places = {d.identity: places for d, places in self.encoder.derived_places()}
+        self.sample = whole.raw
+        self.standard = {  # what brings each derived column to a mean of 0 and a spread of about 1
+            j: (np.nanmean(column), 1 / (np.nanstd(column) + 0.05))
+            for derived, values in learned
+            if derived.supervised
+            for j, column in zip(self.places[derived.identity], values.T, strict=True)
+        }
+        self._smooth, self._bins = cache(self._smooth_features), cache(self._bin_features)
+        self._folds = dict(threads.share(lambda k: (k, self._learn_fold(k)), folds, cores))
+
+    def _findings(self, survey: Survey, rows: np.ndarray, fold: Fold) -> Findings:
+        mine = (
+            np.arange(len(rows))
+            if fold.train is None
+            else np.flatnonzero(np.isin(rows, fold.train))
+        )
+        found = survey.findings(mine, summary(self.data, self.task, rows[mine]))
+        numbers = [j for j in _strongest(found) if self.encoder.kinds[j] in ("number", "date")]
+        varied = (j for j in numbers if survey.codes((j,), (4,)).max() > 1)
+        found.derived.extend(Rank((j,)) for j, _ in zip(varied, range(MOST_RANKED), strict=False))
+        return found
+
+    def _learn_fold(self, fold: int) -> tuple[TableEncoder, Any, np.ndarray]:
+        own = {derived.identity for derived in self.findings[fold].derived}
+        encoder = self.encoder.with_derived([d for d in self.encoder.derived if d.identity in own])
+        places = self.encoder.places_in(encoder)
+        train = self.split.folds[fold].train
+        return *encoder.relearned(self.data, self.task, train, self.split.units), places
+
+    def fold(self, fold: int) -> tuple[TableEncoder, Any]:
+        return self._folds[fold][:2]
+
+    def local(self, member: Member, fold: int) -> Member:
+        return member.reading(self._folds[fold][2])
+
+    def features(self, design: Design, fold: int, random: Generator) -> tuple[Features, float]:
+        """A strong column's features start higher, so that weight decay spares them."""
+        found = self.findings[fold]
+        heights = (found.strengths + 3) ** 0.25
+        columns = _strongest(found)[:MOST_COLUMNS]
+        if design.significant_only:
+            paired = {j for d in found.derived if len(d.sources) > 1 for j in d.sources}
+            wide = len(columns) > len(self.sample) / 10  # pairs are then too often found by chance
+            chosen = [j for j in columns if found.significant[j] or (j in paired and not wide)]
+            columns = chosen or columns[:1]
+        elif len(columns) > FEW_COLUMNS:  # networks that see different columns err differently
+            chances = np.maximum(heights**2 / np.mean(heights**2) / 2, design.weak_share)
+            columns = [j for j in columns if random.random() < chances[j]] or columns[:1]
+        heights /= np.sqrt(np.mean(heights[columns] ** 2))
+        kept = set(columns)
+        derived = [d for d in found.derived if kept.issuperset(d.sources) and _takes(design, d)]
+        ranked = [d.sources[0] for d in derived if isinstance(d, Rank) and not d.operation]
+        bins = min(design.bins, ALL_BINS // max(len(ranked), 1), max(len(self.sample) // 5, 4))
+        parts = [(self._smooth(j), heights[j]) for j in sorted(columns)]
+        parts += [(self._bins(j, bins), heights[j] * design.bin_height) for j in ranked]
+        for each in derived:
+            paired_height = CROSS_HEIGHT if each.supervised else 1.0
+            height = heights[each.sources[0]] if len(each.sources) == 1 else paired_height
+            parts.append((self._derived_features(each), height))
+        table = np.vstack([features * [1, 1, 1, 1, 1, height] for features, height in parts])
+        return Features.of(self.encoder.extended_width, table), 1.0
+
+    def _smooth_features(self, j: int) -> np.ndarray:
+        return _table(smooth_features(j, self._column(j), self.encoder.kinds[j]))
+
+    def _bin_features(self, j: int, bins: int) -> np.ndarray:
+        return _table(bin_features(j, self._column(j), bins))
+
+    def _column(self, j: int) -> np.ndarray:
+        return np.asarray(self.sample[:, j], np.float64)
+
+    def _derived_features(self, derived: Derived) -> np.ndarray:
+        places = self.places[derived.identity]
+        return _table(Feature(LINEAR, j, *self.standard.get(j, (0, 1)), 0) for j in places)
+
+
+def _strongest(found: Findings) -> list[int]:
+    return np.argsort(-found.strengths, kind="stable").tolist()
+
+
+def _takes(design: Design, derived: Derived) -> bool:
+    if len(derived.sources) == 1:
+        return True
+    return design.crosses if derived.supervised else design.combinations
+
+
+def _table(features: Iterable[Feature]) -> np.ndarray:
+    return np.array(list(features), np.float64).reshape(-1, len(Feature._fields))

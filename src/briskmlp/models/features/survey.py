@@ -1,0 +1,160 @@
+"""A quick look at a fold's training rows: which columns matter, and which to derive from them.
+
+A sum of one-column effects is fitted first. What is then worth deriving is whatever explains the
+residuals of that sum, since a network would be slow to find it.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from .derived import KEY_SPAN, OPERATIONS, Derived, Rank, TargetMeans
+from .encodings import bin_edges
+from .gains import gain, group_sums
+
+BINS, PAIR_BINS = 16, 6
+MANY_LEVELS = 10  # from here a category also gets its target means
+MOST_FITTED, MOST_PAIRED = 300, 24  # columns, the most telling first
+MOST_CROSSES, MOST_COMBINATIONS, SHORTLIST = 20, 24, 100
+COMBINATION_ROWS = 5000
+LEAST_GAIN = 6.0  # for a derived column. One that is no use seldom reaches it.
+
+
+class Findings(NamedTuple):
+    strengths: np.ndarray  # of each raw column: about a chi-squared statistic
+    significant: np.ndarray  # for each: whether it adds to what the stronger ones tell
+    derived: list[Derived]  # not yet learned
+
+
+class Survey:
+    """Holds what does not depend on targets, for all folds. The rows are in a random order."""
+
+    def __init__(self, raw: np.ndarray, kinds: Sequence[str]) -> None:
+        self.raw, self.kinds = np.asfortranarray(raw, np.float64), kinds
+        self.codes, self.edges = cache(self._codes), cache(self._edges)
+        self.combination_codes = cache(self._combination_codes)
+
+    def _edges(self, j: int, bins: int) -> np.ndarray | None:
+        """Halfway between values, so that no rounding moves one to another bin. None for levels."""
+        if not bins or self.kinds[j] == "category":
+            return None
+        x = np.sort(self.raw[np.isfinite(self.raw[:, j]), j])
+        if not len(x) or x[0] == x[-1]:
+            return np.zeros(1)
+        inner = bin_edges(x, bins)[1:]
+        return inner / 2 + x[x.searchsorted(inner) - 1] / 2
+
+    def _codes(self, sources: tuple[int, ...], bins: tuple[int, ...]) -> np.ndarray:
+        """Each row's group, from 0, by one column or two. 0 bins takes whole numbers as levels."""
+        if len(sources) == 1:
+            key = self._means(sources, bins).key(self.raw)
+        else:
+            a, b = (self.codes((j,), (n,)) for j, n in zip(sources, bins, strict=True))
+            key = a.astype(np.int64) * (b.max() + 1) + b
+        if np.ptp(key) < len(key):
+            return (key - key.min()).astype(np.int32)
+        return np.unique(key, return_inverse=True)[1].astype(np.int32)
+
+    def _means(self, sources: tuple[int, ...], bins: tuple[int, ...]) -> TargetMeans:
+        return TargetMeans(sources, tuple(map(self.edges, sources, bins)))
+
+    def _combination_codes(self, sources: tuple[int, int], operation: str) -> np.ndarray:
+        x = Rank(sources, operation).number(self.raw[:COMBINATION_ROWS]).astype(np.float32)
+        some = np.sort(x[:400])
+        codes = np.isnan(x) * np.uint8(BINS)
+        for edge in some[np.arange(1, BINS) * len(some) // BINS]:
+            codes += x > edge
+        return codes
+
+    def findings(self, rows: np.ndarray, targets: np.ndarray) -> Findings:
+        """From the given rows alone, in rising order, whose targets are as in a `Lesson`."""
+        strengths, significant, residuals = self._fit_each_column(rows, targets)
+        best = np.argsort(-strengths, kind="stable")[:MOST_FITTED].tolist()
+        codes = [j for j in best if self._holds_codes(j, rows, residuals)]
+        significant[codes], strengths[codes] = True, np.maximum(strengths[codes], strengths.mean())
+        bins = {j: 0 if j in codes else PAIR_BINS for j in best}
+        categories = [j for j, kind in enumerate(self.kinds) if kind == "category"]
+        many = [j for j in categories if self.codes((j,), (BINS,)).max() >= MANY_LEVELS]
+        derived: list[Derived] = [self._means((j,), (0,)) for j in many + codes]
+        derived += self._crosses(sorted(best[:MOST_PAIRED]), bins, rows, residuals)
+        measured = [j for j in best if self.kinds[j] != "category" and bins[j]]
+        measured = [j for j in measured if self.codes((j,), (BINS,)).max() > PAIR_BINS]
+        derived += self._combinations(sorted(measured[:MOST_PAIRED]), rows, residuals)
+        return Findings(strengths, significant, derived)
+
+    def _fit_each_column(
+        self, rows: np.ndarray, targets: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Twice round the columns, the strongest first, each takes what it can of the residuals."""
+        width, residuals = len(self.kinds), targets.copy()
+        alone = np.array([self._take(j, rows, residuals, math.inf) for j in range(width)])
+        least, added = 2 * math.log(width) + 1, np.zeros(width)
+        for j in 2 * np.argsort(-alone, kind="stable")[:MOST_FITTED].tolist():
+            if (found := self._take(j, rows, residuals, least)) > least:
+                added[j] += found
+                residuals /= np.sqrt((residuals**2).sum() / len(rows)) or 1
+        return alone + 3 * added, added > 0, residuals
+
+    def _take(self, j: int, rows: np.ndarray, residuals: np.ndarray, least: float) -> float:
+        """A column's gain, as a trend or by its bins. If over `least`, its effect is subtracted."""
+        codes = self.codes((j,), (BINS,))[rows]
+        by_bins, prior = gain(codes, residuals)
+        trend = codes - codes.mean()
+        slopes = trend @ residuals / (trend @ trend or 1)
+        by_trend = (self.kinds[j] != "category") * (slopes @ slopes * (trend @ trend) - 2)
+        if by_trend > max(by_bins, least):
+            residuals -= trend[:, None] * slopes
+        elif by_bins > least:
+            residuals -= _others_means(codes, residuals, prior)
+        return max(by_bins, by_trend)
+
+    def _holds_codes(self, j: int, rows: np.ndarray, residuals: np.ndarray) -> bool:
+        """Whether a number's exact values tell what its size does not, as with postcodes."""
+        x = self.raw[:, j]
+        if self.kinds[j] != "number" or (x % 1 > 0).any() or (np.abs(x) >= KEY_SPAN).any():
+            return False
+        codes = self.codes((j,), (0,))[rows]
+        levels = np.count_nonzero(np.bincount(codes))
+        return bool(levels > BINS and gain(codes, residuals)[0] > LEAST_GAIN)
+
+    def _crosses(
+        self, columns: list[int], bins: dict[int, int], rows: np.ndarray, residuals: np.ndarray
+    ) -> list[Derived]:
+        pairs = [((a, b), (bins[a], bins[b])) for a, b in combinations(columns, 2)]
+        gains = np.array([gain(self.codes(*pair)[rows], residuals)[0] for pair in pairs])
+        best = np.argsort(-gains, kind="stable")[:MOST_CROSSES]
+        return [self._means(*pairs[i]) for i in best if gains[i] > LEAST_GAIN]
+
+    def _combinations(
+        self, columns: list[int], rows: np.ndarray, residuals: np.ndarray
+    ) -> list[Derived]:
+        """Each one that is chosen takes half of what it explains, so that the next differs."""
+        rows = rows[rows < COMBINATION_ROWS]
+        residuals = residuals[: len(rows)].copy()
+        choices = [(pair, name) for pair in combinations(columns, 2) for name in OPERATIONS]
+
+        def codes(i: int) -> np.ndarray:
+            return self.combination_codes(*choices[i])[rows].astype(np.int32)
+
+        gains = np.array(
+            [gain(codes(i), residuals)[0] for i in range(len(choices) * bool(len(rows)))]
+        )
+        chosen: list[Derived] = []
+        for i in np.argsort(-gains, kind="stable")[:SHORTLIST]:
+            if gains[i] <= LEAST_GAIN or len(chosen) == MOST_COMBINATIONS:
+                break
+            found, prior = gain(codes(i), residuals)
+            if found > LEAST_GAIN:
+                residuals -= _others_means(codes(i), residuals, prior) / 2
+                chosen.append(Rank(*choices[i]))
+        return chosen
+
+
+def _others_means(codes: np.ndarray, values: np.ndarray, prior: float) -> np.ndarray:
+    """For each row, the shrunken mean of the other rows of its group."""
+    sums = group_sums(codes, values, codes.max() + 1)[codes]
+    return (sums[:, :-1] - values) / (sums[:, -1:] - 1 + prior)
