@@ -1,5 +1,6 @@
 """`briskmlp info`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ def info(path: Path, as_json: bool) -> None:
         show.as_json(facts)
         return
     rows = [("Inputs", facts["inputs"]), ("Predicts", facts["predicts"])]
-    rows += [("Network", line) for line in facts["networks"]]
+    rows += [(counted(n, "network"), line) for line, n in Counter(facts["networks"]).items()]
     rows += [("Parameters", f"{facts['parameters']:,}"), ("Training", facts["training"])]
     print(f"{path}\n{show.grid(rows)}")
     if schema := model.encoder.schema:

@@ -51,24 +51,26 @@ class Bars(NamedTuple):
         items = (
             f"<li><span>{escape(name)}</span><span>{escape(value)}</span>"
             f'<i style="--share: {share:.1%}"></i></li>'
-            for name, value, share in zip(self._names(160), self.values, self.shares, strict=False)
+            for name, value, share in zip(self._names, self.values, self.shares, strict=False)
         )
         return f'<ol class="bars">{"".join(items)}</ol>'
 
     def figure(self) -> Figure:
         rows = np.arange(len(self.shares))
-        figure = new_figure(0.33 * len(rows) + 0.4)
+        longest = max(map(cell_len, self._names), default=0)
+        figure = new_figure(0.33 * len(rows) + 0.4, max(WIDTH, 0.09 * longest + 1))
         axes = figure.add_subplot(xlim=(0, 1), ylim=(len(rows) - 0.7, -0.7))
         axes.set_axis_off()
         axes.barh(rows, 1, 0.2, color=LINE)
         axes.barh(rows, self.shares, 0.2, color=ACCENT)
-        for row, name, value in zip(rows, self._names(40), self.values, strict=False):
+        for row, name, value in zip(rows, self._names, self.values, strict=False):
             axes.text(0, row - 0.24, name, color=TEXT, in_layout=False, **LITERAL)
             axes.text(1, row - 0.24, value, color=MUTED, ha="right", **LITERAL)
         return figure
 
-    def _names(self, room: int) -> list[str]:
-        return short_names(self.names[:MOST_BARS], room)
+    @property
+    def _names(self) -> list[str]:
+        return short_names(self.names[:MOST_BARS], 110)
 
 
 class Matrix(NamedTuple):
@@ -84,6 +86,7 @@ class Matrix(NamedTuple):
         if len(blocks) == 1:
             return f'<div class="scrolls" tabindex="0">{whole}</div>'
         return (
+            '<p class="screen">It scrolls sideways where it does not fit.</p>'
             f'<div class="scrolls screen" tabindex="0">{whole}</div>'
             f'<div class="paper">{"".join(map(self._table, blocks))}</div>'
         )
@@ -175,8 +178,11 @@ class Table(NamedTuple):
         def row(tag: str, cells: Sequence[str]) -> str:
             return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>\n"
 
+        long = len(self.rows) > MOST_BARS
+        hint = '<span class="screen">: scroll for all</span>' * long
         return (
-            f'<h3>{self.title} ({len(self.rows):,})</h3><div class="list" tabindex="0"><table>'
+            f"<h3>{self.title} ({len(self.rows):,}{hint})</h3>"
+            f'<div class="list{" long" * long}" tabindex="0"><table>'
             f"<thead>{row('th', self.head)}</thead>"
             f"{''.join(row('td', cells) for cells in self.rows)}</table></div>"
         )

@@ -58,16 +58,16 @@ def _text(words: str) -> str:
 def _title(model: Model) -> str:
     if model.targets:
         return f"Predicting {listing(model.targets, 4, 80)}"
-    subject = " for a picture" if model.encoder.takes_pictures else ""
-    labels = f": {listing(model.classes_, 4)}" if model.task.is_exclusive else ""
-    return f"Predicting {model.task.summary}{subject}{labels}"
+    labels = listing(model.classes_, 10, 100) if model.task.is_exclusive else ""
+    subject = f"Predicting {model.task.summary}"
+    if model.encoder.takes_pictures:
+        subject = f"Recognising a picture as {model.task.summary}"
+    return f"{subject}: {labels}" if 0 < len(labels) <= 50 else subject
 
 
 def _summary(model: Model, name: str) -> str:
-    return (
-        f"{name or 'The model'} takes {model.encoder.summary} and gives {model.task.summary}, "
-        f"by {counted(len(model.networks), 'neural network')}."
-    )
+    networks = counted(len(model.networks), "neural network")
+    return f"{name or 'The model'} is {networks}, and takes {model.encoder.summary}."
 
 
 def _caveats(card: Scorecard) -> str:

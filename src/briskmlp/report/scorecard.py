@@ -12,7 +12,7 @@ from briskmlp.models.model import Data
 from briskmlp.models.thresholds import RARE, choose_threshold, cross_fitted_flags
 from briskmlp.training import metrics
 
-from .wording import amount, counted, decimals, one_line, percent
+from .wording import amount, counted, decimals, listing, one_line, percent
 
 FEW = 30  # rows, or rows of the positive class
 
@@ -186,6 +186,10 @@ class Scorecard:
         gain = results[key] - results.get(f"baseline_{key}", np.nan)
         if (-gain if key == "rmse" else gain) <= 0:
             yield "The model does no better than the baseline, which ignores the inputs."
+        if task.is_exclusive and not task.is_binary:
+            truth, said = self.evaluation.truth, self.evaluation.answers.predicted
+            if len(missed := np.setdiff1d(truth[truth >= 0], said)):
+                yield f"It never answers {listing(task.classes[missed], 5)}."
         name, _, least = (getattr(task, "goal", None) or "").partition("=")
         if least and results.get(name, 1) < float(least) - 0.02:
             yield f"The {name} falls short of its goal of {percent(float(least))}."
@@ -199,5 +203,6 @@ class Scorecard:
         ):
             return False
         class_weight = model.settings and model.settings.class_weight
-        data = Data(evaluation.raw, evaluation.truth).weighted(model.task, class_weight)
+        truth = evaluation.truth.astype(np.float32) if model.task.multilabel else evaluation.truth
+        data = Data(evaluation.raw, truth).weighted(model.task, class_weight)
         return data.checksum() == model.trained_on

@@ -61,12 +61,13 @@ def _confusion_panels(evaluation: Evaluation) -> Panels:
     cells = counts[np.ix_(shown, shown)]
     shares = cells / np.maximum(counts.sum(1)[shown, None], 1)
     matrix, many = Matrix([names[i] for i in shown], cells, shares), len(names) > FEW_CLASSES
-    yield "confusion", Panel("Confusion matrix", note, matrix, table, wide=len(names) > 6)
+    yield "confusion", Panel("Confusion matrix", note, matrix, table, wide=len(names) > 10)
     if many and len(pairs):
         pairs = pairs[:MOST_BARS]
         sizes = counts[*pairs.T]
+        short = short_names(names, 44)
         # Words, since an arrow between two right-to-left names would point backwards.
-        labels = [f"{names[a]} taken for {names[b]}" for a, b in pairs]
+        labels = [f"{short[a]} taken for {short[b]}" for a, b in pairs]
         chart = Bars(labels, sizes, [f"{size:,}" for size in sizes])
         note = "The actual class, what it was taken for, and how many times."
         yield "confused_pairs", Panel("Commonest confusions", note, chart)

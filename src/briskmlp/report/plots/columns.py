@@ -76,7 +76,7 @@ def _effect(evaluation: Evaluation, column: int, name: str) -> Panel | None:
         labels = [levels[int(code)] or "(missing)" for code in values]
         chart: Any = _level_bars(model, labels, answers[:, moving[0]])
     else:
-        chart = _lines(model, name, kind, values, answers, moving)
+        chart = _lines(model, name, kind, values, answers, np.sort(moving))
     note = (
         f"The mean {_subject(model, moving)} if every row had this value and kept its others. This "
         "is the model's habit, and no proof of cause."
@@ -121,6 +121,7 @@ def _lines(
         for output, colour in zip(shown, COLOURS, strict=False)
     ]
     if kind == "date":
+        axes.set_xlabel("")  # its place is taken by the part of the date that all ticks share
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     else:
