@@ -56,3 +56,31 @@ def test_the_report_repeats_the_terminal_and_labels_cannot_steer_it(run):
     assert "own training rows" in Path("r.html").read_text("utf-8")
     for ran in trained, evaluated, run("info", "m.json"):
         assert not re.search("[\x1b\x9b]", ran.out + ran.err)
+
+
+def test_explained_predictions_add_up_in_the_targets_units(run, houses):
+    run("train", "houses.csv", "--target", "price", "--networks", 2, "--seed", 0, "-o", "m.json")
+    answers = pl.read_csv(io.StringIO(run("predict", "m.json", "houses.csv", "--explain").out))
+    shares = answers.select("^share_.*$")
+    assert shares.columns == ["share_zip", "share_area", "share_built", "share_garden"]
+    total = shares.sum_horizontal() + answers["baseline"]
+    np.testing.assert_allclose(total, answers["prediction"], rtol=1e-4)
+    area = pl.read_csv("houses.csv")["area"]
+    assert np.polyfit(area, shares["share_area"], 1)[0] == pytest.approx(1000, rel=0.15)
+    assert "own training rows" in run("evaluate", "m.json", "houses.csv").out
+
+
+def test_every_split_is_told_in_the_terminal_the_json_and_the_report(run):
+    random = np.random.default_rng(0)
+    patient = np.repeat(np.arange(60), 10)
+    visits = {"patient": [f"p{i}" for i in patient], "x": random.normal(size=600)}
+    ill = random.choice(["no", "yes"], 60)[patient]
+    pl.DataFrame(visits | {"ill": ill}).write_csv("visits.csv")
+    flags = ["visits.csv", "--networks", 4, "--seed", 0]
+    results = run("train", *flags, "--json").json
+    (other,) = results["other_splits"]
+    assert results["accuracy"] < 0.7 < 0.9 < other["accuracy"]
+    said = " ".join(run("train", *flags, "--report", "r.html").out.split())
+    sentence = f"Accuracy: {results['case']} {results['accuracy']:.1%}; {other['case']} "
+    assert sentence in said
+    assert sentence in html.unescape(Path("r.html").read_text("utf-8"))

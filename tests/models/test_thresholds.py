@@ -15,7 +15,7 @@ from briskmlp.models.thresholds import choose_threshold, cross_fitted_flags, pos
 from briskmlp.training.settings import Settings
 
 RANDOM = np.random.default_rng(0)
-X = RANDOM.normal(size=(12_000, 3))
+X = RANDOM.normal(size=(60_000, 3))
 RARE = X[:, 0] + RANDOM.normal(size=len(X)) > 2.2  # 6% of the rows
 LABELS = np.where(RARE, "fraud", "ok")
 TASK = Classification(np.array(["fraud", "ok"]))
@@ -71,15 +71,16 @@ def test_the_positive_class(labels, counts, threshold, flagged):
 
 
 def test_a_goal_comes_true_on_new_rows_and_is_saved(tmp_path):
-    fitting = trained(threshold="recall=0.8")
+    old, new = slice(30_000), slice(30_000, None)  # 1,800 frauds each: recalls differ by 0.015
+    fitting = trained(Data(X[old], TASK.encode(LABELS[old])), threshold="recall=0.8", epochs=3)
     fitting.model.save(tmp_path / "model.json")
     model = bm.load(tmp_path / "model.json")
-    flagged = model.predict(X[4000:]) == "fraud"
-    assert (flagged == (model.predict_proba(X[4000:])[:, 0] >= model.task.threshold)).all()
+    flagged = model.predict(X[new]) == "fraud"
+    assert (flagged == (model.predict_proba(X[new])[:, 0] >= model.task.threshold)).all()
     printed = fitting.evaluations[""].scores()
     assert printed["recall"] == pytest.approx(0.8, abs=0.02)
-    assert metrics.recall_score(RARE[4000:], flagged) == pytest.approx(0.8, abs=0.06)
-    precision = metrics.precision_score(RARE[4000:], flagged)
+    assert metrics.recall_score(RARE[new], flagged) == pytest.approx(0.8, abs=0.05)
+    precision = metrics.precision_score(RARE[new], flagged)
     assert printed["precision"] == pytest.approx(precision, abs=0.04)
     held_out = fitting.evaluations[""]
     honest = cross_fitted_flags("recall=0.8", held_out.truth == 0, held_out.answers.positive)
@@ -87,9 +88,9 @@ def test_a_goal_comes_true_on_new_rows_and_is_saved(tmp_path):
 
 
 def test_scores_and_baselines_agree_with_scikit_learn():
-    model, actual = trained(threshold=0.2).model, RARE[4000:]
-    scores = Evaluation.of(model, X[4000:], LABELS[4000:]).scores()
-    p, share = model.predict_proba(X[4000:])[:, 0], np.full(len(actual), actual.mean())
+    model, actual = trained(threshold=0.2).model, RARE[-8000:]
+    scores = Evaluation.of(model, X[-8000:], LABELS[-8000:]).scores()
+    p, share = model.predict_proba(X[-8000:])[:, 0], np.full(len(actual), actual.mean())
     for name, score, ours, blind in [
         ("average_precision", metrics.average_precision_score, p, share),
         ("roc_auc", metrics.roc_auc_score, p, share),

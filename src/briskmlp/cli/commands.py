@@ -142,12 +142,13 @@ def predict(
     charset: Charset = None,
     sheet: Sheet = None,
     coverage: Annotated[float, Option(help="Of the interval round a predicted number.")] = 0.9,
+    explain: Annotated[bool, table("Add each column's share in each answer.", "--explain")] = False,
 ) -> None:
     """Write a CSV row for each row or picture: the prediction, and probabilities or an interval."""
     from . import prediction, settings
 
     choices = settings.choices(context.params)
-    prediction.predict(model, inputs, output_file, carry or [], choices, coverage)
+    prediction.predict(model, inputs, output_file, carry or [], choices, coverage, explain)
 
 
 @app.command()

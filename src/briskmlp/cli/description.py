@@ -1,6 +1,6 @@
 """`briskmlp info`."""
 
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ def info(path: Path, as_json: bool) -> None:
         show.as_json(facts)
         return
     rows = [("Inputs", facts["inputs"]), ("Predicts", facts["predicts"])]
-    rows += [(counted(n, "network"), line) for line, n in Counter(facts["networks"]).items()]
+    rows += _groups(model.networks)
     rows += [("Parameters", f"{facts['parameters']:,}"), ("Training", facts["training"])]
     print(f"{path}\n{show.grid(rows)}")
     if schema := model.encoder.schema:
@@ -30,7 +30,7 @@ def info(path: Path, as_json: bool) -> None:
 
 def _facts(model: Model) -> dict[str, Any]:
     takes, gives = model.encoder.summary, model.task.summary
-    if hasattr(model, "classes_"):
+    if model.task.is_exclusive:
         gives += f": {show.listing(model.classes_, 64)}"
     if (threshold := getattr(model.task, "threshold", None)) is not None:
         flagged = (
@@ -48,11 +48,28 @@ def _facts(model: Model) -> dict[str, Any]:
     }
 
 
+def _groups(networks: list[Network]) -> list[tuple[str, str]]:
+    """Networks that differ only in their layers' sizes share a line, which gives the largest."""
+    groups = defaultdict(list)
+    for network in networks:
+        groups[len(network.sizes), _functions(network)].append(network.sizes)
+    rows = []
+    for (_, functions), sizes in groups.items():
+        largest = "-".join(str(max(layer)) for layer in zip(*sizes, strict=True))
+        bound = "up to " if len(set(map(tuple, sizes))) > 1 else ""
+        rows.append((counted(len(sizes), "network"), f"{bound}{largest}, {functions}"))
+    return rows
+
+
 def _network(network: Network) -> str:
+    return f"{'-'.join(map(str, network.sizes))}, {_functions(network)}"
+
+
+def _functions(network: Network) -> str:
     hidden = "/".join(dict.fromkeys(function.name for function in network.hidden)) or "no"
     return (
-        f"{'-'.join(map(str, network.sizes))}, {hidden} hidden layers, {network.output.name} "
-        f"output, {network.loss_function.name} loss, {network.dtype}"
+        f"{hidden} hidden layers, {network.output.name} output, "
+        f"{network.loss_function.name} loss, {network.dtype}"
     )
 
 

@@ -20,7 +20,7 @@ def evaluate(
     check_writable(report, [path, *sources], HTML)
     model = load_image_model(path) if is_images(sources) else load_model(path)
     data = read_for(model, sources, "test", choices)
-    evaluation = Evaluation(model, data.raw, data.targets)
+    evaluation = Evaluation(model, data.raw, data.targets, files=data.files)
     names = ", ".join(Path(source).name or source for source in sources)
     card = Scorecard(evaluation, f"{counted(len(data.targets), model.encoder.unit)} of {names}")
     one_class_each = data.targets.ndim == 1

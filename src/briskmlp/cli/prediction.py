@@ -17,6 +17,7 @@ from briskmlp.data.tables.columns.cells import BARE_NA
 from briskmlp.data.tables.columns.names import unique_names
 from briskmlp.data.tables.csv_output import write_csv
 from briskmlp.formats.loading import load_image_model, load_model
+from briskmlp.models.explanation import explanation_columns
 from briskmlp.models.model import Model
 from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tables.files import Batch, open_for, read_inputs
@@ -36,18 +37,19 @@ def predict(
     carry: list[str],
     choices: Choices,
     coverage: float,
+    explain: bool,
 ) -> None:
     check_writable(output, [path, *sources], CSV)
     are_pictures = [is_images([source]) or pictures.is_picture(source) for source in sources]
     model = load_image_model(path) if all(are_pictures) else load_model(path)
-    answer = partial(_answers, model, coverage=coverage)
+    answer = partial(_answers, model, coverage=coverage, explain=explain)
     if model.encoder.takes_pictures:
         if carry:
             raise ValueError("--id is for tables, not pictures")
         frames = (f for source in sources for f in pictures.predictions(model, source, answer))
     else:
         batches = (batch for source in sources for batch in _read(model, source, carry, choices))
-        step = max(BLOCK_CELLS // model.task.width, 1)
+        step = max(BLOCK_CELLS // model.task.width // (model.encoder.width if explain else 1), 1)
         frames = (frame for batch in batches for frame in _blocks(batch, answer, step))
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         for index, frame in enumerate(frames):
@@ -93,7 +95,7 @@ def _read(model: Model, source: str, carry: list[str], choices: Choices) -> Iter
         show.note(note)
 
 
-def _answers(model: Model, raw: Any, coverage: float) -> pl.DataFrame:
+def _answers(model: Model, raw: Any, coverage: float, explain: bool) -> pl.DataFrame:
     outputs, decoder = model.compute(raw), model.task
     answers = decoder.decode(outputs)
     columns = _named("prediction", answers, model.targets)
@@ -106,6 +108,8 @@ def _answers(model: Model, raw: Any, coverage: float) -> pl.DataFrame:
         bounds = model.task.interval(raw, answers, coverage)
         columns |= _named("lower", bounds[..., 0], model.targets)
         columns |= _named("upper", bounds[..., 1], model.targets)
+    if explain:
+        columns |= explanation_columns(model, raw)
     return pl.DataFrame(columns)
 
 

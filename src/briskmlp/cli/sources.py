@@ -68,8 +68,8 @@ def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> 
     """Raw rows and true answers. A class that the model does not know is -1."""
     data = _read_for(model, sources, split, choices)
     if data.targets.ndim == 1 and (strangers := int((data.targets < 0).sum())):
-        show.note(
-            f"warning: {strangers:,} rows of {', '.join(sources)} have a class that the model does "
+        show.warn(
+            f"{strangers:,} rows of {', '.join(sources)} have a class that the model does "
             f"not know, and count as wrong. It knows {show.listing(model.classes_, 12)}"
         )
     return data

@@ -6,7 +6,7 @@ from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tables.leaks import telltale_columns
 from briskmlp.report.wording import counted, one_line
 
-from .show import grid, note
+from .show import grid, note, warn
 
 if TYPE_CHECKING:
     from briskmlp.data.tables.columns.column import Column
@@ -54,8 +54,8 @@ def table(table: "NewTable", choices: Choices) -> None:
     passed_over(table.labelled)
     used = table.schema.used
     for j, share in telltale_columns(data, [column.kind == "category" for column in used]).items():
-        note(
-            f"warning: {one_line(used[j].name, NAME_WIDTH)} alone nearly gives the target away "
+        warn(
+            f"{one_line(used[j].name, NAME_WIDTH)} alone nearly gives the target away "
             f"({share:.0%} of it). If it is not known beforehand, it is a leak: leave it out "
             "with --drop."
         )

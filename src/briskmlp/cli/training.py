@@ -1,6 +1,7 @@
 """`briskmlp train`."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from numpy.random import default_rng
@@ -80,16 +81,19 @@ def _scorecards(fitting: Fit, tested: Data | None) -> dict[str, Scorecard]:
     """By their keys in the JSON. The fairest is last."""
     model, data, results = fitting.model, fitting.data, {}
     unit = model.encoder.unit
-    if held_out := next(iter(fitting.evaluations.values()), None):
-        caveat = "" if model.held_out_unseen else ", which earlier training may have seen"
-        results["validation"] = Scorecard(
-            held_out, counted(len(held_out.truth), f"held-out {unit}") + caveat
-        )
+    caveat = "" if model.held_out_unseen else ", which earlier training may have seen"
+    held_out = [
+        Scorecard(each, counted(len(each.truth), f"held-out {unit}") + caveat, case)
+        for case, each in fitting.evaluations.items()
+    ]
+    if held_out:
+        results["validation"] = replace(held_out[0], others=tuple(held_out[1:]))
     elif not tested:
-        seen = Evaluation(model, data.raw, data.targets).sample(MOST_SCORED, default_rng(0))
+        seen = Evaluation(model, data.raw, data.targets, files=data.files)
+        seen = seen.sample(MOST_SCORED, default_rng(0))
         rows = counted(len(seen.truth), f"training {unit}")
         results["training"] = Scorecard(seen, f"{rows} (none were held out)")
     if tested:
-        test = Evaluation(model, tested.raw, tested.targets)
+        test = Evaluation(model, tested.raw, tested.targets, files=tested.files)
         results["test"] = Scorecard(test, counted(len(test.truth), f"test {unit}"))
     return results

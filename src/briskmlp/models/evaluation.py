@@ -33,6 +33,7 @@ class Evaluation:
     truth: np.ndarray
     # For rows held out of training: each fold's model, and how many rows in turn it answers.
     folds: tuple[tuple[Model, int], ...] | None = None
+    files: np.ndarray | None = None  # as in `Data`
 
     @classmethod
     def of(cls, model: Model, X: Any, y: Any) -> Self:
@@ -53,7 +54,9 @@ class Evaluation:
         folds = tuple(
             (own, len(rows.targets)) for (own, _), rows in zip(parts, held_out, strict=True)
         )
-        return cls(model, raw, np.concatenate([rows.targets for rows in held_out]), folds)
+        files = [rows.files for rows in held_out if rows.files is not None]
+        truth = np.concatenate([rows.targets for rows in held_out])
+        return cls(model, raw, truth, folds, np.concatenate(files) if files else None)
 
     def squared_errors(self) -> np.ndarray:
         """For each row: of its answers, or of the probability that its class was given."""
@@ -68,7 +71,8 @@ class Evaluation:
             models, counts = zip(*folds, strict=True)
             taken = np.diff(rows.searchsorted(np.cumsum([0, *counts]))).tolist()
             folds = tuple(zip(models, taken, strict=True))
-        return replace(self, raw=self.raw[rows], truth=self.truth[rows], folds=folds)
+        files = None if self.files is None else self.files[rows]
+        return replace(self, raw=self.raw[rows], truth=self.truth[rows], folds=folds, files=files)
 
     def sample(self, most: int, random: np.random.Generator) -> Self:
         count = len(self.truth)

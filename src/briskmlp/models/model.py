@@ -35,6 +35,7 @@ class Data(NamedTuple):
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # whole numbers from 0, equal for rows of one group
     times: np.ndarray | None = None  # float64, which put the rows in order
+    files: np.ndarray | None = None  # of objects: each picture's path or None, for reports
 
     @property
     def total_weight(self) -> float:
@@ -53,7 +54,7 @@ class Data(NamedTuple):
         """Tells one training set from another, and so whether the same rows are held out."""
         raw, checksum = self.raw, 0
         inputs = (raw.data, raw.indices, raw.indptr) if hasattr(raw, "tocsr") else (raw,)
-        for array in (*inputs, *self[1:]):
+        for array in (*inputs, *self._replace(files=None)[1:]):
             if array is not None:
                 checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
         return checksum

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from briskmlp.models.evaluation import Evaluation
@@ -46,8 +47,9 @@ def score(trained: Any, X: Any, y: Any) -> Scorecard:
         model = replace(model, targets=names)
     evaluation = Evaluation.of(model, X, y)
     are_files = model.encoder.takes_pictures and isinstance(X, list | tuple)
-    files = X if are_files and all(isinstance(x, str | os.PathLike) for x in X) else None
-    return Scorecard(evaluation, counted(len(evaluation.truth), model.encoder.unit), files=files)
+    if are_files and all(isinstance(x, str | os.PathLike) for x in X):
+        evaluation = replace(evaluation, files=np.array(X, object))
+    return Scorecard(evaluation, counted(len(evaluation.truth), model.encoder.unit))
 
 
 def panels(card: Scorecard) -> dict[str, Panel]:
@@ -59,7 +61,7 @@ def panels(card: Scorecard) -> dict[str, Panel]:
     )
     found = dict(answers(evaluation))
     if model.encoder.takes_pictures:
-        found.update(image_panels(evaluation, card.files))
+        found.update(image_panels(evaluation))
     elif len(evaluation.truth) > 1 and not (task.is_exclusive and len(model.classes_) == 1):
         # Shuffling changes nothing for a single row, or for a single class.
         found.update(column_panels(evaluation))

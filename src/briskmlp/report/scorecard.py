@@ -1,6 +1,6 @@
 """What was scored, on what, and how far to trust it: the terminal and the page both tell this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -69,7 +69,6 @@ class Scorecard:
     case: str = ""  # the use that the score speaks for, such as "for new patients"
     others: tuple["Scorecard", ...] = ()  # whose first score is told beside this one's
     warnings: tuple[str, ...] = ()  # caveats that the evaluation itself does not show
-    files: Sequence[object] | np.ndarray | None = None  # the picture that each row came from
 
     @property
     def heading(self) -> str:
@@ -77,7 +76,7 @@ class Scorecard:
 
     @cached_property
     def results(self) -> dict[str, Any]:
-        """For JSON: the scores, and what is flagged."""
+        """For JSON: the scores, what is flagged, and the same of the others."""
         task: Any = self.evaluation.model.task
         results = self.evaluation.scores()
         if "recall" in results:
@@ -85,6 +84,10 @@ class Scorecard:
             results["threshold"] = task.threshold
             if task.threshold is None and results["baseline_average_precision"] < RARE:
                 results["suggested"] = self._suggestion()
+        if self.case:
+            results["case"] = self.case
+        if self.others:
+            results["other_splits"] = [other.results for other in self.others]
         return results
 
     def _suggestion(self) -> dict[str, float]:

@@ -17,10 +17,9 @@ SIGNED = LinearSegmentedColormap.from_list("signed", [COOL, PAPER, ACCENT])
 INK = LinearSegmentedColormap.from_list("ink", [PAPER, TEXT])
 
 
-def image_panels(evaluation: Evaluation, files: Any) -> Panels:
-    """`files`, if not None, names each row's picture."""
+def image_panels(evaluation: Evaluation) -> Panels:
     if evaluation.truth.ndim == 1 and (evaluation.answers.predicted != evaluation.truth).any():
-        yield "mistakes", _mistakes(evaluation, files)
+        yield "mistakes", _mistakes(evaluation)
     yield "weights", _weights(evaluation.model)
 
 
@@ -40,8 +39,8 @@ def _weights(model: Model) -> Panel:
     return Panel("First layer's weights", note, chart)
 
 
-def _mistakes(evaluation: Evaluation, files: Any) -> Panel:
-    truth, (said, confidence, *_) = evaluation.truth, evaluation.answers
+def _mistakes(evaluation: Evaluation) -> Panel:
+    truth, files, (said, confidence, *_) = evaluation.truth, evaluation.files, evaluation.answers
     names = [*short_names(evaluation.model.classes_, 60), "an unknown class"]
     wrong = np.flatnonzero(said != truth)
     rows = wrong[np.argsort(-confidence[wrong], kind="stable")[:MOST_MISTAKES]]
