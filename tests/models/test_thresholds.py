@@ -72,7 +72,7 @@ def test_the_positive_class(labels, counts, threshold, flagged):
 
 def test_a_goal_comes_true_on_new_rows_and_is_saved(tmp_path):
     old, new = slice(30_000), slice(30_000, None)  # 1,800 frauds each: recalls differ by 0.015
-    fitting = trained(Data(X[old], TASK.encode(LABELS[old])), threshold="recall=0.8", epochs=3)
+    fitting = trained(Data(X[old], TASK.encode(LABELS[old])), threshold="recall=0.8")
     fitting.model.save(tmp_path / "model.json")
     model = bm.load(tmp_path / "model.json")
     flagged = model.predict(X[new]) == "fraud"

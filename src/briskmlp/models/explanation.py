@@ -95,6 +95,8 @@ def explanation_columns(model: "Model", raw: Any) -> dict[str, np.ndarray]:
         outputs = model.task.explained(model.compute(raw)).argmax(1)
         found["explained"] = np.char.add("probability_", classes.astype(str))[outputs]
     shares, baseline = _shares(model, raw, None, outputs)
+    if classes is not None:  # as the probabilities are written
+        shares, baseline = shares.round(6), baseline.round(6)
     baselines = np.tile(baseline, (len(shares), 1)) if outputs is None else baseline[outputs, None]
     for i in range(count := shares.shape[2]):
         suffix = f"_{model.targets[i] if model.targets[1:] else i + 1}" if count > 1 else ""
