@@ -13,6 +13,11 @@ from sklearn import metrics
 QUICK = ["--hidden", 8, "--epochs", 30, "--validation", 0.3, "--seed", 0]
 
 
+class Screen(io.BytesIO):
+    def isatty(self):
+        return True
+
+
 def payments(path, seed, rare="fraud"):
     random = np.random.default_rng(seed)
     x = random.normal(size=3000)
@@ -56,6 +61,16 @@ def test_the_report_repeats_the_terminal_and_labels_cannot_steer_it(run):
     assert "own training rows" in Path("r.html").read_text("utf-8")
     for ran in trained, evaluated, run("info", "m.json"):
         assert not re.search("[\x1b\x9b]", ran.out + ran.err)
+
+
+def test_predictions_keep_a_label_whole_except_on_a_terminal(run, monkeypatch):
+    payments("old.csv", 0, rare="\x1b[2Jbad")
+    run("train", "old.csv", *QUICK, "-o", "m.json")
+    assert "probability_\x1b[2Jbad" in run("predict", "m.json", "old.csv").out
+    screen = io.TextIOWrapper(Screen())
+    monkeypatch.setattr("sys.stdout", screen)
+    run("predict", "m.json", "old.csv")
+    assert b"probability_ [2Jbad" in screen.buffer.getvalue()
 
 
 def test_explained_predictions_add_up_in_the_targets_units(run, houses):

@@ -22,6 +22,7 @@ from briskmlp.models.model import Model
 from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tables.files import Batch, open_for, read_inputs
 from briskmlp.models.tasks import Classification
+from briskmlp.report.wording import printable
 
 from . import pictures, show
 from .files import CSV, check_writable
@@ -79,7 +80,8 @@ def _write(frame: pl.DataFrame, file: BinaryIO, header: bool) -> None:
     """Through Python: Typer knows a closed pipe (`| head`) by an errno, which polars omits."""
     text = io.BytesIO()
     write_csv(frame, text, header=header)
-    file.write(text.getbuffer())
+    # A label or a copied cell must not steer a terminal.
+    file.write(printable(text.getvalue().decode()).encode() if file.isatty() else text.getbuffer())
     file.flush()
 
 

@@ -72,7 +72,7 @@ def _row_cost(evaluation: Evaluation) -> float:
         sum(a * b for a, b in pairwise(network.sizes)) + CELL_COST * (values + network.sizes[-1])
         for network in evaluation.model.networks
     ]
-    return sum(costs) if evaluation.folds is None else max(costs)
+    return sum(costs) / len(evaluation.folds or [None])  # a row goes through its own fold
 
 
 def _likeliest_columns(evaluation: Evaluation) -> np.ndarray:

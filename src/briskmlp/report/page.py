@@ -77,7 +77,7 @@ def _caveats(card: Scorecard) -> str:
         for text in other.caveats
         if text not in card.caveats
     ]
-    items = "".join(f"<li>{escape(text[0].upper() + text[1:])}</li>" for text in caveats)
+    items = "".join(f"<li>{escape(text)}</li>" for text in caveats)
     return (
         items and f'<section id="caveats" class="wide"><h2>Take care</h2><ul>{items}</ul></section>'
     )
