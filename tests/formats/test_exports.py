@@ -2,92 +2,28 @@
 
 import ctypes
 import re
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
 
 import numpy as np
-import onnx
-import onnxruntime
 import polars as pl
 import pytest
+from exported import GCC, TEXTS, check_c, check_onnx, close, compile_c, needs_gcc, run_c, run_onnx
 from scipy import sparse
 
 import briskmlp as bm
 from briskmlp.formats.exporting import export
 from briskmlp.models.images.building import image_fitting
-from briskmlp.models.tasks import Classification
 from briskmlp.network.activations import ACTIVATIONS
 from briskmlp.training.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
-GCC = ["gcc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
-SHIM = """#include "m.h"
-void run(const double *x, double *y, int *best) {
-    m_real in[M_INPUTS], out[M_OUTPUTS];
-    for (int i = 0; i < M_INPUTS; i++) in[i] = (m_real)x[i];
-    (void)best; %s m_predict(in, out);
-    for (int i = 0; i < M_OUTPUTS; i++) y[i] = out[i];
-}
-"""
-TEXTS = """double category(int i, const char *text) { return m_category(i, text); }
-const char *name(int i) { return m_input_name(i); }
-"""
 X = np.random.default_rng(0).normal(2, 3, (60, 4)).astype(np.float32)
 GAPPY = np.where(np.arange(X.size).reshape(X.shape) % 7 == 0, np.nan, X)
 THIRDS = np.arange(60) % 3
 QUICK = {"max_iter": 3, "random_state": 0}
 PLAIN = {"hidden_layer_sizes": (5,), **QUICK}
-
-
-def close(actual, expected):
-    assert actual.shape == expected.shape
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-5 * np.abs(expected).max())
-
-
-def run_onnx(trained, folder, feed):
-    export(trained, folder / "m.onnx")
-    onnx.checker.check_model(folder / "m.onnx", full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(folder / "m.onnx", options).run(None, feed)
-
-
-def compile_c(trained, folder, more=""):
-    export(trained, folder / "m.h")
-    picks = "int m_predict" in (folder / "m.h").read_text()
-    (folder / "shim.c").write_text(SHIM % ("*best =" if picks else "") + more)
-    subprocess.run([*GCC, "-shared", "-fPIC", "shim.c", "-om.so", "-lm"], cwd=folder, check=True)
-    return ctypes.CDLL(str(folder / "m.so"))
-
-
-def run_c(library, rows, width):
-    outputs, best = np.empty((len(rows), width)), np.empty((len(rows), 1), np.intc)
-    for x, y, pick in zip(np.array(rows, float, order="C"), outputs, best, strict=True):
-        library.run(x.ctypes, y.ctypes, pick.ctypes)
-    return outputs, best[:, 0]
-
-
-def check_onnx(model, folder, data, feed):
-    prediction, *rest = run_onnx(model, folder, feed)
-    expected = model.predict(data)
-    if isinstance(model.task, Classification):
-        as_text = expected.dtype.kind in "MS"
-        assert prediction.tolist() == (expected.astype(str) if as_text else expected).tolist()
-        close(rest[0], model.predict_proba(data))
-    else:
-        close(prediction, expected)
-
-
-def check_c(model, library, data, rows):
-    classes = isinstance(model.task, Classification)
-    expected = (model.predict_proba if classes else model.predict)(data).reshape(len(rows), -1)
-    outputs, best = run_c(library, rows, expected.shape[1])
-    close(outputs, expected)
-    if classes and not model.task.multilabel:
-        assert (model.classes_[best] == model.predict(data)).all()
 
 
 @needs_gcc

@@ -8,22 +8,22 @@ import numpy as np
 
 from briskmlp.models.encoder import Encoder
 from briskmlp.models.features.derived import Derived
-from briskmlp.models.features.features import RAMP, Features
+from briskmlp.models.features.features import LINEAR, RAMP, SOFT, Features, exceeds_float32
 from briskmlp.models.model import Model
 from briskmlp.models.tasks import Classification, Regression, Task, label_text
 from briskmlp.models.wrapping import as_numbers_model
 from briskmlp.network.activations import Activation
 from briskmlp.network.network import Network
 
-# A column whose centre is this many times its spread would keep only four digits in a float32.
-FAR_FROM_ZERO = 1000
+# A named column or an answer has a type of its own, and so becomes float64 this much sooner than a
+# whole array does.
+CAUTION = 10
 
 
 class Input(NamedTuple):
     """A column of a table."""
 
     name: str
-    double: bool  # whether float32 is too coarse for it
     codes: dict[str, int] | None  # for a category, by spelling
 
 
@@ -43,6 +43,7 @@ class Member(NamedTuple):
 class Blueprint:
     width: int  # of the raw rows
     columns: list[Input]  # empty unless the model was fitted on a table
+    doubles: set[int]  # the raw columns for which float32 is too coarse
     derived: list[tuple[Derived, int]]  # each with its first place in an extended row
     features: Features | None  # all that any network takes
     members: list[Member]
@@ -53,7 +54,7 @@ class Blueprint:
     def of(cls, trained: Network | Model) -> Self:
         model = trained if isinstance(trained, Model) else as_numbers_model(trained)
         pool, places = _pooled([member.features for member in model.members])
-        columns, encoder = _columns(model.encoder, pool), model.encoder
+        encoder, doubles = model.encoder, _doubles(model, pool)
         firsts = accumulate((each.width for each in encoder.derived), initial=encoder.width)
         derived = list(zip(encoder.derived, firsts, strict=False))
         dtype = np.result_type(*(network.dtype for network in model.networks))
@@ -62,19 +63,20 @@ class Blueprint:
             Member(_layers(member.network, member.features, dtype), own, member.weight / total)
             for member, own in zip(model.members, places, strict=True)
         ]
-        width = model.encoder.width
-        return cls(width, columns, derived, pool, members, model.task, model is not trained)
+        columns, bare = _columns(encoder), model is not trained
+        return cls(encoder.width, columns, doubles, derived, pool, members, model.task, bare)
 
     @property
     def dtype(self) -> np.dtype:
         return self.members[0].layers[0].weights.dtype
 
-
-def needs_double(task: Task) -> bool:
-    """Whether float32 would round a regressor's answers by much of their spread."""
-    return isinstance(task, Regression) and bool(
-        (abs(task.offset) > FAR_FROM_ZERO * task.scale).any()
-    )
+    @property
+    def double_answers(self) -> bool:
+        """Whether a regressor's answers would lose digits that matter in a float32."""
+        task = self.task
+        return isinstance(task, Regression) and bool(
+            self.dtype == np.float64 or exceeds_float32(task.offset, task.scale / CAUTION).any()
+        )
 
 
 def label_texts(classes: Classification) -> list[str]:
@@ -91,21 +93,31 @@ def _pooled(each: list[Features | None]) -> tuple[Features | None, list[Any]]:
     return pool, np.split(places.ravel(), np.cumsum([len(table) for table in tables])[:-1])
 
 
-def _columns(encoder: Encoder, features: Features | None) -> list[Input]:
-    schema, columns, far = encoder.schema, [], set()
-    if schema is None:
+def _columns(encoder: Encoder) -> list[Input]:
+    if (schema := encoder.schema) is None:
         return []
-    if features:
-        distance = np.abs(features.offset * features.scale) * (features.shape != RAMP)
-        far = set(features.source[distance > FAR_FROM_ZERO])
-    for derived in encoder.derived:
-        far.update(derived.needs_double())
-    for j, column in enumerate(schema.used):
-        if column.kind == "category":
-            columns.append(Input(column.name, False, schema.vocabulary(column.name)))
-        else:
-            columns.append(Input(column.name, column.kind == "date" or j in far, None))
-    return columns
+    return [
+        Input(column.name, schema.vocabulary(column.name) if column.kind == "category" else None)
+        for column in schema.used
+    ]
+
+
+def _doubles(model: Model, features: Features | None) -> set[int]:
+    encoder = model.encoder
+    found = {j for j, kind in enumerate(encoder.kinds) if kind == "date"}
+    if features is None:
+        return found
+    scaled = np.isin(features.shape, (LINEAR, SOFT, RAMP)) & (features.scale != 0)
+    for j in np.unique(features.source[scaled & (features.source < encoder.width)]).tolist():
+        own = scaled & (features.source == j)
+        centres, spreads = features.offset[own], 1 / np.abs(features.scale[own])
+        is_bin = features.shape[own] == RAMP  # bins show the spread only where nothing else does
+        spread = spreads.sum() + np.ptp(centres) if is_bin.all() else spreads[~is_bin].min()
+        if exceeds_float32(np.median(centres), spread / (CAUTION if encoder.schema else 1)):
+            found.add(j)
+    rows = np.zeros((1, encoder.width)) if model.background is None else model.background
+    sizes = np.nan_to_num(np.abs(rows)).mean(0)
+    return found.union(*(derived.needs_double(sizes) for derived in encoder.derived))
 
 
 def _layers(network: Network, features: Features | None, dtype: np.dtype) -> list[Layer]:

@@ -9,7 +9,7 @@ from briskmlp.models.features.features import LIMIT, SHAPES, Features
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
 from . import c_text
-from .blueprint import Blueprint, Member, label_texts, needs_double
+from .blueprint import Blueprint, Member, label_texts
 
 # `@` is "f" in a float32 network, and nothing in a float64 one.
 LAYER = """\
@@ -79,7 +79,7 @@ def to_c(plan: Blueprint, prefix: str) -> tuple[bytes, str]:
         raise ValueError(f"the prefix must be a letter, then letters, digits or _, not {prefix!r}")
     header, classes = Header(plan, prefix), getattr(plan.task, "classes", None)
     weight = "float" if plan.dtype == np.float32 else "double"
-    real = "double" if any(c.double for c in plan.columns) or needs_double(plan.task) else weight
+    real = "double" if plan.doubles or plan.double_answers else weight
     count = plan.task.width if classes is None else len(classes)
     header.code(f"#define BM_INPUTS {plan.width}\n#define BM_OUTPUTS {count}")
     header.code(f"typedef {real} bm_real; /* inputs and outputs */\ntypedef {weight} bm_weight;")

@@ -8,7 +8,7 @@ import numpy as np
 from briskmlp.models.features.features import LIMIT, SHAPES, Features
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
-from .blueprint import Blueprint, Input, Member, label_texts, needs_double
+from .blueprint import Blueprint, Input, Member, label_texts
 from .onnx_graph import Graph, Value
 
 
@@ -16,23 +16,28 @@ def to_onnx(plan: Blueprint) -> tuple[bytes, str]:
     """The file's content, and a summary of its inputs and outputs."""
     graph = Graph(column.name for column in plan.columns)
     if plan.columns:
-        raw = _side_by_side([_column(graph, column) for column in plan.columns])
+        columns = [_column(graph, each, j in plan.doubles) for j, each in enumerate(plan.columns)]
+        raw = _side_by_side(columns)
     else:
-        raw = graph.input("X", np.float32, plan.width)
+        raw = graph.input("X", _real(bool(plan.doubles)), plan.width)
     x = (_encode(_extend(raw, plan), plan.features) if plan.features else raw).cast(plan.dtype)
     mean = reduce(Value.__add__, (_member(x, member, plan.task) for member in plan.members))
     if plan.bare:
-        graph.output("prediction", mean.cast(np.float32), plan.task.width)
+        graph.output("prediction", mean, plan.task.width)
     else:
-        _decode(plan.task, mean)
+        _decode(plan.task, mean, plan)
     gives = " and ".join(output.name for output in graph.outputs)
     return graph.finish(), f"takes {_inputs_in_words(plan)}; gives {gives}"
 
 
+def _real(double: bool) -> np.dtype:
+    return np.dtype(np.float64 if double else np.float32)
+
+
 def _inputs_in_words(plan: Blueprint) -> str:
     if not plan.columns:
-        return f"X, float32 rows of {plan.width}"
-    doubles = ", ".join(repr(column.name) for column in plan.columns if column.double)
+        return f"X, {_real(bool(plan.doubles))} rows of {plan.width}"
+    doubles = ", ".join(repr(plan.columns[j].name) for j in sorted(plan.doubles))
     return f"{len(plan.columns)} named columns" + (doubles and f" ({doubles} as float64)")
 
 
@@ -40,8 +45,8 @@ def _side_by_side(parts: list[Value]) -> Value:
     return parts[0].op("Concat", *parts[1:], axis=1)
 
 
-def _column(graph: Graph, column: Input) -> Value:
-    dtype = object if column.codes is not None else np.float64 if column.double else np.float32
+def _column(graph: Graph, column: Input, double: bool) -> Value:
+    dtype = object if column.codes is not None else _real(double)
     value = graph.input(column.name or graph.fresh("unnamed"), dtype)
     if column.codes is not None:
         codes = column.codes or {"": -1}  # the operator needs a key
@@ -80,16 +85,16 @@ def _member(x: Value, member: Member, task: Task) -> Value:
 
 
 @singledispatch
-def _decode(task: Task, mean: Value) -> None:
+def _decode(task: Task, mean: Value, plan: Blueprint) -> None:
     """Give the graph its outputs, from the mean of the networks' own."""
 
 
 @_decode.register
-def _decode_numbers(numbers: Regression, mean: Value) -> None:
+def _decode_numbers(numbers: Regression, mean: Value, plan: Blueprint) -> None:
     answers = mean.cast(np.float64) * numbers.scale + numbers.offset
     if numbers.least is not None:
         answers = answers.op("Max", numbers.least)
-    answers = answers if needs_double(numbers) else answers.cast(np.float32)
+    answers = answers.cast(_real(plan.double_answers))
     if numbers.width == 1:
         mean.graph.output("prediction", answers.indexed("Squeeze", [1]))
     else:
@@ -97,7 +102,7 @@ def _decode_numbers(numbers: Regression, mean: Value) -> None:
 
 
 @_decode.register
-def _decode_classes(task: Classification, mean: Value) -> None:
+def _decode_classes(task: Classification, mean: Value, plan: Blueprint) -> None:
     graph, count = mean.graph, len(task.classes)
     mean = (mean.columns(0, 1) if count == 1 else mean) + np.finfo(mean.dtype).tiny
     probabilities = mean / mean.indexed("ReduceSum", [1])
@@ -112,7 +117,7 @@ def _decode_classes(task: Classification, mean: Value) -> None:
 
 
 @_decode.register
-def _decode_labels(task: Multilabel, mean: Value) -> None:
+def _decode_labels(task: Multilabel, mean: Value, plan: Blueprint) -> None:
     test = ("Greater", 0.5) if task.threshold is None else ("GreaterOrEqual", task.threshold)
     mean.graph.output("prediction", mean.op(*test, gives=bool).cast(np.int64), task.width)
     _give_probabilities(task, mean)

@@ -14,6 +14,7 @@ from briskmlp.checks import choose, whole
 from briskmlp.documents import Document, numbers
 
 from .encodings import bin_edges
+from .features import exceeds_float32
 from .gains import gain, group_sums
 
 KNOTS, MOST_SCORE = 32, 2.7
@@ -62,8 +63,8 @@ class Derived(ABC):
         """`compute`, as a C statement that reads `columns` and fills it in from `first` on. It adds
         the tables and functions that it needs to a `formats.to_c.Header`."""
 
-    def needs_double(self) -> tuple[int, ...]:
-        """The sources for which float32 is too coarse."""
+    def needs_double(self, sizes: np.ndarray) -> tuple[int, ...]:
+        """The sources for which float32 is too coarse, given each raw column's usual size."""
         return ()
 
     def describe(self) -> Document:
@@ -134,12 +135,17 @@ class Rank(Derived):
     def compute(self, raw: Any) -> np.ndarray:
         return np.interp(self.number(raw), self.knots, self.scores)[:, None]
 
+    def needs_double(self, sizes: np.ndarray) -> tuple[int, ...]:
+        low, middle, high = np.quantile(self.knots, [0.25, 0.5, 0.75])
+        if self.operation == "difference":  # which keeps its terms' rounding errors
+            middle = sizes[list(self.sources)].max()
+        return self.sources if exceeds_float32(middle, high - low) else ()
+
     def onnx(self, columns: list[Any]) -> Any:
         x = self._combine([columns[j] for j in self.sources])
         ramps = ((x - self.knots[:-1]) / np.diff(self.knots)).op("Clip", 0, 1)
-        return (
-            ramps.op("MatMul", np.diff(self.scores)[:, None]) + self.scores[0] + x * 0
-        )  # NaN stays
+        score = ramps.op("MatMul", np.diff(self.scores)[:, None]) + self.scores[0]
+        return score + x * 0  # NaN where x is NaN or infinite
 
     def c(self, header: Any, name: str, first: int) -> str:
         header.once(RANK_C)
@@ -243,9 +249,15 @@ class TargetMeans(Derived):
             places[self.keys.take(places, mode="clip") != key] = -1
         return self.values[places]
 
-    def needs_double(self) -> tuple[int, ...]:
-        large = len(self.keys) and np.abs(self.keys).max() > 2**24
-        return self.sources if large and len(self.sources) == 1 else ()
+    def needs_double(self, sizes: np.ndarray) -> tuple[int, ...]:
+        first = np.rint(self.keys / KEY_SPAN)
+        codes = [first, self.keys - first * KEY_SPAN] if self.sources[1:] else [self.keys]
+        return tuple(
+            j
+            for j, edges, own in zip(self.sources, self.edges, codes, strict=True)
+            if np.abs(own).max(initial=0) >= 2**24  # from where float32 skips whole numbers
+            or (edges is not None and edges[1:].size and exceeds_float32(edges[0], np.ptp(edges)))
+        )
 
     def onnx(self, columns: list[Any]) -> Any:
         key = None

@@ -41,6 +41,13 @@ SHAPES = {
 }
 LIMIT = 1e9  # t is clipped to this before it is shaped
 MOST_COLUMNS = 10_000_000
+FAR_FROM_ZERO = 10_000  # spreads: there, float32 keeps only three digits of a number's variation
+
+
+def exceeds_float32(centre: Any, spread: Any) -> Any:
+    """Whether float32 is too coarse, or its range too short, for numbers that vary so."""
+    size = np.abs(centre) + spread
+    return (np.abs(centre) > FAR_FROM_ZERO * spread) | (size > 1e30) | ((size > 0) & (size < 1e-30))
 
 
 class Feature(NamedTuple):
