@@ -15,6 +15,7 @@ from briskmlp.models.model import Data, Member, Model
 from briskmlp.models.recipes import new_network
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Task
+from briskmlp.network.network import Network
 from briskmlp.training.settings import Settings
 from briskmlp.training.splits import Split
 from briskmlp.training.stopping import History
@@ -59,6 +60,14 @@ class Candidate:
         return cls(design, settings, members, saved["cost"], History.rebuild(saved["history"]))
 
 
+def _start_at_prior(network: Network, labels: np.ndarray) -> None:
+    """Or the first steps would bend all weights towards the commonest class."""
+    parameters = network.parameters
+    counts = np.bincount(labels[:: len(labels) // 100_000 + 1], minlength=network.sizes[-1]) + 1
+    parameters.biases[-1][:] = np.log(counts / counts.mean())
+    network.parameters = parameters
+
+
 class Folds:
     """A table under one split, on which candidates are built, trained and judged."""
 
@@ -94,6 +103,8 @@ class Folds:
             features, scales = self.table.features(design, fold, random)
             inputs = len(features) if features else self.table.encoder.width
             network = new_network(settings, index, inputs, self.task.width, scales)
+            if settings.encoding == "rich" and self.data.targets.ndim == 1:
+                _start_at_prior(network, self.data.targets)
             members.append(Member(network, features))
             train = self.split.folds[fold].train
             cost += recipe.row_cost(network.sizes, batch) * (rows if train is None else len(train))
