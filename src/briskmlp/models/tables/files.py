@@ -64,9 +64,16 @@ def read_new_table(paths: Sequence[Path], choices: Choices) -> NewTable:
     found = infer_columns(sample, kinds=kinds, keep=keep, batches=batches, separator=separator)
     columns = {column.name: column for column in found}
     schema = Schema(open_to_new_groups([columns[name] for name in inputs], roles.group), separator)
+
+    def numbers() -> np.ndarray:
+        are_numbers = [column.kind == "number" for column in schema.used]
+        return schema.read_table(sample, strict=False)[:, are_numbers]
+
     with _saying_which(choices):
         cells = list(map(sample.cells, wanted))
-        targets = new_targets([columns[name] for name in wanted], cells, choices.task, kinds)
+        targets = new_targets(
+            [columns[name] for name in wanted], cells, choices.task, kinds, numbers
+        )
     sources[0].is_learned_from = len(sources) == 1 and not batches
     labelled = _collect(sources, lambda _: schema, targets, roles.typed(columns), strict=False)
     with _saying_which(choices):

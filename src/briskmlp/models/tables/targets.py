@@ -1,7 +1,7 @@
 """A file's target columns: whether they hold classes or numbers, and reading them as such."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import isfinite, nan
@@ -21,10 +21,12 @@ from briskmlp.data.tables.columns.levels import (
     plain_key,
 )
 from briskmlp.data.tables.columns.measures import Number
+from briskmlp.models.moments import moments
 from briskmlp.models.tasks import MOST_CLASSES, Classification, Multilabel
 
 from .gap_codes import missing_codes, refuse_high_codes
 
+FEWEST_COUNTS = 5  # fewer whole numbers are always classes
 PLAIN_LABEL = re.compile(r"-?\d+(\.\d+)?|true|false", re.IGNORECASE)
 ZERO_PADDED = re.compile(r"0\d")
 
@@ -98,9 +100,16 @@ class Labels(Amounts):
 
 
 def new_targets(
-    columns: list[Column], cells: Sequence[Cells], task: str | None, given: Collection[str]
+    columns: list[Column],
+    cells: Sequence[Cells],
+    task: str | None,
+    given: Collection[str],
+    inputs: Callable[[], np.ndarray],
 ) -> Amounts:
-    """How to read a new model's targets, from a sample. Those `given` a kind have no gap codes."""
+    """How to read a new model's targets, from a sample. Those `given` a kind have no gap codes.
+
+    `inputs` gives the sample's columns of numbers, which help to tell counts from class codes.
+    """
     for column in columns:
         if column.kind not in ("number", "category"):
             raise ValueError(
@@ -118,6 +127,10 @@ def new_targets(
     if not several:
         is_number = isinstance(columns[0], Number)
         guess = not is_number or (columns[0].name not in given and _look_like_classes(numbers[0]))
+        if guess and is_number and not task:
+            guess = not _looks_like_a_count(
+                columns[0].read(cells[0], strict=False), numbers[0], inputs
+            )
         is_classes = task == "classification" if task else guess
         return Labels(columns, gaps) if is_classes else Amounts(columns, gaps)
     flags = all(np.isin(values, (0, 1)).all() for values in numbers)
@@ -180,6 +193,32 @@ def _check_labels(column: Column, cells: Cells, task: str | None, several: bool)
             f"the target {column.name!r} has different text in most rows, so there is nothing to "
             "learn"
         )
+
+
+def _looks_like_a_count(
+    target: np.ndarray, numbers: np.ndarray, inputs: Callable[[], np.ndarray]
+) -> bool:
+    """Whether whole numbers from 0 are in an order that means something.
+
+    It does if the inputs rise or fall steadily with them, where classes would differ any which way.
+    If the inputs do not differ at all, a count still shows by thinning out towards its highest.
+    """
+    values, counts = np.unique(numbers, return_counts=True)
+    if values[0] != 0 or len(values) < FEWEST_COUNTS:
+        return False
+    known = np.isin(target, values)
+    X, places = inputs()[known], values.searchsorted(target[known])
+    mean, spread = moments(X, None)
+    X = np.nan_to_num((X - mean) / spread, posinf=0, neginf=0)
+    sums, away = np.zeros((len(values), X.shape[1])), values - np.average(values, 0, counts)
+    np.add.at(sums, places, X)
+    # Sums of squares, less what chance gives: between the values, and along a straight line.
+    between = (sums**2 / counts[:, None]).sum() - (len(values) - 1) * X.var(0).sum()
+    trend = ((away @ sums) ** 2).sum() / (away**2 @ counts) - X.var(0).sum()
+    thins_out = bool(4 * counts[-1] < counts.max() and 2 * counts[-2] < counts.max())
+    if between <= 4 * np.sqrt(2 * (len(values) - 1) * X.shape[1]):
+        return thins_out
+    return bool(trend > (0.55 if thins_out else 0.75) * between)
 
 
 def _look_like_classes(numbers: np.ndarray) -> bool:

@@ -1,0 +1,72 @@
+"""Derived columns and the survey that finds them, against plain formulas."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from briskmlp.models.features.derived import INNER_FOLDS, Lesson, Rank, TargetMeans
+from briskmlp.models.features.gains import PRIORS, gain
+from briskmlp.models.features.survey import Survey
+
+
+def lesson(raw, y):
+    y = (y - y.mean()) / y.std()
+    return Lesson(raw, y[:, None], np.arange(len(y)) % INNER_FOLDS)
+
+
+@given(groups=st.integers(1, 40), targets=st.integers(1, 3), seed=st.integers(0, 99))
+def test_gain_is_the_fall_in_leave_one_out_error(groups, targets, seed):
+    random = np.random.default_rng(seed)
+    codes = random.integers(groups, size=60, dtype=np.int32)
+    values = random.normal(size=(groups, targets))[codes] + random.normal(size=(60, targets))
+    others = (codes[:, None] == codes) & ~np.eye(60, dtype=bool)
+    guesses = [others @ values / (others.sum(1, keepdims=True) + prior) for prior in PRIORS]
+    falls = [(values**2).sum() - ((values - guess) ** 2).sum() for guess in guesses]
+    assert gain(codes, values)[0] == pytest.approx(max(*falls, 0), abs=1e-9)
+
+
+def test_a_rank_is_close_to_the_normal_score():
+    raw = np.random.default_rng(0).lognormal(0, 2, (4000, 2))
+    raw[0] = np.nan, 1
+    raw[1] = 1, 0
+    _, values = Rank((0, 1), "ratio").learn(lesson(raw, np.arange(4000.0)))
+    exact = stats.norm.ppf(stats.rankdata(raw[2:, 0] / raw[2:, 1]) / 3999)
+    assert np.isnan(values[:2]).all()
+    assert np.abs(values[2:, 0] - exact)[np.abs(exact) < 1.5].max() < 0.05
+
+
+def test_a_row_s_own_target_plays_no_part_in_its_target_mean():
+    random = np.random.default_rng(0)
+    raw = random.integers(30, size=(400, 1)) * 1.0
+    taught = lesson(raw, raw[:, 0] % 7 + random.normal(size=400))
+    learned, values = TargetMeans((0,), (None,)).learn(taught)
+    _, prior = gain(raw[:, 0].astype(np.int32), taught.targets)
+    apart = (raw == raw.T) & (taught.inner_folds[:, None] != taught.inner_folds)
+    np.testing.assert_allclose(values[:, 0], apart @ taught.targets[:, 0] / (apart.sum(1) + prior))
+    alike = raw == raw.T
+    whole = alike @ taught.targets[:, 0] / (alike.sum(1) + prior)
+    np.testing.assert_allclose(learned.compute(raw)[:, 0], whole, 1e-5)
+    assert not learned.compute(np.array([[30.0], [2.5], [np.nan], [1e300]])).any()
+
+
+def test_a_pair_that_one_row_has_is_not_kept():
+    raw = np.array([[0.0, 0], [0, 0], [0, 1], [1, 1], [1, 1]])
+    learned, _ = TargetMeans((0, 1), (None, None)).learn(lesson(raw, np.arange(5.0)))
+    assert learned.compute(raw).any(1).tolist() == [True, True, False, True, True]
+
+
+def test_the_survey_finds_codes_crosses_and_ratios_among_noise():
+    random = np.random.default_rng(0)
+    code, a, b = random.integers(100, size=3000), *random.integers(5, size=(2, 3000))
+    x, z = random.lognormal(size=(2, 3000))
+    y = random.normal(size=100)[code] + random.normal(size=(5, 5))[a, b] + np.sin(2 * np.log(x / z))
+    raw = np.column_stack([code * 37, a, b, x, z, random.normal(size=(3000, 6))])
+    kinds = ["number", "category", "category", *["number"] * 8]
+    found = Survey(raw, kinds).findings(np.arange(3000), lesson(raw, y).targets)
+    identities = {derived.identity for derived in found.derived}
+    assert ("target_means", (0,), (True,)) in identities
+    assert ("target_means", (1, 2), (True, True)) in identities
+    assert ("rank", (3, 4), "ratio") in identities
+    assert found.significant[0] and not found.significant[5:].any()
