@@ -93,9 +93,8 @@ class Intervals:
             wider = novelty.bands.margins(columns, coverage, either_way=True)
             margins = np.maximum(margins, wider * novelty.applies(raw)[:, None, None])
         if self.reach:
-            margins += self.reach.margins(raw.toarray() if hasattr(raw, "tocsr") else raw)[
-                ..., None
-            ]
+            dense = raw.toarray() if hasattr(raw, "tocsr") else np.asarray(raw)
+            margins = np.hypot(margins, self.reach.margins(dense)[..., None])
         return (columns[..., None] + margins * [-1, 1]).reshape(*answers.shape, 2)
 
     def describe(self) -> Document:

@@ -122,4 +122,4 @@ def test_a_time_limit_is_spent_on_more_candidates(monkeypatch):
 
 def test_a_time_limit_is_refused_where_it_could_not_be_spent():
     with pytest.raises(ValueError, match="time_limit is for the default ensemble"):
-        bm.MLPRegressor((8,), time_limit=1).fit(*regression()[:2])
+        bm.MLPRegressor((8,), time_limit=1).fit([[0], [1]], [0, 1])

@@ -52,9 +52,9 @@ def test_a_row_s_own_target_plays_no_part_in_its_target_mean():
 
 
 def test_a_pair_that_one_row_has_is_not_kept():
-    raw = np.array([[0.0, 0], [0, 0], [0, 1], [1, 1], [1, 1]])
-    learned, _ = TargetMeans((0, 1), (None, None)).learn(lesson(raw, np.arange(5.0)))
-    assert learned.compute(raw).any(1).tolist() == [True, True, False, True, True]
+    raw = np.repeat([[0.0, 0], [0, 1], [1, 1]], [3, 1, 3], 0)
+    learned, _ = TargetMeans((0, 1), (None, None)).learn(lesson(raw, np.arange(7.0)))
+    assert learned.compute(raw).any(1).tolist() == [True] * 3 + [False] + [True] * 3
 
 
 def test_the_survey_finds_codes_crosses_and_ratios_among_noise():

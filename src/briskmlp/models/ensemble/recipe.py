@@ -38,14 +38,17 @@ class Design(NamedTuple):
 
 
 # The first shows how noisy the target is, by which the others' penalties are set.
+# fmt: off
 PORTFOLIO = (
-    Design((64,), l2=0.005, bins=12, effort=0.12, steps=1500),
-    Design((128,), l2=0.025, bins=24, weak_share=0.6, combinations=False),
-    Design((64, 64), "silu", l2=0.008, dropout=0.0, bins=32, significant_only=True),
-    Design(
-        (128, 96, 64), l2=0.001, weight_decay=0.2, dropout=0.2, bins=8, effort=0.4, steps=20_000
-    ),
+    Design((64,), l2=0.008, bins=12, effort=0.08, steps=1500),
+    Design((96, 64), learning_rate=0.007, scale_rate=30, l2=0.012, batch_size=32, bins=20,
+           combinations=False, crosses=False, effort=0.22, steps=3000),
+    Design((64, 64), "silu", l2=0.008, dropout=0.0, bins=32, significant_only=True, effort=0.2),
+    Design((96, 96, 96), learning_rate=0.006, l2=0.0025, dropout=0.3, bins=8, bin_height=0.6,
+           weak_share=0.5, crosses=False, effort=0.35, steps=15_000),
+    Design((64,), l2=0.035, dropout=0.05, batch_size=32, bins=8, effort=0.15, steps=5000),
 )
+# fmt: on
 PROBE = PORTFOLIO[0]
 
 
@@ -84,7 +87,7 @@ def default_settings(settings: Settings, rows: int) -> Settings:
 def budget(rows: int) -> float:
     """Multiply-adds for the whole portfolio: two seconds of one core for 1,000 rows."""
     thousands = rows / 1000
-    return 9e10 * min(thousands, thousands**0.66, 2.1 * thousands**0.5)
+    return 1.8e11 * min(thousands, thousands**0.66, 2.1 * thousands**0.5)
 
 
 def settings_for(
@@ -104,7 +107,7 @@ def settings_for(
         optimizer="adam",
         learning_rate=design.learning_rate,
         schedule="one_cycle",
-        beta2=0.95,
+        beta2=0.99,
         weight_decay=design.weight_decay,
         scale_rate=design.scale_rate,
         l2=design.l2 * loss_scale * (noise / 0.6) ** 1.2 * math.sqrt(2000 / max(rows, 300)),

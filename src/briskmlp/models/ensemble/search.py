@@ -30,7 +30,7 @@ from .selection import Selection
 
 MOST_KEPT = 16  # candidates: the least useful are forgotten
 USUAL_NOISE = 0.6
-SPEED_GUESS = 2e10  # multiply-adds a second on each core, until one candidate has been timed
+SPEED_GUESS = 4e10  # multiply-adds a second on each core, until one candidate has been timed
 TRIAL_SHARE = 0.3  # of the portfolio's cost, for trying other splits
 FINAL_NETWORKS = 4  # for each candidate, where they are trained again on the latest rows too
 
@@ -247,15 +247,17 @@ class Search(Fit):
         return [(situation, len(others)) for situation in others]
 
     def _trial(self, situation: Situation, count: int, tick: Tick) -> Evaluation | None:
-        """How the leading design does under another split. It stops where it did under the main
-        one, as the model's own networks have."""
+        """How the leading design does under another split. To stand for the model's own networks, it
+        learns its encodings as they did, and stops where they did."""
         leader = self._leader
         networks = min(len(leader.members), trials.FOLDS)
         settings = replace(leader.settings, networks=networks, keep_best=False)
         settings = replace(
             settings, validation=1 / networks if networks > 1 else settings.validation
         )
-        split = split_rows(situation.apply(self.data), settings)
+        split = split_rows(situation.apply(self.data), settings)._replace(
+            units=self.folds.split.units
+        )
         if split.folds[0].held_out is None or self._seconds_left() <= 0:
             return None
         share = TRIAL_SHARE * sum(c.cost for c in self.pool) / count

@@ -19,6 +19,7 @@ from .gains import gain, group_sums
 
 KNOTS, MOST_SCORE = 32, 2.7
 INNER_FOLDS = 8
+COUNT_SCALE = 0.15  # brings the logarithm of a level's count to about the size of its mean
 KEY_SPAN = 2**31  # whole numbers are looked up if they are smaller than this
 
 
@@ -231,16 +232,20 @@ class TargetMeans(Derived):
         def values(sums: np.ndarray, rows: Any) -> np.ndarray:
             sums = sums * (sums[:, -1:] >= least)
             counts = sums[:, -1:]
-            return np.hstack([sums[:, :-1] / (counts + prior), np.log1p(counts * 1e4 / rows)])
+            return np.hstack(
+                [sums[:, :-1] / (counts + prior), COUNT_SCALE * np.log1p(counts * 1e4 / rows)]
+            )
 
         sums, folds = group_sums(codes, lesson.targets, len(keys)), lesson.inner_folds
         cells = codes * INNER_FOLDS + folds
         own = group_sums(cells, lesson.targets, len(keys) * INNER_FOLDS)[cells]
         others = np.maximum(len(codes) - np.bincount(folds)[folds], 1)[:, None]
-        kept = sums[:, -1] >= least
+        out_of_fold = values(sums[codes] - own, others)
+        # If no inner fold shares a level with another, networks never see one of these in use.
+        kept = (sums[:, -1] >= least) & out_of_fold.any()
         table = np.vstack([values(sums[kept], len(codes)), np.zeros(sums.shape[1])])
         learned = replace(self, keys=keys[kept], values=table.astype(np.float32))
-        return learned, values(sums[codes] - own, others)
+        return learned, out_of_fold
 
     def compute(self, raw: Any) -> np.ndarray:
         key = self.key(raw)

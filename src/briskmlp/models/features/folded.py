@@ -20,7 +20,7 @@ from briskmlp.training.splits import Fold, Split
 
 from .derived import Derived, Rank
 from .encodings import bin_features, plain_features, smooth_features
-from .features import LINEAR, Feature, Features
+from .features import LINEAR, SOFT, Feature, Features
 from .lessons import lesson, sample_rows, summary
 from .survey import Findings, Survey
 
@@ -81,7 +81,7 @@ class RichTable(FoldedTable):
         self.places = {d.identity: places for d, places in self.encoder.derived_places()}
         self.sample = whole.raw
         self.standard = {  # what brings each derived column to a mean of 0 and a spread of about 1
-            j: (np.nanmean(column), 1 / (np.nanstd(column) + 0.05))
+            j: (np.nanmean(column), 1 / (np.nanstd(column) + 0.1))
             for derived, values in learned
             if derived.supervised
             for j, column in zip(self.places[derived.identity], values.T, strict=True)
@@ -152,7 +152,8 @@ class RichTable(FoldedTable):
 
     def _derived_features(self, derived: Derived) -> np.ndarray:
         places = self.places[derived.identity]
-        return _table(Feature(LINEAR, j, *self.standard.get(j, (0, 1)), 0) for j in places)
+        shape = SOFT if derived.supervised else LINEAR
+        return _table(Feature(shape, j, *self.standard.get(j, (0, 1)), 0) for j in places)
 
 
 def _strongest(found: Findings) -> list[int]:
