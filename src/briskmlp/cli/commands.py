@@ -53,7 +53,9 @@ Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Target = Annotated[
     list[str] | None, table("The column to predict, by name or position from 1. Several: a,b.")
 ]
-Kind = Annotated[list[str] | None, table("Overrule a guess: COLUMN=number, date or category.")]
+Kind = Annotated[
+    list[str] | None, table("Overrule a guess: COLUMN=number, date, category or text.")
+]
 Charset = Annotated[str | None, table("Of a text file, such as cp1251, gbk or cp932.")]
 Sheet = Annotated[str | None, table("Of a workbook, by name or position from 1.")]
 Header = Annotated[bool | None, table("Overrule the guess at a header.", "--header/--no-header")]

@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -50,9 +51,12 @@ class BaseMLP(Attributes, Hyperparameters):
         """
         began = time.monotonic()
         warm = self._given("warm_start") and hasattr(self, "model_")
-        raw, schema = (
-            (self._read(X), None) if warm else learn_raw(X, self._is_plain(), self.kinds, groups)
-        )
+        if warm:
+            raw, schema = self._read(X), None
+        else:
+            raw, schema = learn_raw(
+                X, self._is_plain(), self.kinds, groups, partial(self._truth, y)
+            )
         y = as_targets(y, raw.shape[0])
         classes = self._known_classes() if warm else self._learn_classes(y)
         data = self._data(raw, y, classes, sample_weight)
@@ -125,6 +129,10 @@ class BaseMLP(Attributes, Hyperparameters):
     def _encode(self, y: np.ndarray, classes: Any, weights: np.ndarray | None) -> tuple[Any, Any]:
         """The targets as numbers, and the rows' weights with their classes' multiplied in."""
         raise NotImplementedError
+
+    def _truth(self, y: Any, rows: int) -> np.ndarray:
+        y = as_targets(y, rows)
+        return self._encode(y, self._learn_classes(y), None)[0]
 
     def _data(self, raw: Any, y: np.ndarray, classes: Any, sample_weight: Any = None) -> Data:
         weights = None if sample_weight is None else check_weights(sample_weight, len(y))

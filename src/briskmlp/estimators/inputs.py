@@ -1,7 +1,7 @@
 """Users' X and y, checked as scikit-learn's protocol expects."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -16,6 +16,7 @@ from briskmlp.models.tables.encoder import DOUBLE
 from briskmlp.models.tables.gap_codes import refuse_gap_codes
 from briskmlp.models.tables.roles import open_to_new_groups
 from briskmlp.models.tables.schema import Schema
+from briskmlp.models.tables.screening import with_words
 from briskmlp.network.examples import as_numbers, readable
 
 
@@ -41,12 +42,17 @@ def feature_names(X: Any) -> list[str]:
 
 
 def learn_raw(
-    X: Any, keep_all: bool, kinds: Mapping[Any, str] | None = None, groups: Any = None
+    X: Any,
+    keep_all: bool,
+    kinds: Mapping[Any, str] | None = None,
+    groups: Any = None,
+    targets: Callable[[int], np.ndarray] | None = None,
 ) -> tuple[Any, Schema | None]:
     """Training inputs as raw rows, with the schema that reads later ones if they are a table.
 
     A plain network keeps all columns: its weights line up with the user's columns, and later
-    batches of `partial_fit` may vary. `kinds` and `groups` are as the user gave them.
+    batches of `partial_fit` may vary. `kinds` and `groups` are as the user gave them. Text is
+    sought only with `targets`, which gives those of so many rows.
     """
     if not isinstance(kinds, Mapping | None) or (kinds and hasattr(X, "tocsr")):
         raise ValueError('kinds is a dict such as {"zip": "category"}, and not for sparse matrices')
@@ -60,6 +66,8 @@ def learn_raw(
     columns = infer_columns(table, kinds=wanted, keep=names if keep_all else ())
     group = find_column(names, groups) if isinstance(groups, str) and table.named else None
     columns = [replace(column, remark="") for column in columns]  # a pickle would keep its cells
+    if targets:
+        columns = with_words(columns, table, {*wanted, group}, lambda: targets(table.height))
     schema = Schema(open_to_new_groups(columns, group))
     if left_out := [f"{column.name!r} ({column.kind})" for column in columns if not column.used]:
         message = f"Left out of the model: {', '.join(left_out)}. kinds= keeps a column."

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from briskmlp.data.tables.bags import bags_of, with_bags
 from briskmlp.training import metrics
 
 from .model import Data, Model
@@ -17,7 +18,7 @@ BLOCK_VALUES = 1 << 21  # outputs computed at a time, so that memory does not gr
 
 def _stacked(raws: list[Any]) -> Any:
     if not hasattr(raws[0], "tocsr"):
-        return np.concatenate(raws)
+        return with_bags(np.concatenate(raws), bags_of(*raws))
     import scipy.sparse
 
     return scipy.sparse.vstack(raws, "csr")

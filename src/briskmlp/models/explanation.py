@@ -5,9 +5,13 @@ to explain. Each column is credited with the change that its turn makes to the a
 along any path add up exactly. They are averaged over many paths (Štrumbelj and Kononenko 2014).
 """
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+
+from briskmlp.data.tables.bags import Bags, bags_of, with_bags
+from briskmlp.data.tables.columns.text import HASHED
 
 from .background import MOST_ROWS, stand_in_rows
 
@@ -62,9 +66,17 @@ def learn_background(model: "Model", raw: Any) -> np.ndarray | None:
     """What a model keeps of its training rows. Pictures and sparse rows need nothing."""
     if model.encoder.takes_pictures or hasattr(raw, "tocsr"):
         return None
-    schema = model.encoder.schema
-    is_number = [column.kind == "number" for column in schema.used] if schema else True
-    return stand_in_rows(raw, np.asarray(is_number))
+    rows = _stand_ins(model, raw)
+    for j in bags_of(raw):  # a text gives way to a quantile of typical ones: see `Words`
+        texts = np.flatnonzero(rows[:, j] <= HASHED)
+        rows[texts[rows[texts, j].argsort()], j] = (np.arange(len(texts)) + 0.5) / max(
+            len(texts), 1
+        )
+    return rows
+
+
+def _stand_ins(model: "Model", raw: Any) -> np.ndarray:
+    return stand_in_rows(np.asarray(raw), np.equal(model.encoder.kinds, "number"))
 
 
 def explain(model: "Model", X: Any, background: Any = None) -> Explanation:
@@ -113,7 +125,8 @@ def _check_is_table(model: "Model") -> None:
 
 def _shares(model: "Model", raw: Any, given: Any, only: Any = None) -> tuple[Any, np.ndarray]:
     """(rows, columns, outputs), and each output's baseline. `only` keeps one output of each row."""
-    paths = Paths(model, _background(model, raw, given))
+    background = _background(model, raw, given)
+    paths = Paths(model, background, bags_of(raw, background if given is None else given))
     shape = (*raw.shape, len(paths.baseline) if only is None else 1)
     if np.prod(shape, dtype=float) > MOST_SHARES:
         raise ValueError(
@@ -132,10 +145,11 @@ def _background(model: "Model", raw: Any, given: Any) -> np.ndarray:
         if not (count := given.shape[0]):
             raise ValueError("the background has no rows")
         if count > 2 * MOST_ROWS and not hasattr(given, "tocsr"):
-            return np.asarray(learn_background(model, given))
+            return _stand_ins(model, given)
         return _dense(given[:: -(-count // (2 * MOST_ROWS))])
     if model.background is not None:
-        return model.background
+        schema, rows = model.encoder.schema, model.background
+        return schema.with_words(rows, lambda _: [None] * len(rows)) if schema else rows
     if hasattr(raw, "tocsr"):
         return np.zeros((1, raw.shape[1]))
     raise ValueError(
@@ -165,8 +179,8 @@ def _orders(count: int, width: int) -> np.ndarray:
 class Paths:
     """The same for every row, so that a row's shares do not depend on its company."""
 
-    def __init__(self, model: "Model", background: np.ndarray) -> None:
-        self.model, (count, width) = model, background.shape
+    def __init__(self, model: "Model", background: np.ndarray, bags: Mapping[int, Bags]) -> None:
+        self.model, self.bags, (count, width) = model, bags, background.shape
         pairs = min(STEPS // (2 * count * width), MOST_REPEATS // 2)
         repeats = max(2 * pairs, 2 if width <= 10 else 1, FEWEST_PATHS // count)
         self.starts = np.repeat(background, repeats, 0)
@@ -191,4 +205,4 @@ class Paths:
         return shares / len(self.starts)
 
     def _answer(self, rows: np.ndarray) -> np.ndarray:
-        return self.model.task.explained(self.model.compute(rows))
+        return self.model.task.explained(self.model.compute(with_bags(rows, self.bags)))

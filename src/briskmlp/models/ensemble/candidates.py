@@ -9,7 +9,7 @@ import numpy as np
 from briskmlp.documents import Document
 from briskmlp.engine.parallel import threads
 from briskmlp.models.evaluation import Evaluation
-from briskmlp.models.features.folded import FoldedTable, RichTable
+from briskmlp.models.features.folded import FoldedTable, RichTable, WordedTable
 from briskmlp.models.fitting import Share, new_trainer
 from briskmlp.models.model import Data, Member, Model
 from briskmlp.models.recipes import new_network
@@ -84,6 +84,8 @@ class Folds:
         self.cores = settings.threads or threads.available()
         if settings.encoding == "rich" and not hasattr(data.raw, "tocsr"):
             self.table: FoldedTable = RichTable(encoder, data, task, split, self.cores)
+        elif encoder.schema and encoder.schema.worded:
+            self.table = WordedTable(encoder, data, task, split, settings.encoding or "")
         else:
             self.table = FoldedTable(encoder, data, split, settings.encoding or "")
         self.held_out = [validation] if validation else []

@@ -29,6 +29,7 @@ class Lesson(NamedTuple):
     raw: Any
     targets: np.ndarray  # float64 (rows, a few), centred, with a mean square of 1 for a row
     inner_folds: np.ndarray  # each row's, from 0 to INNER_FOLDS - 1
+    truth: Any = None  # the targets as `Data` holds them
 
 
 class Derived(ABC):

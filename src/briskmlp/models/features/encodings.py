@@ -24,6 +24,8 @@ def plain_features(
         if kind == "category":
             codes = np.unique(raw[raw[:, j] >= 0, j])[:PLAIN_LEVELS]
             features += [Feature(MATCH, j, code, 1, 1) for code in codes]
+        elif kind == "text":
+            continue  # its `Words` follow
         elif scaled:
             features.append(Feature(LINEAR, j, mean[j], 1 / spread[j], 0))
         else:
@@ -41,7 +43,7 @@ def smooth_features(j: int, column: np.ndarray, kind: str) -> Iterator[Feature]:
         common = common[counts[common] >= (RARE if len(codes) > 10 else 1)]
         yield from (Feature(MATCH, j, code, 1, 1) for code in codes[common])
         return
-    x = np.sort(column[np.isfinite(column)])
+    x = np.sort(column[np.isfinite(column) & (kind != "text")])
     if 0 < len(x) < len(column):
         yield Feature(LINEAR, j, 0, 0, 1)  # 1 where it is missing
     if len(x) and x[0] < x[-1]:

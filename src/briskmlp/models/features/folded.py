@@ -6,6 +6,7 @@ rows are as new to it as any later ones.
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.random import Generator
 from briskmlp.engine.parallel import threads
 from briskmlp.models.ensemble.recipe import Design
 from briskmlp.models.model import Data, Member
+from briskmlp.models.moments import moments
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Task
 from briskmlp.training.splits import Fold, Split
@@ -23,6 +25,7 @@ from .encodings import bin_features, plain_features, smooth_features
 from .features import LINEAR, SOFT, Feature, Features
 from .lessons import lesson, sample_rows, summary
 from .survey import Findings, Survey
+from .text import words_of
 
 SURVEY_ROWS, SURVEY_CELLS = 30_000, 3_000_000
 MOST_RANKED = 64  # numbers that also get their rank and bins: the strongest
@@ -58,6 +61,32 @@ class FoldedTable:
     def local(self, member: Member, fold: int) -> Member:
         """The member, as it reads the extended rows of a fold's encoder."""
         return member
+
+
+class WordedTable(FoldedTable):
+    """For a plain network of a table with text, whose `Words` follow the columns, scaled."""
+
+    def __init__(
+        self, encoder: TableEncoder, data: Data, task: Task, split: Split, encoding: str
+    ) -> None:
+        whole = lesson(data, task, sample_rows(data, None), split.units)
+        learned = [words.learn(whole) for words in words_of(encoder, task)]
+        super().__init__(encoder.with_derived([x for x, _ in learned]), data, split, encoding)
+        mean, spread = moments(np.hstack([values for _, values in learned]), None)
+        places = range(encoder.width, self.encoder.extended_width)
+        self.words = _table(map(Feature, repeat(LINEAR), places, mean, 1 / spread, repeat(0)))
+        self._folds = [
+            self.encoder.relearned(data, task, x.train, split.units) for x in split.folds
+        ]
+
+    def features(self, design: Design, fold: int, random: Generator) -> tuple[Features, float]:
+        own = super().features(design, fold, random)[0]
+        assert own
+        table = np.vstack([np.column_stack(list(own.describe().values())), self.words])
+        return Features.of(self.encoder.extended_width, table), 1.0
+
+    def fold(self, fold: int) -> tuple[TableEncoder, Any]:
+        return self._folds[fold]
 
 
 class RichTable(FoldedTable):
@@ -96,6 +125,10 @@ class RichTable(FoldedTable):
             else np.flatnonzero(np.isin(rows, fold.train))
         )
         found = survey.findings(mine, summary(self.data, self.task, rows[mine]))
+        for words in words_of(self.encoder, self.task):  # they were screened, or asked for
+            found.derived.append(words)
+            found.strengths[words.sources] = found.strengths.max()
+            found.significant[words.sources] = True
         numbers = [j for j in _strongest(found) if self.encoder.kinds[j] in ("number", "date")]
         varied = (j for j in numbers if survey.codes((j,), (4,)).max() > 1)
         found.derived.extend(Rank((j,)) for j, _ in zip(varied, range(MOST_RANKED), strict=False))

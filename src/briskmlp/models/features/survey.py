@@ -43,7 +43,7 @@ class Survey:
         if not bins or self.kinds[j] == "category":
             return None
         x = np.sort(self.raw[np.isfinite(self.raw[:, j]), j])
-        if not len(x) or x[0] == x[-1]:
+        if not len(x) or x[0] == x[-1] or self.kinds[j] == "text":
             return np.zeros(1)
         inner = bin_edges(x, bins)[1:]
         return inner / 2 + x[x.searchsorted(inner) - 1] / 2
@@ -74,6 +74,7 @@ class Survey:
         """From the given rows alone, in rising order, whose targets are as in a `Lesson`."""
         strengths, significant, residuals = self._fit_each_column(rows, targets)
         best = np.argsort(-strengths, kind="stable")[:MOST_FITTED].tolist()
+        best = [j for j in best if self.kinds[j] != "text"]
         codes = [j for j in best if self._holds_codes(j, rows, residuals)]
         significant[codes], strengths[codes] = True, np.maximum(strengths[codes], strengths.mean())
         bins = {j: 0 if j in codes else PAIR_BINS for j in best}
@@ -85,6 +86,10 @@ class Survey:
         measured = [j for j in measured if self.codes((j,), (BINS,)).max() > PAIR_BINS]
         derived += self._combinations(sorted(measured[:MOST_PAIRED]), rows, residuals)
         return Findings(strengths, significant, derived)
+
+    def residuals(self, targets: np.ndarray) -> np.ndarray:
+        """What the sum of one-column effects leaves of all rows' targets, scaled as they are."""
+        return self._fit_each_column(np.arange(len(targets)), targets)[2] if self.kinds else targets
 
     def _fit_each_column(
         self, rows: np.ndarray, targets: np.ndarray

@@ -1,13 +1,16 @@
 """Table files of any size, a batch at a time. What does not fit in memory goes to disk."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from briskmlp.data.tables.bags import Bags, Joiner, bags_of, with_bags
 from briskmlp.data.tables.columns.column import Column
 from briskmlp.data.tables.columns.frames import Table, as_table
 from briskmlp.data.tables.columns.measures import Number
@@ -105,18 +108,41 @@ def survey(sources: Sequence[Source]) -> Survey:
 
 
 class Store:
-    """Rows that are appended: in memory at first, and in a temporary file once they are many."""
+    """Values that are appended: in memory at first, and in a temporary file once they are many."""
+
+    def __init__(self, most: int) -> None:
+        self.most, self.dtype = most, np.dtype(np.float64)
+        self.file = tempfile.SpooledTemporaryFile(most)  # noqa: SIM115 (`array` closes it)
+
+    def append(self, values: np.ndarray) -> None:
+        self.dtype = values.dtype
+        self.file.write(values.data)
+
+    def array(self) -> np.ndarray:
+        with self.file as file:
+            if file.tell() > self.most:
+                file.flush()
+                return np.memmap(file, self.dtype, "r")
+            file.seek(0)
+            return np.frombuffer(file.read(), self.dtype)
+
+
+class RowStore:
+    """The same for raw rows, with their texts' bags."""
 
     def __init__(self) -> None:
-        self.file = tempfile.SpooledTemporaryFile(MOST_RAW)  # noqa: SIM115 (`array` closes it)
+        self.rows = Store(MOST_RAW)
+        self.joiners: dict[int, Joiner] = defaultdict(Joiner)
+        self.bags: dict[int, dict[int, Store]] = defaultdict(
+            lambda: defaultdict(partial(Store, MOST_RAW // 8))
+        )
 
-    def append(self, rows: np.ndarray) -> None:
-        self.file.write(rows.data)
+    def append(self, raw: np.ndarray) -> None:
+        self.rows.append(raw)
+        for j, bags in bags_of(raw).items():
+            for place, array in enumerate(self.joiners[j].arrays(bags)):
+                self.bags[j][place].append(array)
 
     def array(self, rows: int) -> np.ndarray:
-        with self.file as file:
-            if file.tell() > MOST_RAW:
-                file.flush()
-                return np.memmap(file, np.float64, "r").reshape(rows, -1)
-            file.seek(0)
-            return np.frombuffer(file.read()).reshape(rows, -1)
+        bags = {j: Bags.from_arrays(map(Store.array, own.values())) for j, own in self.bags.items()}
+        return with_bags(self.rows.array().reshape(rows, -1), bags)

@@ -12,6 +12,7 @@ from briskmlp.models.encoder import Encoder
 from briskmlp.models.ensemble import recipe
 from briskmlp.models.features.derived import DERIVED, Derived
 from briskmlp.models.features.lessons import lesson, sample_rows
+from briskmlp.models.features.text import Words
 from briskmlp.network.examples import as_numbers, readable, scratch_array
 from briskmlp.training.settings import Settings
 
@@ -121,7 +122,9 @@ class TableEncoder(Encoder):
 
             schema = Schema.rebuild(schema)
         derived = [
-            choose("derived column", each["kind"], DERIVED).rebuild(each, width)
+            choose("derived column", each["kind"], DERIVED | {Words.kind: Words}).rebuild(
+                each, width
+            )
             for each in saved.get("derived", ())
         ]
         return cls(width, schema, derived)

@@ -19,10 +19,11 @@ from briskmlp.data.tables.rows import is_empty
 from briskmlp.models.model import Data, Model
 from briskmlp.models.tasks import Classification
 
-from .batches import Source, Store, as_quick_table, filled_rows, survey
+from .batches import RowStore, Source, as_quick_table, filled_rows, survey
 from .choices import Choices
 from .roles import Roles, open_to_new_groups
 from .schema import Schema
+from .screening import with_words
 from .targets import Amounts, known_targets, new_targets
 
 
@@ -63,17 +64,19 @@ def read_new_table(paths: Sequence[Path], choices: Choices) -> NewTable:
     keep = [*wanted, *filter(None, [roles.time, roles.weight])]
     found = infer_columns(sample, kinds=kinds, keep=keep, batches=batches, separator=separator)
     columns = {column.name: column for column in found}
-    schema = Schema(open_to_new_groups([columns[name] for name in inputs], roles.group), separator)
+    found = open_to_new_groups([columns[name] for name in inputs], roles.group)
 
     def numbers() -> np.ndarray:
-        are_numbers = [column.kind == "number" for column in schema.used]
-        return schema.read_table(sample, strict=False)[:, are_numbers]
+        each = [c.read(sample.cells(c.name), strict=False) for c in found if c.kind == "number"]
+        return np.reshape(each, (len(each), sample.height)).T
 
     with _saying_which(choices):
         cells = list(map(sample.cells, wanted))
         targets = new_targets(
             [columns[name] for name in wanted], cells, choices.task, kinds, numbers
         )
+    worded = with_words(found, sample, {*kinds, roles.group}, lambda: targets.preview(cells))
+    schema = Schema(worded, separator)
     sources[0].is_learned_from = len(sources) == 1 and not batches
     labelled = _collect(sources, lambda _: schema, targets, roles.typed(columns), strict=False)
     with _saying_which(choices):
@@ -203,7 +206,7 @@ def _collect(
     strict: bool,
 ) -> Labelled:
     """Read the rows that have all their targets."""
-    store, parts, unlabelled = Store(), [], 0
+    store, parts, unlabelled = RowStore(), [], 0
     for source in sources:
         with _naming(source):
             learned, first_row = schema_for(source), 1

@@ -1,6 +1,6 @@
 """A table's columns as the model learned them, and reading any later table by them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from briskmlp.checks import choose
+from briskmlp.data.tables.bags import Bags, with_bags
 from briskmlp.data.tables.columns.categories import Category
 from briskmlp.data.tables.columns.cells import Cells
 from briskmlp.data.tables.columns.column import Column
@@ -55,8 +56,14 @@ class Schema:
     def _measures(self) -> list[int]:
         return [j for j, column in enumerate(self.used) if isinstance(column, Measure)]
 
+    @cached_property
+    def worded(self) -> list[int]:
+        """The places of the used columns whose words are read."""
+        return [j for j, column in enumerate(self.used) if column.worded]
+
     def read(self, X: Any) -> np.ndarray:
-        """A float64 for each used column: the number, days since 1970, or the category's code.
+        """A float64 for each used column: the number, days since 1970, the category's code, or
+        a number that leads to a text's words: see `bags.WordedRows`.
 
         X is a data frame, a dict, a list of dicts, or rows with the training table's columns.
         """
@@ -81,7 +88,19 @@ class Schema:
         for j, column in enumerate(self.used):
             raw[:, j] = column.read(cells[j], first_row, strict)
             cells[j].forget()
-        return raw
+        return self.with_words(raw, lambda j: cells[j].tolist())
+
+    def with_words(self, raw: np.ndarray, cells: Callable[[int], Sequence[Any]]) -> np.ndarray:
+        """Raw rows with their texts' bags beside them. `cells` gives a column's."""
+        bags = {}
+        for j in self.worded:
+            numbers, rows = np.unique(raw[:, j], return_index=True)
+            is_text = numbers % 1 == 0  # not a gap, nor a stand-in of the background
+            numbers, rows = numbers[is_text], rows[is_text]
+            firsts = map(cells(j).__getitem__, rows.tolist())
+            texts = list(map(self.used[j].text, numbers.tolist(), firsts))
+            bags[j] = Bags.of(numbers, texts)
+        return with_bags(raw, bags)
 
     def _read_rows(self, table: Table) -> np.ndarray | None:
         """Cell by cell. None if there may be something to refuse, which takes whole columns."""
@@ -94,7 +113,8 @@ class Schema:
         if len(written) * len(rows) > 1:
             cells = [[row[places[j]] for row in rows] for j in written]
             check_frame([self.used[j] for j in written], cells)
-        return np.array(values, np.float64).reshape(len(rows), -1)
+        raw = np.array(values, np.float64).reshape(len(rows), -1)
+        return self.with_words(raw, lambda j: [row[places[j]] for row in rows])
 
     @cached_property
     def _readers(self) -> list[Any]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from math import isfinite, nan
 from typing import Any
@@ -51,6 +52,10 @@ class Amounts:
             column[found] = nan
         return values
 
+    def preview(self, cells: Sequence[Cells]) -> np.ndarray:
+        """As `read`, leaving no trace. One class for each row has the shape (rows,)."""
+        return deepcopy(self).read(self.columns, cells)
+
     def finish(self, values: np.ndarray) -> tuple[np.ndarray, Classification | None]:
         """The targets as `Data` holds them, from all that `read` gave less the gaps."""
         if self.classes is None:
@@ -76,6 +81,9 @@ class Labels(Amounts):
         if len(self.places) > 2 * MOST_CLASSES:
             raise ValueError(f"the target has more classes than the limit, {MOST_CLASSES:,}")
         return np.array(found, np.float64)[places, None]
+
+    def preview(self, cells: Sequence[Cells]) -> np.ndarray:
+        return super().preview(cells)[:, 0]
 
     def _label(self, column: Column, cell: Any) -> Level:
         """A plain number stays as written: 3.10 is not 3.1, and a long code loses no digit."""

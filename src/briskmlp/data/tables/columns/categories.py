@@ -11,7 +11,7 @@ import numpy as np
 
 from briskmlp.documents import Document, texts
 
-from .cells import MISSING, Cells
+from .cells import MISSING, Cells, cell_text
 from .column import Column
 from .levels import (
     UNSEEN,
@@ -20,6 +20,7 @@ from .levels import (
     commonest_first,
     count_texts,
 )
+from .text import text_number
 
 MOST_SPELLINGS = 8  # for a level, on average
 MOST_REMEMBERED = 100_000  # cells whose codes a column keeps at hand
@@ -30,13 +31,15 @@ MANY_LEVELS = 30
 
 @dataclass(frozen=True)
 class Category(Column):
-    """A cell's number is its level's place among `levels`, or UNSEEN."""
+    """A cell's number is its level's place among `levels`, or UNSEEN. If the column is `worded`,
+    a cell that is no level has its text's number."""
 
     kind = "category"
 
     levels: tuple[Level, ...] = ()  # commonest first
     spellings: tuple[str, ...] = ()  # other ways in which training wrote them, for exports
     closed: bool = False  # whether training seems to have shown nearly all values that there are
+    worded: bool = False
 
     @classmethod
     def learn(cls, name: str, totals: Counter[Level], cells: Cells) -> Self:
@@ -61,7 +64,7 @@ class Category(Column):
 
     @property
     def summary(self) -> str:
-        return f"category, {len(self.levels):,} values"
+        return f"category, {len(self.levels):,} values" + ", and their words" * self.worded
 
     @cached_property
     def codes(self) -> Codes:
@@ -72,14 +75,17 @@ class Category(Column):
         return {}
 
     def read_cell(self, cell: Any) -> float:
-        if type(cell) is not str:
-            return self.codes.find(cell)
-        code = self._remembered.get(cell)
+        code = self._remembered.get(cell) if type(cell) is str else None
         if code is None:
             code = self.codes.find(cell)
-            if code != UNSEEN and len(self._remembered) < MOST_REMEMBERED:
+            if code == UNSEEN:
+                return text_number(text) if self.worded and (text := cell_text(cell)) else code
+            if type(cell) is str and len(self._remembered) < MOST_REMEMBERED:
                 self._remembered[cell] = code
         return code
+
+    def text(self, number: float, cell: Any) -> str:
+        return super().text(number, self.levels[int(number)] if number >= 0 else cell)
 
     def read(self, cells: Cells, first_row: int = 1, strict: bool = True) -> np.ndarray:
         codes = self.read_cells(cells)

@@ -42,6 +42,11 @@ def as_text(cell: Any) -> str | None:
     return None if text in MISSING and text != "NA" else text
 
 
+def cell_text(cell: Any) -> str | None:
+    """`as_text`, where a list of tags is the text that lists them."""
+    return as_text(", ".join(map(str, cell)) if isinstance(cell, CONTAINERS) else cell)
+
+
 class Cells:
     """A column of Python objects. Subclasses give the same views of other libraries' columns."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from briskmlp.documents import Document
 
-from .cells import Cells
+from .cells import Cells, cell_text
 
 UNREADABLE = inf  # what `read_cell` gives for a cell that is neither a value nor a gap
 
@@ -19,6 +19,7 @@ class Column:
 
     kind: ClassVar[str]
     used: ClassVar[bool] = True  # whether a model takes the column as an input
+    worded = False  # whether it also takes the words of each cell's `text`
 
     name: str
     note: str = ""  # a judgement that the user should hear about
@@ -33,6 +34,10 @@ class Column:
     def read_cell(self, cell: Any) -> float:
         """One cell's number: NaN if it is missing, and UNREADABLE if it makes no sense."""
         raise NotImplementedError
+
+    def text(self, number: float, cell: Any) -> str:
+        """What a cell says that was read as `number`."""
+        return cell_text(cell) or ""
 
     def read_cells(self, cells: Cells) -> np.ndarray:
         """`read_cell` of every cell, in an array that may be the source's own."""

@@ -1,4 +1,7 @@
-"""Working out what a column holds: numbers, dates, categories, or nothing to learn from."""
+"""Working out what a column holds: numbers, dates, categories, or nothing to learn from.
+
+Text is never guessed here, since that takes the targets: see `models.tables.screening`.
+"""
 
 import re
 from collections import Counter
@@ -23,9 +26,10 @@ from .levels import DECIMAL, Level, count_levels, count_texts
 from .measures import Date, Measure, Number, checksum
 from .numbers import any_reading, shared_unit
 from .spelling import settle
+from .text import Text
 
 KINDS: dict[str, type[Column]] = {
-    kind.kind: kind for kind in (Number, Date, Category, Identifier, Constant)
+    kind.kind: kind for kind in (Number, Date, Category, Text, Identifier, Constant)
 }
 SAMPLE_CELLS = 400  # enough to guess a kind; strays are then sought in every cell
 MOST_STRAYS = 1000
@@ -153,7 +157,7 @@ def _check_values(column: Measure, cells: Cells, wanted: bool, kept: bool) -> Co
     if not isinstance(column, Number):
         return column
     # Values alone cannot tell a row counter from x = 0, 1, 2, so the name has to agree.
-    is_key = not kept and _is_named_key(column.name) and not (present % 1).any()
+    is_key = not kept and is_named_key(column.name) and not (present % 1).any()
     if is_key and len(np.unique(present)) > 0.95 * len(present) > 2:
         return Identifier(column.name)
     small = bool(np.abs(present).max(initial=0) < 100)
@@ -203,7 +207,7 @@ def _count(
 
 
 def _learn_levels(column: Column, counts: Counter[Level], cells: Cells, kept: bool) -> Column:
-    levels, is_key = count_levels(counts), _is_named_key(column.name)
+    levels, is_key = count_levels(counts), is_named_key(column.name)
     if not kept and len(levels) <= 1:
         return Constant(column.name)
     if not kept and (
@@ -220,6 +224,6 @@ def _is_mostly_distinct(counts: Counter[Level]) -> bool:
     return rows >= 20 and len(counts) > 0.7 * rows and repeated < max(MANY_REPEATED, rows / 20)
 
 
-def _is_named_key(name: str) -> bool:
+def is_named_key(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_.:-]+", " ", name).strip().lower()
     return bool(IDENTIFIER_NAME.fullmatch(words))

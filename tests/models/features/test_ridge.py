@@ -1,0 +1,21 @@
+import numpy as np
+from numpy.testing import assert_allclose
+from scipy.sparse import random_array
+from sklearn.linear_model import Ridge
+
+from briskmlp.models.features import ridge as module
+from briskmlp.models.features.ridge import Vectors, ridge
+
+
+def test_each_fold_gets_scikit_learns_weights(monkeypatch):
+    for name, value in {"PENALTIES": (0.7,), "TOLERANCE": 1e-11, "MOST_STEPS": 300}.items():
+        monkeypatch.setattr(module, name, value)
+    rng = np.random.default_rng(0)
+    shapes = (30, 50), (50, 70)
+    vectors = Vectors(*(random_array(x, density=0.1, dtype="f4", rng=rng).tocsr() for x in shapes))
+    texts, folds, y = rng.integers(0, 30, 80), rng.integers(0, 3, 80), rng.normal(size=(80, 2))
+    X = (vectors.terms @ vectors.buckets).toarray()[texts]
+    weights = ridge(vectors, texts, y, folds, 3)
+    for fold in range(4):
+        peer = Ridge(0.7, fit_intercept=False).fit(X[folds != fold], y[folds != fold])
+        assert_allclose(weights[:, fold], peer.coef_.T, atol=1e-3)
