@@ -10,21 +10,24 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
+import numba
 import numpy as np
 import pytest
 from numba.core import event
+from numba.core.registry import cpu_target
 
 import briskmlp as bm
 from briskmlp.engine import stepper as stepping
 from briskmlp.engine.parallel import pace, threads
-from briskmlp.engine.simd import jit
-from briskmlp.engine.step import steps
+from briskmlp.engine.simd import disk, jit
+from briskmlp.engine.step import rules, steps
 
 X = np.random.default_rng(0).normal(size=(4000, 100)).astype(np.float32)
 LABELS = X[:, :3].argmax(1)
 PREDICT = """
 import briskmlp as bm
 from numba.core import event
+from numba.core.registry import cpu_target
 with event.install_recorder("numba:compile") as compiled:
     net = bm.Network([1, 1], output="leaky_relu")
     net.parameters = bm.Parameters([[[1]]], [[0]])
@@ -54,10 +57,56 @@ def test_cold_starts_at_once_then_the_cache_then_an_edit(tmp_path):
 
     answers = {process.communicate()[0] for process in (start(), start())}
     assert "-1 True\n" in answers and answers <= {"-1 True\n", "-1 False\n"}  # one may be far ahead
+    for path in package.rglob("*.py"):  # as when a container's image is unpacked
+        os.utime(path, (0, 0))
     assert start().communicate()[0] == "-1 False\n"
     source = next(path for path in package.rglob("*.py") if "0.01 * z" in path.read_text())
     source.write_text(source.read_text().replace("0.01 * z", "0.05 * z"))
     assert start().communicate()[0] == "-5 True\n"
+
+
+def test_another_process_trains_from_the_cache_to_the_same_bits():
+    expected = trained().state.flat.tobytes().hex()
+    code = f"""if True:
+        import runpy
+        from numba.core import event
+        with event.install_recorder("numba:compile") as compiled:
+            net = runpy.run_path({__file__!r})["trained"]()
+        print(bool(compiled.buffer), net.state.flat.tobytes().hex())"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert run.stdout.split() == ["False", expected]
+
+
+def test_code_for_another_cpu_is_filed_apart(monkeypatch):
+    codegen = cpu_target.target_context.codegen()
+    ours = disk.named(steps.work, None, {}).__qualname__
+    triple, model, features = codegen.magic_tuple()
+    monkeypatch.setattr(codegen, "magic_tuple", lambda: (triple, model, features + ",-fma"))
+    assert disk.named(steps.work, None, {}).__qualname__ != ours
+
+
+def test_a_damaged_cache_file_is_passed_over(monkeypatch, tmp_path):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    jit.address.__wrapped__(rules.keep, X.dtype)
+    (path,) = tmp_path.rglob("*.kernel")
+    path.write_bytes(path.read_bytes()[:100])
+    assert jit.address.__wrapped__(rules.keep, X.dtype)
+    assert path.stat().st_size > 100
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+def test_the_helper_process_makes_the_calls_from_the_last_one_back(tmp_path):
+    """A named pipe holds this process at its first call until the helper has made its own first."""
+    pipe, heard = tmp_path / "pipe", []
+    os.mkfifo(pipe)
+    me = os.getpid()
+
+    def last():
+        if os.getpid() != me:
+            pipe.write_text("helper")
+
+    disk.compile_with_helper([lambda: heard.append(pipe.read_text()), last])
+    assert heard == ["helper"]
 
 
 def test_a_new_shape_compiles_nothing():

@@ -2,21 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .layers import sparse
+from .layers import outputs, sparse
 from .layers.layout import Layout, round_up
 from .matmul import products
 from .parallel import division, threads
 from .parallel.pace import BURST_COST, WAKING_COST
-from .simd import jit, lifting
+from .simd import disk, jit, lifting
 from .step import batches, memory
 from .step.readers import SOURCE_TYPES, Reading, Rows, not_finite
 from .step.structures import Feed, Net, Workspace
 
 Functions = tuple[Callable[..., float], Callable[..., float]]  # a function and its derivative
+Compilation = Callable[[], Any]  # a call that compiles something
 
 
 class Machine:
@@ -28,26 +30,52 @@ class Machine:
         self.layout, self.dtype = layout, layout.dtype
         inputs, self.outputs = layout.layers[0].inputs, layout.layers[-1].outputs
         self.plain, self.row_shapes = Reading(inputs), {(inputs,), (1, inputs)}
-        self._functions, self._fixed = functions, all(map(lifting.is_built_in, functions))
-        self._net = Net(
-            layers=np.array(layout.layers, np.int64),
-            depth=len(layout.layers),
-            flat=flat,
-            softmax=softmax,
-            multiply=jit.address(products.multiply, layout.dtype),
-            activations=self._activations(),
-        )
+        self.flat, self._softmax = flat, softmax
+        self._hidden, self._output = list(functions[:-1]), None if softmax else functions[-1]
+        self._fixed = all(map(lifting.is_built_in, functions))
+        self._net: Net | None = None
         self._idle: dict[tuple[int, int], list[Workspace]] = defaultdict(list)  # by what they suit
         self._readers: dict[Any, tuple[int, int]] = {}
 
-    @property
-    def net(self) -> Net:
-        """A user's own activations are looked at anew, since their constants may have changed."""
-        return self._net if self._fixed else self._net._replace(activations=self._activations())
+    def net(self, output: Functions | None) -> Net:
+        """For kernels, with `output` as the last layer's activation."""
+        activations = [
+            lifting.lift(lifting.activate, pair, self.dtype) if pair else 0
+            for pair in (*self._hidden, output)
+        ]
+        return Net(
+            layers=np.array(self.layout.layers, np.int64),
+            depth=len(self.layout.layers),
+            flat=self.flat,
+            softmax=jit.address(outputs.softmax, self.dtype) if self._softmax else 0,
+            multiply=jit.address(products.multiply, self.dtype),
+            activations=np.array(activations, np.int64),
+        )
 
-    def _activations(self) -> np.ndarray:
-        addresses = [lifting.lift(lifting.activate, pair, self.dtype) for pair in self._functions]
-        return np.array(addresses, np.int64)
+    def compile_on_two_cores(
+        self, first: Compilation, others: list[Compilation], output: Functions | None
+    ) -> None:
+        """Compile those, and what `net(output)` needs, with the help of a second process."""
+        ours = [pair for pair in (*self._hidden, output) if pair and lifting.is_built_in(pair)]
+        lifts = [partial(lifting.lift, lifting.activate, pair, self.dtype) for pair in ours]
+        kernels = [outputs.softmax, products.multiply] if self._softmax else [products.multiply]
+        shared = [partial(jit.address, kernel, self.dtype) for kernel in kernels]
+        if threads.available() > 1:
+            disk.compile_with_helper([first, *others, *lifts, *shared])
+
+    def _prepare_to_predict(self, reading: Reading, source: np.dtype) -> None:
+        def compile_all() -> None:
+            reader = partial(jit.address, reading.reader, self.dtype, source)
+            predict = partial(jit.entry, batches.predict, self.dtype)
+            self.compile_on_two_cores(predict, [reader], self._output)
+
+        jit.on_first_run(batches.predict, self.dtype, compile_all)
+
+    def _net_to_predict(self) -> Net:
+        """A user's own activations are looked at anew, since their constants may have changed."""
+        if self._net is None or not self._fixed:
+            self._net = self.net(self._output)
+        return self._net
 
     def feed(self, rows: Rows) -> Feed:
         reader, sparse_linear = self._addresses(rows.reading, rows.data.dtype)
@@ -58,6 +86,7 @@ class Machine:
         return jit.address(reading.reader, self.dtype, source), sparse_linear
 
     def predict(self, rows: Rows, most_threads: int | None = None) -> np.ndarray:
+        self._prepare_to_predict(rows.reading, rows.data.dtype)
         out, feed = np.empty((rows.length, self.outputs), self.dtype), self.feed(rows)
         cost = division.row_cost(self.layout, rows.reading)
         count = threads.allowed(rows.length * cost // WAKING_COST, most_threads)
@@ -85,6 +114,7 @@ class Machine:
         if kind not in self._readers:
             if x.dtype not in SOURCE_TYPES:
                 return None
+            self._prepare_to_predict(reading, x.dtype)
             self._readers[kind] = self._addresses(reading, x.dtype)
         out = np.empty(self.outputs if x.ndim == 1 else (1, self.outputs), self.dtype)
         reader, sparse_linear = self._readers[kind]
@@ -97,7 +127,7 @@ class Machine:
             workspace = idle.pop()
         except IndexError:
             workspace = self._new_workspace(reading)
-        finite: bool = self._predict(self.net, workspace, feed, first, stop, out)
+        finite: bool = self._predict(self._net_to_predict(), workspace, feed, first, stop, out)
         idle.append(workspace)
         return finite
 
@@ -108,7 +138,7 @@ class Machine:
         outs = [np.empty((rows.length, layer.outputs), self.dtype) for layer in layers]
         for first in range(0, rows.length, workspace.chunk):
             stop = min(first + workspace.chunk, rows.length)
-            if not self._predict(self.net, workspace, feed, first, stop, outs[-1]):
+            if not self._predict(self._net_to_predict(), workspace, feed, first, stop, outs[-1]):
                 raise not_finite(rows, self.dtype)
             for layer, out in zip(layers[:-1], outs, strict=False):
                 start = layer.values * workspace.capacity

@@ -98,13 +98,14 @@ class Stepper:
             plan = [(batches.propagate, Phase(reads=True, stop=depth, has_loss=True))]
         elif direct:  # the first phase moves the weights
             plan = plan[:1]
+        extras = _extras(divided, method, rows.reading)
+        kernels = [method.rule, *extras.values(), *(work for work, _ in plan)]
+        compile_all = partial(_compile_on_two_cores, machine, objective, rows, kernels)
+        jit.on_first_run(batches.propagate, dtype, compile_all)
         phases = _phases(plan, dtype)
         self.rows, self._work = rows, jit.entry(steps.work, dtype)
         self.step_cost = division.step_cost(layout, batch, rows.reading)
         self.pace = Pace(self.step_cost, divided, layout.size)
-        net = machine.net
-        activations = net.activations.copy()
-        activations[-1] = lifting.lift(lifting.activate, objective.link, dtype)
         order = _order(examples, batch, method, layout)
         # A sparse layer's update clears its gradient, so a step that ends early needs new memory.
         self._new_memory: Callable[[], dict[str, Any]] = lambda: {
@@ -113,13 +114,13 @@ class Stepper:
         }
         self.job = Job(
             **self._new_memory(),
-            net=net._replace(activations=activations),
+            net=machine.net(objective.link),
             feed=machine.feed(rows),
             order=order,
             criterion=_criterion(objective, examples, dtype),
             clock=clock,
             parts=divided.parts,
-            extras=_extras(divided, method, rows.reading, dtype),
+            extras=Extras(**{name: jit.address(kernel, dtype) for name, kernel in extras.items()}),
             banded=np.array(divided.banded, np.int64),
             phases=phases,
             phase_count=len(phases),
@@ -200,11 +201,9 @@ def applier(
 
     def apply(loss: float, gradient: np.ndarray, rates: np.ndarray, threshold: float) -> Report:
         stepper.job = job._replace(optimizer=job.optimizer._replace(gradients=gradient))
-        views = machine.layout.views(machine.net.flat)
-        job.totals[[structures.LOSS, structures.SQUARES]] = (
-            loss,
-            sum(np.square(panels).sum() for panels, _ in views),
-        )
+        views = machine.layout.views(machine.flat)
+        squares = sum(np.square(panels).sum() for panels, _ in views)
+        job.totals[[structures.LOSS, structures.SQUARES]] = loss, squares
         return stepper.run(rates, threshold)
 
     return apply
@@ -228,18 +227,24 @@ def _phases(plan: Iterable[tuple[Any, Phase]], dtype: np.dtype) -> np.ndarray:
     return np.array(phases, np.int64)
 
 
-def _extras(
-    divided: division.Division, method: Method, reading: Reading, dtype: np.dtype
-) -> Extras:
-    def address(function: Any, needed: Any) -> int:
-        return jit.address(function, dtype) if needed and method.rule else 0
+def _extras(divided: division.Division, method: Method, reading: Reading) -> dict[str, Any]:
+    """The fields of `Extras` that a job needs, as functions."""
+    extras: dict[str, Any] = {}
+    if divided.tiny and not method.dropout:
+        extras["tiny"] = tiny.propagate
+    if any(divided.banded):
+        extras["update_band"] = updates.update_band
+    if reading.entries:
+        extras |= {"sparse_gradient": sparse.add_gradient, "update_touched": updates.update_touched}
+    return extras if method.rule else {}
 
-    return Extras(
-        tiny=address(tiny.propagate, divided.tiny and not method.dropout),
-        update_band=address(updates.update_band, any(divided.banded)),
-        sparse_gradient=address(sparse.add_gradient, reading.entries),
-        update_touched=address(updates.update_touched, reading.entries),
-    )
+
+def _compile_on_two_cores(machine: Machine, objective: Objective, rows: Rows, kernels: Any) -> None:
+    dtype, largest = machine.dtype, batches.propagate
+    others: list[Any] = [partial(jit.address, rows.reading.reader, dtype, rows.data.dtype)]
+    others += [partial(jit.address, k, dtype) for k in kernels if k not in (None, largest)]
+    others += [partial(jit.entry, steps.work, dtype)]
+    machine.compile_on_two_cores(partial(jit.address, largest, dtype), others, objective.link)
 
 
 def _optimizer(machine: Machine, method: Method, parts: int, direct: bool) -> Optimizer:
@@ -250,7 +255,7 @@ def _optimizer(machine: Machine, method: Method, parts: int, direct: bool) -> Op
         settings=method.settings,
         state=method.state,
         size=size,
-        gradients=machine.net.flat if direct else gradients,
+        gradients=machine.flat if direct else gradients,
         gradients_apart=apart,
         direct=direct,
         slots=method.state.size // size,

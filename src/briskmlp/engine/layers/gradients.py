@@ -1,10 +1,10 @@
 """Each part's own gradient, summed over its rows, for the layers that are not in bands."""
 
 from briskmlp.engine.matmul.products import Matrix, corner
-from briskmlp.engine.simd.blocks import add_up, load, zeros
+from briskmlp.engine.matmul.tiles import geometry
+from briskmlp.engine.simd.blocks import add_up, load_wide, zeros_wide
 from briskmlp.engine.simd.jit import inline, kernel
 from briskmlp.engine.simd.pointers import Reals, real
-from briskmlp.engine.simd.target import BLOCK
 from briskmlp.engine.step.structures import Net, Optimizer
 
 from .layout import Layer
@@ -43,11 +43,11 @@ def scale_gradient(net: Net, gradients: Matrix, out: Reals, first: int, stop: in
             for j in range(layer.outputs):
                 product += corner(w, 0, j).data[0] * corner(dw, 0, j).data[0]
         else:
-            terms = zeros(out)
+            terms = zeros_wide(out)
             for j in range(0, layer.padded, layer.panel):
                 x, y = corner(w, 0, j).data, corner(dw, 0, j).data
-                for k in range(0, layer.panel, BLOCK):
-                    terms += load(x + k) * load(y + k)
+                for k in range(0, layer.panel, geometry(out).lanes):
+                    terms += load_wide(x + k) * load_wide(y + k)
             product = add_up(terms)
         scale = net.flat[first + i]
         out[i] = product / scale if scale != 0 else product

@@ -79,8 +79,7 @@ def _transposed_sums(net: Net, last: Layer, chunk: Chunk, out: Reals, length: in
             store(out + (k * length + r), sums + biases[k])
 
 
-@kernel
-def _softmax(o: Outputs, with_logarithms: bool) -> None:
+def softmax(o: Outputs, with_logarithms: bool) -> None:
     """Fill in `probabilities`, and on request replace `values` by their logarithms."""
     per_row, count = o.per_row, o.outputs * o.length
     _reduce(o, o.values, True)
@@ -146,7 +145,7 @@ def write_outputs(net: Net, chunk: Chunk, out: Reals) -> None:
     """Activate the logits, into `out`: rows by outputs, with no padding."""
     o = outputs_of(net, chunk)
     if net.softmax:
-        _softmax(o, False)
+        call(net.softmax, (o, False))
     else:
         call(net.activations[net.depth - 1], (o.values, o.derivatives, o.outputs * o.length, False))
     result = o.probabilities if net.softmax else o.values
@@ -172,7 +171,7 @@ def compute_loss(
     o = outputs_of(net, chunk)
     count = o.outputs * o.length
     if net.softmax:
-        _softmax(o, True)
+        call(net.softmax, (o, True))
     call(net.activations[net.depth - 1], (o.values, o.derivatives, count, True))
     call(criterion.loss, (o.values, chunk.columns, o.losses, count))
     _reduce(o, o.losses, False)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from briskmlp.engine.layers import layout
-from briskmlp.engine.simd.blocks import first, list_nonzero, load, store, transpose_square, zeros
+from briskmlp.engine.simd import blocks
+from briskmlp.engine.simd.blocks import list_nonzero, load_wide, store, transpose_square, zeros_wide
 from briskmlp.engine.simd.jit import inline, kernel
 from briskmlp.engine.simd.pointers import Ints, Reals
 from briskmlp.engine.simd.target import BLOCK, SHORT, TALLEST
@@ -79,7 +80,7 @@ def clear_padding(matrix: Matrix, rows: int, columns: int) -> None:
     for j in range(columns // BLOCK * BLOCK, round_up(columns, geometry(matrix.data).lanes), BLOCK):
         for i in range(rows):
             place = matrix.data + (i * matrix.row_step + j)
-            store(place, first(load(place), columns - j))
+            store(place, blocks.first(blocks.load(place), columns - j))
 
 
 @inline
@@ -90,27 +91,29 @@ def clear(values: Reals, count: int) -> None:
 
 @inline
 def add_to(total: Reals, more: Reals, count: int) -> None:
-    for i in range(0, count, BLOCK):
-        store(total + i, load(total + i) + load(more + i))
+    for i in range(0, count, geometry(total).lanes):
+        store(total + i, load_wide(total + i) + load_wide(more + i))
 
 
 @kernel
 def add_rows(out: Reals, matrix: Matrix, rows: int, columns: int, mode: int) -> None:
     """SET `out` to the sum of the rows, or ADD that to it."""
     step = matrix.row_step
-    for j in range(0, columns, BLOCK):
+    for j in range(0, columns, geometry(out).lanes):
         top = matrix.data + j
-        total = load(out + j) if mode == ADD else zeros(out)
+        total = load_wide(out + j) if mode == ADD else zeros_wide(out)
         for i in range(0, rows - 7, 8):  # eight rows at a time, so that the additions overlap
             total += _add_four(top + i * step, step) + _add_four(top + (i + 4) * step, step)
         for i in range(rows // 8 * 8, rows):
-            total += load(top + i * step)
+            total += load_wide(top + i * step)
         store(out + j, total)
 
 
 @inline
 def _add_four(top: Reals, step: int) -> Any:
-    return (load(top) + load(top + step)) + (load(top + 2 * step) + load(top + 3 * step))
+    return (load_wide(top) + load_wide(top + step)) + (
+        load_wide(top + 2 * step) + load_wide(top + 3 * step)
+    )
 
 
 def multiply(p: Product, spare: Reals, lists: Ints) -> None:
@@ -144,13 +147,15 @@ def _skipping_zeros_pays(p: Product, lists: Ints) -> bool:
         return False
     by_rows = p.a.column_step == 1
     a, rows, length = (p.a, p.rows, p.depth) if by_rows else (transposed(p.a), p.depth, p.rows)
-    found = 0
+    found, lanes = 0, geometry(p.bias).lanes
     for k in range(SAMPLES):  # spread evenly over the rows, and by the golden ratio along them
-        block = (k * 40503 & 0xFFFF) * (length // BLOCK) >> 16
-        found += list_nonzero(lists, load(corner(a, k * rows // SAMPLES, block * BLOCK).data), 0)
-    density = found / (SAMPLES * min(BLOCK, length))
+        block = (k * 40503 & 0xFFFF) * (length // lanes) >> 16
+        found += list_nonzero(lists, corner(a, k * rows // SAMPLES, block * lanes).data, 0)
+    density = found / (SAMPLES * min(lanes, length))
     # Measured costs, where the dense product costs 1: the terms, listing them, starting each tile.
-    term = 1.4 if _slab(p) <= SLAB * 3 // 2 else 2.0
+    # A term loads a vector for each multiply-add, and caches keep up less well with wide vectors.
+    near, far = (1.4, 2.0) if lanes == BLOCK else (1.9, 3.2)
+    term = near if _slab(p) <= SLAB * 3 // 2 else far
     return term * density + 12 / p.columns + 12 / p.depth < 1
 
 
@@ -178,9 +183,9 @@ def _outer_columns(p: Product, j: int, width: int) -> None:
     right = corner(p.b, 0, j).data
     for i in range(p.rows - 1, -1, -1):  # the forward pass left the last rows in the cache
         out, left = corner(p.c, i, j).data, corner(p.a, i, 0).data[0]
-        for k in range(0, width, BLOCK):
-            before = load(out + k) if p.mode == ADD else zeros(out)
-            store(out + k, before + load(right + k) * left)
+        for k in range(0, width, geometry(out).lanes):
+            before = load_wide(out + k) if p.mode == ADD else zeros_wide(out)
+            store(out + k, before + load_wide(right + k) * left)
 
 
 @inline
@@ -214,14 +219,14 @@ def _dense(p: Product) -> None:
 def _skipping_zeros(p: Product, a: Matrix, lists: Ints) -> None:
     shape = geometry(p.bias)
     slab = _slab(p)
-    room = slab + BLOCK + 1  # for each row: a count, then the indices
+    room = slab + shape.lanes + 1  # for each row: a count, then the indices
     for top in range(0, p.depth, slab):
         stop, mode = min(top + slab, p.depth), ADD if top else p.mode
         for i in range(p.rows):
             values, found = a.data + i * a.row_step, lists + i * room
             count = 0
-            for k in range(top, stop, BLOCK):
-                count += list_nonzero(found + (1 + count), load(values + k), k)
+            for k in range(top, stop, shape.lanes):
+                count += list_nonzero(found + (1 + count), values + k, k)
             found[0] = count
         for j in range(0, p.columns, shape.strip):
             vectors = round_up(min(shape.strip, p.columns - j), shape.lanes) // shape.lanes

@@ -35,7 +35,7 @@ LONG_STEP_COST = 30_000_000  # from here threads pay, and a step alone would be 
 CACHED_WEIGHTS = 8192  # so few that a whole gradient stays in the cache
 BAND_RATIO = 2  # inputs for each row of the batch, from which bands pass less
 TINY_INPUTS, TINY_ROWS = 16, 16  # the most inputs and fewest rows for which `tiny.py` is faster
-CHUNK_BYTES = 128 * 1024
+CHUNK_BYTES, LARGE_BYTES = 128 * 1024, 1024 * 1024
 WHOLE_TILES = 48  # rows that fill tiles and vectors on every CPU
 
 
@@ -68,8 +68,11 @@ def _dense_size(layout: Layout, reading: Reading) -> int:
 
 def chunk_rows(layout: Layout) -> int:
     """The most rows to take through the network at once."""
+    # Weights that outgrow the second-level cache are fetched for each chunk, so there are few.
+    if layout.size * layout.dtype.itemsize > LARGE_BYTES:
+        return 576
     widest = max(layout.layers[0].input_stride, *(layer.stride for layer in layout.layers))
-    # A panel is used on all of a chunk's rows, which should stay in the second-level cache.
+    # A panel is used on all of a chunk's rows, which should stay in that cache.
     return 288 if 288 * widest * layout.dtype.itemsize <= CHUNK_BYTES else 144
 
 

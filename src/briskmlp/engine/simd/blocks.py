@@ -1,6 +1,7 @@
 """Eight values as one, for the loops that LLVM does not vectorise well by itself.
 
-Kernels `load` and `store` blocks, and add or multiply them, by each other or by a number.
+Kernels `load` and `store` blocks, and add or multiply them, by each other or by a number. A *wide*
+block is a whole vector of the CPU's, which with AVX-512 is sixteen float32 values.
 """
 
 import operator
@@ -11,20 +12,21 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .emit import I32, I64, Vectors, operation
+from . import target
+from .emit import I32, I64, Vectors, llvm_call, operation
 from .target import BLOCK
 
 
 class Block(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Block({dtype})")
+    def __init__(self, dtype: Any, lanes: int = BLOCK) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Block({dtype}, {lanes})")
 
 
 @register_model(Block)
 class _BlockModel(models.PrimitiveModel):
     def __init__(self, manager: Any, block: Block) -> None:
-        vector = ir.VectorType(manager[block.dtype].get_value_type(), BLOCK)
+        vector = ir.VectorType(manager[block.dtype].get_value_type(), block.lanes)
         super().__init__(manager, block, vector)
 
 
@@ -34,7 +36,7 @@ def _define(instruction: str, *operators: Any) -> None:
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         x, y = values
-        y = y if y.type == x.type else Vectors(builder, y.type, BLOCK).broadcast(y)
+        y = y if y.type == x.type else Vectors(builder, y.type, x.type.count).broadcast(y)
         return getattr(builder, instruction)(x, y, flags=["contract"])
 
     for function in operators:
@@ -53,12 +55,22 @@ def load(_: Any, pointer: Any) -> Any:
 
 
 @intrinsic
+def load_wide(_: Any, pointer: Any) -> Any:
+    typed = operation(Block(pointer.dtype, lanes := _lanes(pointer)), pointer)
+    return typed(lambda builder, p: Vectors(builder, p.type.pointee, lanes).load(p))
+
+
+def _lanes(pointer: Any) -> int:
+    return target.geometry(pointer.dtype.bitwidth // 8).lanes
+
+
+@intrinsic
 def store(_: Any, pointer: Any, block: Any) -> Any:
     """Write a block of bytes or floats, as the type of float that `pointer` points to."""
 
     @operation(types.void, pointer, block)
     def emit(builder: Any, out: Any, values: Any) -> None:
-        v = Vectors(builder, out.type.pointee, BLOCK)
+        v = Vectors(builder, out.type.pointee, block.lanes)
         if block.dtype == types.uint8:
             values = builder.uitofp(values, v.type)
         elif block.dtype != pointer.dtype:
@@ -77,10 +89,16 @@ def zeros(_: Any, like: Any) -> Any:
 
 
 @intrinsic
+def zeros_wide(_: Any, like: Any) -> Any:
+    typed = operation(Block(like.dtype, lanes := _lanes(like)), like)
+    return typed(lambda builder, p: Vectors(builder, p.type.pointee, lanes).zero)
+
+
+@intrinsic
 def add_up(_: Any, block: Any) -> Any:
     @operation(block.dtype, block)
     def emit(builder: Any, values: Any) -> Any:
-        v = Vectors(builder, values.type.element, BLOCK)
+        v = Vectors(builder, values.type.element, block.lanes)
         return builder.extract_element(v.add_lanes([values]), I32(0))
 
     return emit
@@ -103,27 +121,38 @@ def first(_: Any, block: Any, count: Any) -> Any:
 
 
 @intrinsic
-def list_nonzero(_: Any, out: Any, block: Any, start: Any) -> Any:
-    """List the places in a block that are not zero, counted from `start`, and return how many.
+def list_nonzero(_: Any, out: Any, values: Any, start: Any) -> Any:
+    """List the places in a vector that are not zero, counted from `start`, and return how many.
 
-    Writes 8 indices, however many count.
+    Writes a whole vector of indices, however many count.
     """
+    lanes = _lanes(values)
 
-    @operation(types.int64, out, block, types.int64)
+    @operation(types.int64, out, values, types.int64)
     def emit(builder: Any, out: Any, values: Any, start: Any) -> Any:
-        indices, table = Vectors(builder, I32, BLOCK), Vectors(builder, ir.IntType(8), BLOCK)
-        nonzero = builder.fcmp_unordered("!=", values, values.type(None))
-        mask = builder.zext(builder.bitcast(nonzero, ir.IntType(BLOCK)), I64)
-        # For each mask, the places of its set bits come first.
-        places = [sorted(range(BLOCK), key=lambda i: ~m >> i & 1) for m in range(2**BLOCK)]
-        data = cgutils.make_bytearray(bytes(i for row in places for i in row))
-        lookup = cgutils.global_constant(builder, builder.module.get_unique_name("places"), data)
-        found = table.load(builder.gep(lookup, [I64(0), builder.mul(mask, I64(BLOCK))]))
-        offset = indices.broadcast(builder.trunc(start, I32))
-        indices.store(builder.add(builder.zext(found, indices.type), offset), out)
+        v, indices = Vectors(builder, values.type.pointee, lanes), Vectors(builder, I32, lanes)
+        nonzero = builder.fcmp_unordered("!=", v.load(values), v.zero)
+        mask = builder.zext(builder.bitcast(nonzero, ir.IntType(lanes)), I64)
+        if lanes > BLOCK:  # AVX-512 has an instruction for it
+            name, places = f"llvm.experimental.vector.compress.v{lanes}i32", list(range(lanes))
+            found = llvm_call(
+                builder, name, indices.type, indices.type(places), nonzero, indices.zero
+            )
+        else:
+            found = builder.zext(_set_bits(builder, mask), indices.type)
+        indices.store(builder.add(found, indices.broadcast(builder.trunc(start, I32))), out)
         return builder.ctpop(mask)
 
     return emit
+
+
+def _set_bits(builder: Any, mask: Any) -> Any:
+    """A block of bytes that starts with the places of a byte's set bits, from a table."""
+    places = [sorted(range(BLOCK), key=lambda i: ~m >> i & 1) for m in range(2**BLOCK)]
+    data = cgutils.make_bytearray(bytes(i for row in places for i in row))
+    table = cgutils.global_constant(builder, builder.module.get_unique_name("places"), data)
+    row = builder.gep(table, [I64(0), builder.mul(mask, I64(BLOCK))])
+    return Vectors(builder, ir.IntType(8), BLOCK).load(row)
 
 
 @intrinsic

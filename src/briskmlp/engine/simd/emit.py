@@ -20,6 +20,12 @@ def llvm_call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
+def ask_for(builder: Any, pointer: Any, level: int = 1, to_write: bool = False) -> None:
+    """Start to bring a line into the first or second `level` of cache. This never faults."""
+    hints = I32(int(to_write)), I32(4 - level), I32(1)
+    llvm_call(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(pointer, BYTES), *hints)
+
+
 class Vectors:
     """Loads, stores and arithmetic for one vector type. LLVM maps it to the CPU's registers."""
 

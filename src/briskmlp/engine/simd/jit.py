@@ -1,24 +1,21 @@
-"""Compiler options, signatures from annotations, and the disk cache."""
+"""Compiling kernels: their options, and their signatures from annotations."""
 
 import gc
-import hashlib
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
-from types import FunctionType
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
 
 import numba
 import numpy as np
 from numba import types
-from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
-from . import pipeline, target
+from . import disk, pipeline
 from .pointers import Pointer
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -77,12 +74,8 @@ def generic(factory: Callable[..., Any]) -> Callable[..., Any]:
 def entry(function: Any, dtype: np.dtype) -> Callable[..., Any]:
     """`function` for calls from Python, without the GIL. Nothing checks its arguments' types."""
     signature = tuple(_signature(function, dtype, dtype))
-
-    def build(copy: Any, cached: bool) -> Any:
-        options = {**OPTIONS, "nogil": True, "no_cfunc_wrapper": True, "cache": cached}
-        return numba.njit([signature], **options, pipeline_class=pipeline.Outer)(copy)
-
-    return _cached(build, function, dtype).get_overload(signature)
+    options = {**OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
+    return _compile(_named(function, dtype), signature, options, True).entry_point
 
 
 @cache
@@ -103,76 +96,60 @@ def specialise(
     `identity` is the bindings' fingerprint. None keeps the result off the disk.
     """
     signature = tuple(_signature(function, dtype, dtype if source is None else source))
-
-    def build(copy: Any, cached: bool) -> Any:
-        return numba.njit([signature], **INNER, cache=cached, pipeline_class=pipeline.Outer)(
-            copy
-        ).overloads[signature]
-
-    if identity is None:
-        _ALIVE.append(compiled := build(rebind(function, "own", bindings), False))
-    else:
-        compiled = _cached(build, function, (dtype, source, identity), bindings)
+    copy = disk.named(function, (dtype, source, identity), bindings)
+    compiled = _compile(copy, signature, INNER, identity is not None)
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
-def rebind(function: Any, suffix: str, bindings: dict[str, Any]) -> Any:
-    """A copy of `function` under a name of its own, which is what Numba files its code by."""
-    names = function.__globals__ | bindings
-    copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
-    copy.__qualname__ = f"{function.__name__}_{suffix}"
-    return copy
+def on_first_run(function: Any, dtype: np.dtype, action: Callable[[], None]) -> None:
+    """Call `action` if `function` is yet to be compiled. Other threads wait for it."""
+    if (function, dtype) not in _ASKED:
+        with global_compiler_lock:
+            if (function, dtype) not in _ASKED and not disk.has(_named(function, dtype)):
+                action()
+            _ASKED.add((function, dtype))
 
 
+def _named(function: Any, dtype: np.dtype) -> Any:
+    return disk.named(function, (dtype, None, ""), {})
+
+
+_ASKED: set[tuple[Any, np.dtype]] = set()
 _ALIVE: list[Any] = []  # machine code lasts as long as its Python object
 
 
-def _cached(
-    build: Callable[[Any, bool], Any],
-    function: Any,
-    variant: object,
-    bindings: dict[str, Any] | None = None,
-) -> Any:
-    """Build a copy of `function` whose name is a digest of all that its machine code depends on.
-
-    Numba alone watches only the function's own file. With one name per variant, each cache index
-    also has a single entry, so that processes which compile at the same moment cannot mix them up.
-    """
-    cpu = target.name(), cpu_target.target_context.codegen().magic_tuple()  # its model and features
-    key = (variant, cpu, _sources(function.__code__.co_filename))
-    copy = rebind(function, hashlib.sha256(repr(key).encode()).hexdigest()[:16], bindings or {})
-    with global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
-        collecting = gc.isenabled()
-        gc.disable()  # the collector would walk the compiler's many objects, time and again
-        try:
-            compiled = build(copy, True)
-        except (RuntimeError, OSError):  # nowhere to write a cache, or no room
-            compiled = build(copy, False)
-        finally:
-            if collecting:
-                gc.enable()
+def _compile(copy: Any, signature: Any, options: dict[str, Any], on_disk: bool) -> Any:
+    with global_compiler_lock:
+        compiled = disk.load(copy) if on_disk else None
+        if compiled is None:
+            _announce()
+            with _no_collection():
+                dispatcher = numba.njit([signature], **options, pipeline_class=pipeline.Outer)(copy)
+            _ALIVE.append(dispatcher)
+            compiled = dispatcher.overloads[signature]
+            if on_disk:
+                disk.save(copy, compiled)
     _ALIVE.append(compiled)
     return compiled
 
 
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """The garbage collector would walk the compiler's many objects, time and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 @cache
-def _sources(file: str) -> str:
-    paths = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(file)]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
-
-
-class _Announcer(event.Listener):
-    """Explains the wait to someone at a terminal, once."""
-
-    said = False
-
-    def on_start(self, event: Any) -> None:
-        if not _Announcer.said and sys.stderr is not None and sys.stderr.isatty():
-            print("Compiling for this CPU. It takes some seconds, once.", file=sys.stderr)
-        _Announcer.said = True
-
-    def on_end(self, event: Any) -> None:
-        pass
+def _announce() -> None:
+    """Explain the wait to someone at a terminal, once."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("Compiling for this CPU. It takes some seconds, once.", file=sys.stderr)
 
 
 def _signature(function: Any, dtype: np.dtype, source: np.dtype) -> list[Any]:

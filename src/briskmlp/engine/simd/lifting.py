@@ -17,7 +17,7 @@ from numba.core.compiler import DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.untyped_passes import IRProcessing
 
-from . import jit, pipeline
+from . import disk, jit, pipeline
 from .elementary import REPLACEMENTS, power
 from .fingerprint import fingerprint
 from .loops import independent, interleaved
@@ -100,7 +100,7 @@ def _compile(function: Any, precision: type) -> Any:
     if not isinstance(function, FunctionType):  # np.tanh, abs and the like
         return REPLACEMENTS.get(function, function)
     # Numba links by name, and every lambda has the same one.
-    copy = jit.rebind(function, uuid.uuid4().hex, {})
+    copy = disk.rebind(function, uuid.uuid4().hex, {})
     return jit.kernel(copy, True, _pipeline(precision))
 
 

@@ -23,7 +23,7 @@ from numba.extending import (
     unbox,
 )
 
-from .emit import BYTES, I32, I64, llvm_call, operation
+from .emit import BYTES, I32, I64, ask_for, llvm_call, operation
 
 # Annotations of kernels, from which `jit.py` derives their signatures.
 Reals: TypeAlias = Annotated[Any, "real"]  # to the network's own float type
@@ -130,13 +130,19 @@ def call(_: Any, address: Any, arguments: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, pointer: Any) -> Any:
     """Start to bring a cache line in. Any address will do: a prefetch never faults."""
+    return operation(types.void, pointer)(ask_for)
 
-    @operation(types.void, pointer)
-    def emit(builder: Any, pointer: Any) -> None:
-        address = builder.bitcast(pointer, BYTES)
-        llvm_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
 
-    return emit
+@intrinsic
+def prefetch_to_write(_: Any, pointer: Any) -> Any:
+    """As `prefetch`, and have other cores give their copies up."""
+    return operation(types.void, pointer)(lambda builder, p: ask_for(builder, p, to_write=True))
+
+
+@intrinsic
+def prefetch_far(_: Any, pointer: Any) -> Any:
+    """As `prefetch`, to the second-level cache, which can wait for more lines at a time."""
+    return operation(types.void, pointer)(lambda builder, p: ask_for(builder, p, level=2))
 
 
 @intrinsic

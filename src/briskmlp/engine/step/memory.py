@@ -68,7 +68,7 @@ def allocate(layout: Layout, division: Division, reading: Reading, cached: int =
     add("spare", parts, spare_size + SLICE * max((layer.padded for layer in banded), default=0))
 
     # A count and the indices for each row of a product that skips zeros; or the touched inputs.
-    extra, most_rows = target.BLOCK + 1, max(chunk, min(capacity, SWEEP))
+    extra, most_rows = shape.lanes + 1, max(chunk, min(capacity, SWEEP))
     widest = most_outputs if reading.entries else max(first.inputs, most_outputs)
     lists_size = max(most_rows * (widest + extra), SLICE * (capacity + extra), first.inputs)
     add("lists", parts, lists_size, np.int32)

@@ -14,7 +14,7 @@ from briskmlp.engine.matmul.products import Matrix
 from briskmlp.engine.simd.blocks import load, store
 from briskmlp.engine.simd.jit import inline
 from briskmlp.engine.simd.loops import independent
-from briskmlp.engine.simd.pointers import Ints, Longs, Reals, as_ints, pack, prefetch
+from briskmlp.engine.simd.pointers import Ints, Longs, Reals, as_ints, pack, prefetch, prefetch_far
 from briskmlp.engine.simd.target import BLOCK
 
 from .structures import Request
@@ -26,7 +26,7 @@ DENSE_COLUMNS = 1000  # a sparse matrix with no more is read as dense rows
 def copy_rows(request: Request, no_settings: Longs) -> None:
     data, columns = request.feed.data + request.first, request.feed.columns
     band, width = request.out + request.first, request.stop - request.first
-    soon = 1 + 256 // width  # shuffled rows come from far away: ask for them early
+    soon = 3 + 256 // width  # shuffled rows come from far away: ask for them early
     for i in range(request.count):
         row, out = data + request.picks[i] * columns, band + i * request.stride
         if width < BLOCK:
@@ -36,9 +36,9 @@ def copy_rows(request: Request, no_settings: Longs) -> None:
         later = data + request.picks[min(i + soon, request.known - 1)] * columns
         for j in range(0, width, BLOCK):
             place = min(j, width - BLOCK)  # the last block overlaps the one before
-            prefetch(later + (place + BLOCK - 1))
+            prefetch_far(later + (place + BLOCK - 1))
             store(out + place, load(row + place))
-        prefetch(later)
+        prefetch_far(later)
 
 
 class Sparse(NamedTuple):

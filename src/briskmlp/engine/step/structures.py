@@ -14,7 +14,7 @@ class Net(NamedTuple):
     layers: Layers
     depth: int  # how many layers have weights
     flat: Reals  # the flat array of `layout.py`
-    softmax: bool
+    softmax: int  # the address of `outputs.softmax`, or 0 for other outputs
     multiply: int  # the address of `products.multiply`
     activations: Longs  # and of each layer's; with softmax, the last one gets log-probabilities
 
@@ -150,12 +150,12 @@ LOSS, SQUARES, BAD, TOTALS = 0, 1, 2, 16
 
 
 class Extras(NamedTuple):
-    """The addresses of kernels that are compiled only for the jobs that need them; otherwise 0."""
+    """The addresses of kernels that are compiled only for the jobs that need them."""
 
-    tiny: int  # `tiny.propagate`
-    update_band: int  # `updates.update_band`
-    sparse_gradient: int  # `sparse.add_gradient`
-    update_touched: int  # `updates.update_touched`
+    tiny: int = 0  # `tiny.propagate`
+    update_band: int = 0  # `updates.update_band`
+    sparse_gradient: int = 0  # `sparse.add_gradient`
+    update_touched: int = 0  # `updates.update_touched`
 
 
 class Job(NamedTuple):

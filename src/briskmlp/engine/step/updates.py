@@ -9,11 +9,12 @@ from briskmlp.engine.matmul.tiles import SET, geometry
 from briskmlp.engine.parallel.team import Team
 from briskmlp.engine.simd.jit import inline, kernel
 from briskmlp.engine.simd.loops import independent
-from briskmlp.engine.simd.pointers import Ints, Longs, Reals, call, lowest_bit
+from briskmlp.engine.simd.pointers import Ints, Longs, Reals, call, lowest_bit, prefetch_to_write
 
 from .structures import Job, Span, Step, WorkItem
 
 WEIGHTS, BIASES, SCALES = range(3)  # the kinds of parameter
+PIECE = 512  # parameters that are updated at a time, where several parts use them
 WORDS = 8  # of `Workspace.touched` that go to one part together: a cache line
 SOON = 6  # how many inputs ahead their weights are asked for
 
@@ -43,11 +44,16 @@ def _update_share(job: Job, item: WorkItem, kind: int, start: int, end: int) -> 
     first, stop = share_of(end - start, job.parts, item.part)
     busy = (item.rows - 1) // item.share + 1  # parts that had rows
     own = item.part if item.part < busy else 0
-    total = own_gradient(job.optimizer, own) + (start + first)
-    for other in range(busy):
-        if other != own:
-            add_to(total, own_gradient(job.optimizer, other) + (start + first), stop - first)
-    _apply(job, item, kind, start + first, total, stop - first)
+    piece = PIECE if job.parts > 1 else end
+    for offset in range(start + first, start + stop, piece):
+        total, count = own_gradient(job.optimizer, own) + offset, min(piece, start + stop - offset)
+        if job.parts > 1:  # to take weights from other cores' caches is slow, so start on the next
+            for i in range(offset + count, min(offset + count + piece, start + stop), 16):
+                prefetch_to_write(job.net.flat + i)
+        for other in range(busy):
+            if other != own:
+                add_to(total, own_gradient(job.optimizer, other) + offset, count)
+        _apply(job, item, kind, offset, total, count)
 
 
 def update_band(job: Job, item: WorkItem) -> None:
