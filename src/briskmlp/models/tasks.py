@@ -111,7 +111,9 @@ class Task(ABC):
     def row_weights(self, class_weight: Any, targets: np.ndarray, weights: Any) -> Any:
         """The rows' `weights`, which may be None, times those of their classes."""
         if class_weight is not None:
-            raise ValueError("class_weight needs one class for each row: use sample_weight")
+            raise ValueError(
+                "class_weight needs one class for each row: use --weight or sample_weight"
+            )
         return weights
 
     def with_threshold(self, threshold: Any, targets: np.ndarray, holds_out: bool) -> Self:
