@@ -88,5 +88,13 @@ def test_every_epoch_has_new_distortions():
 def test_extra_rows_are_read_like_the_others():
     pixels = np.random.default_rng(0).integers(0, 256, (7, 9 * 11), np.uint8)
     joined = inputs_from(distortion.distorted(pixels, (9, 11), 1))
-    apart = inputs_from(distortion.distorted(pixels[:4], (9, 11), 1, pixels[4:]))
+    apart = inputs_from(distortion.distorted(pixels[:4], (9, 11), 1, extra=pixels[4:]))
     np.testing.assert_array_equal(apart, joined)
+
+
+def test_rows_name_their_images_or_draw_from_the_pool():
+    shades = np.repeat(np.arange(40, 240, 40, dtype=np.uint8)[:, None], 64, 1)
+    sources = np.array([2, 0, 2, 1] + [distortion.ANY_OF_POOL] * 50)
+    rows = distortion.distorted(shades[:2], (8, 8), 0, sources, shades[2:], pool_size=2)
+    numbers = np.rint((inputs_from(rows)[:, 27] / 1.15 + 20) / 40 - 1)
+    assert numbers[:4].tolist() == [2, 0, 2, 1] and set(numbers[4:]) == {3, 4}

@@ -18,14 +18,18 @@ def list_image_folder(path: str | Path) -> tuple[list[Path], np.ndarray]:
     """The pictures in each subfolder of `path`, and their labels, in a fixed order."""
     if not Path(path).is_dir():
         raise ValueError(f"{path} is not a folder")
-    pictures = [
-        file
-        for file in sorted(Path(path).glob("[!.]*/[!.]*"))
+    if not (pictures := labelled_pictures(Path(path))):
+        raise ValueError(f"{path} has no subfolders of pictures, one per class, as in 7/a.png")
+    files, labels = zip(*pictures, strict=True)
+    return list(files), numbers_if_whole(np.array(labels))
+
+
+def labelled_pictures(folder: Path) -> list[tuple[Path, str]]:
+    return [
+        (file, label_of(file.parent.name))
+        for file in sorted(folder.glob("[!.]*/[!.]*"))
         if file.suffix.lower() in PICTURE_SUFFIXES and file.is_file()
     ]
-    if not pictures:
-        raise ValueError(f"{path} has no subfolders of pictures, one per class, as in 7/a.png")
-    return pictures, numbers_if_whole(np.array([label_of(file.parent.name) for file in pictures]))
 
 
 def numbers_if_whole(labels: np.ndarray) -> np.ndarray:

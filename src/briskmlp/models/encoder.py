@@ -104,3 +104,6 @@ class Encoder(ABC):
 
     def prepare(self, picture: Any, *, centre: bool = True) -> np.ndarray:
         raise ValueError("this model takes a table, not pictures")
+
+    def read_text(self, picture: Any, model: Any) -> str:
+        raise ValueError("this model takes a table, not pictures")

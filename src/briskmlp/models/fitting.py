@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from briskmlp.checks import whole
 from briskmlp.engine.parallel import threads
 from briskmlp.engine.stepper import Examples, measure
@@ -138,6 +140,8 @@ class Fitting(Fit):
         extended: Any = None,  # the rows to train on, if not what the encoder makes of the data's
     ) -> None:
         assert model.settings is not None
+        if data.repeats is not None:
+            folds = [_repeated(fold, data.repeats) for fold in folds]
         self.model, self.settings, self.data, self.folds = model, model.settings, data, folds
         self.validation, self.began = validation, time.monotonic()
         self.stopping = Stopping(checks=CHECKS)
@@ -187,6 +191,14 @@ class Fitting(Fit):
             if rows is not None
         ]
         return {"": Evaluation.of_folds(model, parts)} if parts else {}
+
+
+def _repeated(fold: Fold, repeats: np.ndarray) -> Fold:
+    held_out = np.empty(0, np.int32) if fold.held_out is None else fold.held_out
+    held_out, counts = held_out[repeats[held_out] == 1], repeats.copy()
+    counts[held_out] = 0
+    train = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    return Fold(train, held_out if len(held_out) else None)
 
 
 def describe_run(members: Sequence[Member], settings: Settings) -> str:

@@ -36,6 +36,7 @@ class Data(NamedTuple):
     groups: np.ndarray | None = None  # whole numbers from 0, equal for rows of one group
     times: np.ndarray | None = None  # float64, which put the rows in order
     files: np.ndarray | None = None  # of objects: each picture's path or None, for reports
+    repeats: np.ndarray | None = None  # times in an epoch; a repeated row is never held out
 
     @property
     def total_weight(self) -> float:
@@ -175,6 +176,13 @@ class Model:
     def prepare(self, picture: Any, *, centre: bool = True) -> np.ndarray:
         """The pixels that the network sees for a picture."""
         return self.encoder.prepare(picture, centre=centre)
+
+    def read(self, picture: Any) -> str:
+        """The text in a picture of handwriting, from left to right and line by line.
+
+        A mark that is no character is read as "?", and a blank picture as "".
+        """
+        return self.encoder.read_text(picture, self)
 
     def compute_row(self, x: Any) -> np.ndarray | None:
         """The short way for an array of one raw row. None for anything else."""

@@ -9,6 +9,8 @@ from PIL import Image, ImageDraw, ImageOps
 
 from briskmlp.data.datasets import load_dataset
 from briskmlp.models.glyphs import prepare
+from briskmlp.models.glyphs.ink import find_writing
+from briskmlp.models.glyphs.marks import Box, bounds, joined
 
 
 def seven(pen=14, size=(300, 300), at=(90, 60)):
@@ -161,3 +163,83 @@ def test_damaged_files_give_a_glyph_or_a_value_error(kind, at, patch):
         assert prepare(file[:at] + patch + file[at + 2 :], "mnist").shape == (28, 28)
     except ValueError as error:
         assert str(error).startswith("picture: ")
+
+
+def marked(mark, picture=None):
+    picture = picture or seven()
+    mark(ImageDraw.Draw(picture))
+    return picture
+
+
+def note_on_a_desk():
+    desk = Image.new("L", (1100, 800), 50)
+    desk.paste(seven(pen=6), (500, 200))
+    return desk.rotate(3, fillcolor=50)
+
+
+def comb(draw):
+    draw.line((10, 250, 290, 250), 0, 2)
+    for x in range(10, 291, 70):
+        draw.line((x, 250, x, 232), 0, 2)
+
+
+CLUTTER = {
+    "strip of desk": lambda: marked(lambda draw: draw.rectangle((0, 0, 20, 300), 40)),
+    "note on a desk": note_on_a_desk,
+    "sliver of a line": lambda: marked(lambda draw: draw.line((292, 0, 296, 170), 0, 3)),
+    "box": lambda: marked(lambda draw: draw.rectangle((60, 30, 240, 260), None, 0, 3)),
+    "box that it touches": lambda: marked(
+        lambda draw: draw.rectangle((60, 30, 240, 226), None, 0, 3)
+    ),
+    "rounded box": lambda: marked(
+        lambda draw: draw.rounded_rectangle((50, 20, 250, 270), 25, None, 0, 3)
+    ),
+    "ring": lambda: marked(lambda draw: draw.ellipse((15, 10, 285, 280), None, 0, 3)),
+    "line through it": lambda: marked(lambda draw: draw.line((0, 150, 300, 165), 0, 2)),
+    "dotted line": lambda: marked(
+        lambda draw: [draw.circle((x, 245), 2, 0) for x in range(20, 290, 12)]
+    ),
+    "comb": lambda: marked(comb),
+}
+
+
+@pytest.mark.parametrize("clutter", CLUTTER)
+def test_what_is_not_writing_is_left_out(clutter):
+    assert likeness(prepare(CLUTTER[clutter](), "mnist"), prepare(seven(), "mnist")) > 0.9
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        [(150, 20), (150, 280)],
+        [(40, 150), (260, 150)],
+        [(60, 60), (240, 60), (240, 240), (60, 240), (60, 60)],
+        [(60, 40), (60, 260), (200, 260)],
+        [(190, 270), (190, 30), (60, 200), (240, 200)],
+    ],
+    ids=["1", "dash", "square", "L", "4"],
+)
+@pytest.mark.parametrize("pen", [2, 10])
+def test_straight_strokes_are_not_taken_for_printed_lines(points, pen):
+    picture = marked(lambda draw: draw.line(points, 0, pen), Image.new("L", (300, 300), 255))
+    found = joined(find_writing(picture).marks, Box(0, 0, 300, 300)).darkness > 0.5
+    assert np.mean(found[np.asarray(picture) == 0]) > 0.98
+
+
+def test_blank_squared_paper_gives_zeros():
+    paper = np.full((300, 300), 230, np.uint8)
+    paper[10::40] = paper[:, 25::40] = 120
+    assert not prepare(paper, "mnist").any()
+
+
+def test_the_thickest_digits_survive_being_cut_close():
+    pixels, found = load_dataset("digits").pixels, []
+    for digit in pixels[np.argsort(pixels.sum((1, 2)))[-40:]]:
+        close = ImageOps.pad(Image.fromarray(digit[bounds(digit > 0).slices]), (16, 16))
+        found += [likeness(prepare(x, "mnist"), digit) for x in (close, ImageOps.invert(close))]
+    assert np.mean(np.array(found) > 0.6) >= 0.9
+
+
+def test_plain_keeps_colour_if_the_shape_has_it():
+    pixels = prepare(Image.new("RGB", (90, 40), "red"), "plain", shape=(8, 9, 3))
+    assert np.array_equal(pixels, np.full((8, 9, 3), (255, 0, 0)))

@@ -4,13 +4,17 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from briskmlp.data.catalogue import Style
 
-from .ink import bounds, fitted, thicken, trace_ink
-from .pictures import Picture, open_grey
+from .ink import find_writing
+from .marks import Box, Mark, bounds, joined, stroke_width
+from .pictures import Picture, open_picture
 
-Shape = tuple[int, int]  # height, width
+Shape = tuple[int, ...]  # height and width, and then 3 for colour
+
+_DETAIL = 96  # the side at which a glyph's pen is changed
 
 
 class _Layout(NamedTuple):
@@ -34,54 +38,76 @@ def prepare(
     """A picture as uint8 pixels in the given style: light ink on black, all zeros if blank.
 
     With `centre` off, the glyph keeps its place and its size within the picture.
-    The "plain" style only turns the picture grey and resizes it.
+    The "plain" style only resizes the picture, in colour if `shape` is (height, width, 3).
     """
     if style not in get_args(Style):
         raise ValueError(f"unknown style {style!r}: choose from {', '.join(get_args(Style))}")
-    grey = open_grey(picture)
     if style == "plain":
-        return _resize(grey, shape[::-1])
+        return _resize(open_picture(picture, "RGB" if shape[2:] else "L"), (shape[1], shape[0]))
 
-    layout = _LAYOUTS[style]
-    if grey.size[::-1] == shape and (glyph := _if_prepared(np.array(grey), layout)) is not None:
+    grey, layout = open_picture(picture), _LAYOUTS[style]
+    if is_prepared(grey, style, shape):
+        glyph = _light_on_black(np.array(grey))
         return _place(_crop(glyph), shape, layout.by_mass) if centre else glyph
 
-    ink = trace_ink(grey, crop=centre)
-    if ink is None:
+    marks, (height, width) = find_writing(grey)
+    if not marks:
         return np.zeros(shape, np.uint8)
     if centre:
-        return _fit(_with_pen(ink, layout), layout, shape)
-    ink = thicken(ink, _pen_change(ink, max(ink.shape) / 28, layout))
+        return render(joined(marks), style, shape)
+    ink = _traced(joined(marks, Box(0, 0, width, height)), _DETAIL)
+    ink = _thicken(ink, _pen_change(ink, max(ink.shape) / 28, layout))
     return _place(_scale(ink, min(shape)), shape, by_mass=False)
+
+
+def render(mark: Mark, style: Style, shape: Shape) -> np.ndarray:
+    """A mark as a glyph of a handwriting style: with that style's pen, size and place."""
+    layout, ink = _LAYOUTS[style], _traced(mark, _DETAIL)
+    glyph = _crop(ink, 127)
+    radius = _pen_change(glyph, max(glyph.shape) / layout.side, layout, refitted=True)
+    return _fit(_thicken(np.pad(ink, abs(radius)), radius), layout, shape)
 
 
 def restyle(pixels: np.ndarray, style: Style, shape: Shape) -> np.ndarray:
     """Another data set's image in this style: as it is clean already, only scaled and placed."""
     if style == "plain" or pixels.max() <= 32:
-        return _resize(Image.fromarray(pixels), shape[::-1])
+        image = Image.fromarray(pixels).convert("RGB" if shape[2:] else "L")
+        return _resize(image, (shape[1], shape[0]))
     return _fit(pixels, _LAYOUTS[style], shape)
 
 
-def _if_prepared(pixels: np.ndarray, layout: _Layout) -> np.ndarray | None:
-    """The pixels, light on black, if they are a clean glyph of the right size already."""
-    if np.median(pixels) > 127 and pixels[0, 0] == 255:
-        pixels = 255 - pixels
+def is_prepared(grey: Image.Image, style: Style, shape: Shape) -> bool:
+    """Whether a picture is a clean glyph of a handwriting style's size already."""
+    if grey.size[::-1] != shape:
+        return False
+    pixels, layout = _light_on_black(np.asarray(grey)), _LAYOUTS[style]
     if pixels.max() < 250:
-        return None
-    side = max(_crop(pixels).shape) * 28 / min(pixels.shape)
-    return pixels if abs(side - layout.side) <= layout.slack else None
+        return False
+    return abs(max(_crop(pixels).shape) * 28 / min(shape) - layout.side) <= layout.slack
 
 
-def _with_pen(ink: np.ndarray, layout: _Layout) -> np.ndarray:
-    glyph = _crop(ink, 127)
-    radius = _pen_change(glyph, max(glyph.shape) / layout.side, layout, refitted=True)
-    return thicken(np.pad(ink, abs(radius)), radius)
+def _light_on_black(pixels: np.ndarray) -> np.ndarray:
+    return 255 - pixels if np.median(pixels) > 127 and pixels[0, 0] == 255 else pixels
+
+
+def _traced(mark: Mark, side: int) -> np.ndarray:
+    """A mark scaled to about `side` pixels, from 0 to 255 however faint its ink is."""
+    darkness = _scale(np.pad(mark.darkness, 1), side)
+    full = np.median(darkness[darkness > darkness.max() / 3])
+    return (255 * np.clip((darkness / full - 0.3) / 0.45, 0, 1)).astype(np.uint8)
+
+
+def _thicken(ink: np.ndarray, radius: int) -> np.ndarray:
+    """Grow strokes by `radius` pixels on each side, or shrink them if it is negative."""
+    change = ndimage.grey_dilation if radius > 0 else ndimage.grey_erosion
+    for step in range(abs(radius)):  # squares and crosses in turn add up to a round pen
+        ink = change(ink, footprint=ndimage.generate_binary_structure(2, 2 - step % 2))
+    return ink
 
 
 def _pen_change(ink: np.ndarray, scale: float, layout: _Layout, refitted: bool = False) -> int:
     """Pixels to add to each side of the strokes, when `scale` of them make one final pixel."""
-    dy, dx = np.gradient(np.pad(ink, 2).astype(np.float32))
-    width = 2 * float(ink.sum()) / float(np.hypot(dy, dx).sum())  # twice area over outline
+    width = stroke_width(ink / 255)
     wanted = float(np.clip(width / scale, *layout.pen))
     change = (wanted * scale - width) / 2
     if refitted:  # thicker strokes make a larger glyph, which is then scaled down further
@@ -95,12 +121,13 @@ def _fit(ink: np.ndarray, layout: _Layout, shape: Shape) -> np.ndarray:
 
 
 def _crop(ink: np.ndarray, above: int = 0) -> np.ndarray:
-    left, top, right, bottom = bounds(ink > above)
-    return ink[top:bottom, left:right]
+    return ink[bounds(ink > above).slices]
 
 
 def _scale(ink: np.ndarray, side: float) -> np.ndarray:
-    return _resize(Image.fromarray(ink), fitted(ink.shape[1], ink.shape[0], side))
+    """In the same proportions, with a longer side of `side`."""
+    height, width = (max(1, round(length * side / max(ink.shape))) for length in ink.shape)
+    return _resize(Image.fromarray(ink), (width, height))
 
 
 def _resize(image: Image.Image, size: tuple[int, int]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Opening a picture, however it is stored, as upright 8-bit grey."""
+"""Opening a picture, however it is stored, as upright 8-bit grey or colour."""
 
 import io
 import os
@@ -19,23 +19,25 @@ _CHANNELS = ((), (2,), (3,), (4,))
 _ENOUGH = (1000, 1000)  # JPEG decodes several times faster at a fraction of its size
 
 
-def open_grey(picture: Picture) -> Image.Image:
-    """A path, a file's bytes, a Pillow image or an array of pixels as an image of mode "L"."""
+def open_picture(picture: Picture, mode: str = "L", *, named: bool = True) -> Image.Image:
+    """A path, a file's bytes, a Pillow image or an array of pixels as an image of mode "L" or
+    "RGB". If `named`, an error begins with the file's name."""
     name = picture if isinstance(picture, str | os.PathLike) else "picture"
+    subject = f"{name}: " if named else ""
     try:
-        return _grey(_open(picture))
+        return _opaque(_open(picture, mode), mode)
     except Image.DecompressionBombError:
-        raise ValueError(f"{name}: {_TOO_LARGE}") from None
+        raise ValueError(f"{subject}{_TOO_LARGE}") from None
     except Image.UnidentifiedImageError:
-        raise ValueError(f"{name}: not a {', '.join(_FORMATS[:-1])} or PPM image") from None
+        raise ValueError(f"{subject}not a {', '.join(_FORMATS[:-1])} or PPM image") from None
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from error
+        raise ValueError(f"{subject}{error}") from error
     except Exception as error:  # Pillow's decoders report damage with many types
         cause = getattr(error, "strerror", None) or f"damaged image ({error})"
-        raise ValueError(f"{name}: {cause}") from error
+        raise ValueError(f"{subject}{cause}") from error
 
 
-def _open(picture: Picture) -> Image.Image:
+def _open(picture: Picture, mode: str) -> Image.Image:
     if isinstance(picture, Image.Image):
         _check_size(*picture.size)
         return ImageOps.exif_transpose(picture)
@@ -47,7 +49,7 @@ def _open(picture: Picture) -> Image.Image:
         Image.open(file, formats=_FORMATS) as image,
     ):
         _check_size(*image.size)
-        image.draft("L", _ENOUGH)
+        image.draft(mode, _ENOUGH)
         return ImageOps.exif_transpose(image)
 
 
@@ -75,15 +77,17 @@ def _from_array(values: np.ndarray) -> Image.Image:
     return Image.fromarray(values)
 
 
-def _grey(image: Image.Image) -> Image.Image:
+def _opaque(image: Image.Image, mode: str) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # deeper than 8 bits, which `convert` would clip
-        return _from_array(np.asarray(image))
+        return _from_array(np.asarray(image)).convert(mode)
     if not image.has_transparency_data:
-        return image.convert("L")
-    grey, alpha = image.convert("RGBA").convert("LA").split()
+        return image.convert(mode)
+    image = image.convert("RGBA")
+    grey, alpha = image.convert("LA").split()
     opaque = ImageStat.Stat(grey, alpha)
     if opaque.count[0] > grey.width * grey.height / 2:  # paper with clear corners: extend it
         backdrop = opaque.median[0]
     else:  # ink alone: give it a contrast
         backdrop = 0 if opaque.count[0] and opaque.mean[0] > 127 else 255
-    return Image.composite(grey, Image.new("L", grey.size, backdrop), alpha)
+    ground = Image.new("L", grey.size, backdrop).convert(mode)
+    return Image.composite(image.convert(mode), ground, alpha)

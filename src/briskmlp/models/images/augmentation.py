@@ -2,24 +2,58 @@
 
 import numpy as np
 
+from briskmlp.data.catalogue import Style
 from briskmlp.engine.stepper import Examples
 
-from .continental import SIDE, draw_digits
-from .distortion import distorted
+from .continental import draw_digits
+from .distortion import ANY_OF_POOL, distorted
+from .scribbles import elbows, pairs, scribbles
 
-DRAWN_SHARE, MOST_DRAWN = 0.02, 400
+# Made-up rows in an epoch, as shares of the real ones, and the most images that are made for them.
+DRAWN_SHARE, MOST_DRAWN = 0.1, 1500
+SCRIBBLE_SHARE, MOST_SCRIBBLES, MOST_PAIRS = 0.3, 16_000, 1200
+SCRIBBLE_WEIGHT = 2  # in the loss, which costs less time than more rows would
 
 
 def augmented(
-    examples: Examples, style: str, shape: tuple[int, int], classes: np.ndarray, strength: float
+    examples: Examples, style: Style, shape: tuple[int, int], classes: np.ndarray, strength: float
 ) -> Examples:
-    """With every image distorted afresh in each epoch and, for digits, with continental forms."""
-    pixels, labels, rows = examples.rows.data, examples.targets, examples.subset
-    drawn = None
-    is_digits = (style, shape) == ("mnist", (SIDE, SIDE)) and classes.tolist() == list(range(10))
-    if is_digits and (count := round(DRAWN_SHARE * examples.length)):
-        drawn, digits = draw_digits(min(count, MOST_DRAWN), seed=0)
-        rows = np.arange(len(labels)) if rows is None else rows
-        rows = np.concatenate([rows, len(labels) + np.arange(count) % len(drawn)]).astype(np.int32)
-        labels = np.concatenate([labels, digits], dtype=np.int32)
-    return Examples(distorted(pixels, shape, strength, drawn), labels, None, rows)
+    """With every image distorted afresh in each epoch, and with made-up ones added.
+
+    A model of digits gets continental forms. A model of digits or Latin letters gets scribbles,
+    whose target is the same for every class: that lowers its confidence in whatever looks like
+    them, and does not change which class is likeliest.
+    """
+    pixels, labels = examples.rows.data, [str(label) for label in classes]
+    sources = np.arange(len(pixels)) if examples.subset is None else examples.subset
+    targets, real = examples.targets[sources], len(sources)
+    weights = None if examples.weights is None else examples.weights[sources]
+    if style == "plain" or not all(len(x) == 1 and x.isascii() and x.isalnum() for x in labels):
+        return Examples(distorted(pixels, shape, strength, sources), targets, weights)
+
+    random, extra = np.random.default_rng(0), np.empty((0, *shape), np.uint8)
+    pool_size = min(10 * real, MOST_SCRIBBLES)
+    pool = [scribbles(pool_size, style, shape, random)]
+    if labels == list("0123456789"):
+        pool.append(elbows(pool_size // 60, style, shape, random))
+        count = round(DRAWN_SHARE * real) + 1
+        extra, digits = draw_digits(min(count, MOST_DRAWN), style, shape, random)
+        picks = np.arange(count) % len(extra)
+        sources, targets = (
+            np.append(sources, len(pixels) + picks),
+            np.append(targets, digits[picks]),
+        )
+
+    some = pixels[random.choice(sources[:real], 2 * min(real, MOST_PAIRS))].astype(np.uint8)
+    pool.append(pairs(some.reshape(-1, *shape), style, random))
+    count = round(SCRIBBLE_SHARE * real)
+    sources = np.append(sources, np.full(count, ANY_OF_POOL))
+    probabilities = np.zeros((len(sources), len(labels)), np.float32)
+    probabilities[np.arange(len(targets)), targets] = 1
+    probabilities[len(targets) :] = 1 / len(labels)
+    row_weights = np.ones(len(sources), np.float32)
+    row_weights[:real] = 1 if weights is None else weights
+    row_weights[len(targets) :] = SCRIBBLE_WEIGHT
+    extra = np.concatenate([extra, *pool])
+    rows = distorted(pixels, shape, strength, sources, extra, sum(map(len, pool)))
+    return Examples(rows, probabilities, row_weights / row_weights.mean())

@@ -1,5 +1,6 @@
 """What an image model takes: pictures, or pixels that are prepared already."""
 
+import math
 import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -15,10 +16,10 @@ from briskmlp.network.examples import as_numbers, readable
 from briskmlp.training.settings import Settings
 
 from . import recipe
-from .augmentation import augmented
 
 if TYPE_CHECKING:
     from briskmlp.models.glyphs.pictures import Picture
+    from briskmlp.models.model import Model
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,17 @@ class ImageEncoder(Encoder):
     """Raw rows are pixels from 0 to 255. The networks' `input_scales` bring them to 0..1."""
 
     style: Style
-    shape: tuple[int, int]
+    shape: tuple[int, ...]  # height and width, and then 3 for colour
     unit, takes_pictures = "image", True
 
     @property
     def width(self) -> int:
-        return self.shape[0] * self.shape[1]
+        return math.prod(self.shape)
 
     @property
     def summary(self) -> str:
-        return f"pictures, as {self.shape[1]} x {self.shape[0]} in the {self.style} style"
+        look = "colour" if self.shape[2:] else f"the {self.style} style"
+        return f"pictures, as {self.shape[1]} x {self.shape[0]} in {look}"
 
     @property
     def is_handwriting(self) -> bool:
@@ -48,8 +50,8 @@ class ImageEncoder(Encoder):
         return prepare(picture, self.style, shape=self.shape, centre=centre)
 
     def read(self, X: Any) -> np.ndarray:
-        """An array (n, height, width) or (n, height * width) is taken as prepared, from 0 to 255 or
-        in floats from 0 to 1. Anything else is a picture or a list of pictures."""
+        """An array shaped (n, *shape) or (n, width) is taken as prepared, from 0 to 255 or in
+        floats from 0 to 1. Anything else is a picture or a list of pictures."""
         if isinstance(X, np.ndarray) and X.shape[1:] in (self.shape, (self.width,)):
             pixels = as_numbers("X", X).reshape(len(X), self.width)
             if pixels.dtype.kind in "fb" and pixels.max(initial=0) <= 1:
@@ -67,7 +69,17 @@ class ImageEncoder(Encoder):
     def augmented(self, examples: Examples, task: Any, settings: Settings) -> Examples:
         if not settings.augment:
             return examples
-        return augmented(examples, self.style, self.shape, task.classes, settings.augment)
+        if self.shape[2:]:
+            raise ValueError("augment is for grey images, and these are in colour")
+        from .augmentation import augmented
+
+        shape = self.shape[0], self.shape[1]
+        return augmented(examples, self.style, shape, task.classes, settings.augment)
+
+    def read_text(self, picture: "Picture", model: "Model") -> str:
+        from .reading import as_text, find_characters
+
+        return as_text(find_characters(picture, model), model.classes_)
 
     def describe(self) -> Document:
         return {"kind": "images", "style": self.style, "shape": self.shape}
@@ -75,5 +87,8 @@ class ImageEncoder(Encoder):
     @classmethod
     def rebuild(cls, saved: Document) -> Self:
         styles: dict[str, Style] = {"mnist": "mnist", "emnist": "emnist", "plain": "plain"}
-        height, width = (whole("an image's side", side) for side in saved["shape"])
-        return cls(choose("style", saved["style"], styles), (height, width))
+        style = choose("style", saved["style"], styles)
+        shape = tuple(whole("an image's side", side) for side in saved["shape"])
+        if len(shape) != 2 and (style, shape[2:]) != ("plain", (3,)):
+            raise ValueError(f"images of the {style} style cannot be shaped {shape}")
+        return cls(style, shape)

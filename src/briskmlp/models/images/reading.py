@@ -1,0 +1,92 @@
+"""Reading a picture of several characters as text."""
+
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import numpy as np
+
+from briskmlp.models import glyphs
+from briskmlp.models.glyphs.ink import find_writing
+from briskmlp.models.glyphs.marks import Mark
+from briskmlp.models.glyphs.pictures import Picture, open_picture
+from briskmlp.models.glyphs.segmentation import segment
+
+if TYPE_CHECKING:
+    from briskmlp.models.model import Model
+
+    from .encoder import ImageEncoder
+
+NO_CHARACTER = "?"
+SURE = 0.8  # a guess with a lower probability is shown as unsure
+
+
+class Character(NamedTuple):
+    box: tuple[float, float, float, float]  # left, top, right, bottom, as shares of the picture
+    pixels: np.ndarray  # what the network saw
+    probabilities: np.ndarray
+    before: str = ""  # the space or line break that precedes it
+
+    @property
+    def is_sure(self) -> bool:
+        return bool(self.probabilities.max() > SURE)
+
+    def text(self, classes: np.ndarray) -> str:
+        """Its likeliest class, unless all are about as likely."""
+        chance = 1 / len(classes)
+        is_character = self.probabilities.max() > chance + 0.1 * (1 - chance)
+        return str(classes[self.probabilities.argmax()]) if is_character else NO_CHARACTER
+
+
+def find_characters(picture: Picture, model: "Model") -> list[Character]:
+    """In reading order; none if the picture is blank.
+
+    For a model whose classes are not characters of handwriting, the whole picture is one.
+    """
+    encoder = cast("ImageEncoder", model.encoder)
+    style, shape = encoder.style, encoder.shape
+    image = open_picture(picture, "RGB" if shape[2:] else "L")
+    if not reads_text(model) or glyphs.is_prepared(image, style, shape):
+        return whole_picture(encoder.prepare(image), model)
+
+    rendered: dict[Mark, np.ndarray] = {}
+
+    def classify_marks(marks: list[Mark]) -> np.ndarray:
+        rendered.update({m: glyphs.render(m, style, shape) for m in marks if m not in rendered})
+        return model.predict_proba(np.array([rendered[mark] for mark in marks]))
+
+    marks, (height, width) = find_writing(image)
+    characters: list[Character] = []
+    for line in segment(marks, classify_marks):
+        breaks = ["\n" if characters else "", *_spaces([mark for mark, _ in line])]
+        for (mark, probabilities), before in zip(line, breaks, strict=True):
+            left, top, right, bottom = mark.box
+            box = left / width, top / height, right / width, bottom / height
+            characters.append(Character(box, rendered[mark], probabilities, before))
+    return characters
+
+
+def reads_text(model: "Model") -> bool:
+    """Whether a model's classes are handwritten characters. Words, such as "house", name drawings,
+    whose separate strokes belong together."""
+    is_handwriting = cast("ImageEncoder", model.encoder).style != "plain"
+    return is_handwriting and all(len(str(label)) == 1 for label in model.classes_)
+
+
+def whole_picture(pixels: np.ndarray, model: "Model") -> list[Character]:
+    """Prepared pixels as one character, or as none if they are blank."""
+    if not pixels.any():
+        return []
+    return [Character((0, 0, 1, 1), pixels, model.predict_proba(pixels[np.newaxis])[0])]
+
+
+def as_text(characters: list[Character], classes: np.ndarray) -> str:
+    return "".join(character.before + character.text(classes) for character in characters)
+
+
+def _spaces(marks: list[Mark]) -> list[str]:
+    """What stands between neighbours. A form's boxes set characters far apart, but evenly."""
+    if len(marks) < 2:
+        return []
+    height = np.median([mark.box.height for mark in marks])
+    steps = np.diff([(mark.box.left + mark.box.right) / 2 for mark in marks])
+    widest = np.clip(1.9 * np.median(steps), 1.8 * height, 3 * height)
+    return [" " if step > widest else "" for step in steps]
