@@ -1,28 +1,37 @@
 """`briskmlp draw`."""
 
+import contextlib
 from pathlib import Path
 
 from briskmlp import __version__
 from briskmlp.data.downloads import cache_folder
 from briskmlp.formats.loading import load_image_model
-from briskmlp.models.tables.choices import Choices
+from briskmlp.models.model import Model
 from briskmlp.training.settings import Settings
 from briskmlp.web import serve
 
 from . import show
+from .pictures import new_fitting
 from .progress import run_with_progress
-from .sources import new_fitting
 
 
 def draw(path: Path | None, port: int, open_browser: bool, drawings: Path) -> None:
-    if path is None:
-        path = cache_folder() / f"digits-{__version__}.safetensors"
-        if not path.exists():
-            show.note(f"Training a digit recogniser, once. It is kept as {path}")
-            fitting = new_fitting(["digits"], Settings(seed=0, validation=0), Choices())
-            run_with_progress(fitting, None)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            fitting.model.save(path)
-    model = load_image_model(path)
+    model = load_image_model(path) if path else _default_model()
     show.note("The page is at this address. Ctrl-C stops it.")
     serve(model, drawings.resolve(), port=port, open_browser=open_browser)
+
+
+def _default_model() -> Model:
+    """From the cache or, if it is missing or damaged there, newly trained."""
+    path = cache_folder() / f"digits-{__version__}.safetensors"
+    with contextlib.suppress(OSError, ValueError):
+        return load_image_model(path)
+    show.note(f"Training a digit recogniser, once. It is kept as {path}")
+    fitting = new_fitting(["digits"], Settings(seed=0, validation=0))
+    run_with_progress(fitting, None)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        fitting.model.save(path)
+    except OSError as error:
+        show.warn(f"the recogniser is not kept: {error.strerror or error}")
+    return fitting.model

@@ -1,6 +1,6 @@
 """The drawing page: a local server and the static files it serves."""
 
-from .app import Recogniser, create_app
+from .app import create_app
 from .server import serve
 
-__all__ = ["Recogniser", "create_app", "serve"]
+__all__ = ["create_app", "serve"]

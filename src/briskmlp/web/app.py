@@ -4,10 +4,8 @@ The model is called from the event loop, one request at a time: a guess takes mi
 the model then need not be thread-safe.
 """
 
-import hashlib
-import io
 from pathlib import Path
-from typing import Protocol
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image
@@ -16,41 +14,42 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Route
 
-from briskmlp.atomic import replacing
 from briskmlp.data.datasets import load_dataset
-from briskmlp.data.folders import folder_of
-from briskmlp.models.glyphs.pictures import Picture, open_grey
+from briskmlp.models.glyphs.pictures import open_picture
+from briskmlp.models.images.encoder import ImageEncoder
+from briskmlp.models.images.reading import Character, as_text, find_characters, whole_picture
+from briskmlp.models.model import Model
 
+from . import drawings
 from .guard import read_upload, refusal, same_origin_only
+from .layers import as_png, with_blank_paper
+from .teacher import Teacher
+
+STATIC = Path(__file__).with_name("static")
+# Not left to `mimetypes`, which on Windows asks the registry, where .js is often plain text.
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
-class Recogniser(Protocol):
-    """What the page needs of a model."""
-
-    @property
-    def classes_(self) -> np.ndarray: ...
-
-    def prepare(self, picture: Picture, /, *, centre: bool = True) -> np.ndarray:
-        """The uint8 pixels (height, width) that the network sees; all zeros if blank."""
-
-    def predict_proba(self, pixels: np.ndarray, /) -> np.ndarray:
-        """Probabilities (n, classes) for prepared pixels (n, height, width)."""
-
-
-def create_app(model: Recogniser, corrections: Path) -> Starlette:
+def create_app(model: Model, corrections: Path) -> Starlette:
     """The page for a model. Corrected drawings go to a subfolder of `corrections` per label."""
-    api = _Api(model, corrections)
+    api = _Api(Teacher(model, corrections))
     return Starlette(
         routes=[
             Route("/api/model", api.describe),
             Route("/api/sample", api.sample),
+            Route("/api/picture", api.picture, methods=["POST"]),
             Route("/api/guess", api.guess, methods=["POST"]),
-            Route("/api/corrections", api.correct, methods=["POST"]),
-            Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+            Route("/api/corrections", api.correct, methods=["POST", "DELETE"]),
+            Route("/api/retrain", api.retrain, methods=["POST"]),
+            Route("/{name:path}", _static),
         ],
         middleware=[Middleware(BaseHTTPMiddleware, dispatch=same_origin_only)],
         exception_handlers={ValueError: _explain, HTTPException: _explain},
@@ -58,15 +57,30 @@ def create_app(model: Recogniser, corrections: Path) -> Starlette:
 
 
 class _Api:
-    def __init__(self, model: Recogniser, corrections: Path) -> None:
-        self.model = model
-        self.corrections = corrections
-        self.labels = [str(label) for label in model.classes_]
+    def __init__(self, teacher: Teacher) -> None:
+        self.teacher, self.encoder = teacher, cast(ImageEncoder, teacher.model.encoder)
+        self.labels = [str(label) for label in teacher.model.classes_]
         digits = load_dataset("digits")
         self.samples = digits.pixels[np.isin(digits.labels.astype(str), self.labels)]
 
     async def describe(self, request: Request) -> Response:
-        return JSONResponse({"labels": self.labels, "hasSamples": len(self.samples) > 0})
+        teacher = self.teacher
+        progress = teacher.progress  # read first: once it is None, the rest is of the new model
+        # EMNIST has one class for both cases of a letter such as C.
+        letters = self.labels if self.encoder.style == "emnist" else []
+        both_cases = [x for x in letters if len(x) == 1 and x.swapcase() not in self.labels]
+        return JSONResponse(
+            {
+                "id": teacher.model_id,
+                "labels": self.labels,
+                "bothCases": both_cases,
+                "hasSamples": len(self.samples) > 0,
+                "drawings": len(drawings.known_to(teacher.model, teacher.folder)),
+                "progress": progress,
+                "savedAs": teacher.saved_as and str(teacher.saved_as),
+                "failure": teacher.error,
+            }
+        )
 
     async def sample(self, request: Request) -> Response:
         """A handwritten digit that the model has a class for, in black on transparent."""
@@ -74,45 +88,68 @@ class _Api:
             raise HTTPException(404, "this model knows no digits")
         alpha = np.random.default_rng().choice(self.samples)
         ink = Image.fromarray(np.dstack([np.zeros_like(alpha), alpha]))
-        return Response(_png(ink), media_type="image/png")
+        return Response(as_png(ink), media_type="image/png")
+
+    async def picture(self, request: Request) -> Response:
+        """Any picture as one that a browser shows: a PNG, upright and opaque."""
+        picture = open_picture(await read_upload(request), "RGB", named=False)
+        return Response(as_png(with_blank_paper(picture)), media_type="image/png")
 
     async def guess(self, request: Request) -> Response:
         centre = request.query_params.get("centre", "true")
         if centre not in ("true", "false"):
             raise ValueError("centre must be true or false")
-        pixels = self.model.prepare(await read_upload(request), centre=centre == "true")
-        ranking = []
-        if pixels.any():
-            probabilities = self.model.predict_proba(pixels[np.newaxis])[0]
-            ranking = [
-                {"label": self.labels[index], "probability": float(probabilities[index])}
-                for index in np.argsort(-probabilities, kind="stable")
-            ]
-        return JSONResponse({"ranking": ranking, "pixels": pixels.tolist()})
+        model_id, model = self.teacher.model_id, self.teacher.model
+        picture = await self._uploaded(request)
+        characters = find_characters(picture, model) if centre == "true" else []
+        if len(characters) == 1:
+            pixels = characters[0].pixels
+        else:
+            pixels = model.prepare(picture, centre=centre == "true")
+        whole = [self._describe(character) for character in whole_picture(pixels, model)]
+        reply = whole[0] if whole else {"ranking": [], "pixels": pixels.tolist()}
+        text, each = as_text(characters, model.classes_), list(map(self._describe, characters))
+        return JSONResponse(reply | {"model": model_id, "text": text, "characters": each})
 
     async def correct(self, request: Request) -> Response:
-        label = request.query_params.get("label", "")
-        if label not in self.labels:
+        label, folder = request.query_params.get("label", ""), self.teacher.folder
+        if request.method == "POST" and label not in self.labels:
             raise ValueError(f"{label[:30]!r} is not one of the model's classes")
-        picture = open_grey(await read_upload(request))
-        if not self.model.prepare(picture).any():
+        picture = await self._uploaded(request)
+        if not self.encoder.prepare(picture).any():
             raise ValueError("the drawing is blank")
-        png = _png(picture)
-        # Named by content, so that saving twice keeps one copy.
-        path = self.corrections / folder_of(label) / f"{hashlib.sha256(png).hexdigest()[:16]}.png"
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as file:
-                file.write(png)
+            if request.method == "DELETE":
+                drawings.remove(folder, as_png(picture))
+                return JSONResponse({"folder": str(folder)})
+            previous = drawings.save(folder, as_png(picture), label)
         except OSError as error:
-            raise HTTPException(500, f"the drawing was not saved: {error}") from error
-        return JSONResponse({"folder": str(self.corrections)}, 201)
+            raise HTTPException(500, f"cannot write in {folder}: {error.strerror}") from error
+        return JSONResponse({"folder": str(folder), "previous": previous}, 201)
+
+    async def retrain(self, request: Request) -> Response:
+        self.teacher.start()
+        return await self.describe(request)
+
+    async def _uploaded(self, request: Request) -> Image.Image:
+        return open_picture(await read_upload(request), "RGB" if self.encoder.shape[2:] else "L")
+
+    def _describe(self, character: Character) -> dict[str, Any]:
+        probabilities = character.probabilities
+        ranking = [
+            {"label": self.labels[index], "probability": float(probabilities[index])}
+            for index in np.argsort(-probabilities, kind="stable")
+        ]
+        pixels, sure = character.pixels.tolist(), character.is_sure
+        return {"ranking": ranking, "pixels": pixels, "sure": sure, "box": character.box}
 
 
-def _png(image: Image.Image) -> bytes:
-    file = io.BytesIO()
-    image.save(file, "PNG")
-    return file.getvalue()
+async def _static(request: Request) -> Response:
+    name = request.path_params["name"] or "index.html"
+    for path in STATIC.iterdir():
+        if path.name == name:
+            return FileResponse(path, media_type=MEDIA_TYPES.get(path.suffix))
+    raise HTTPException(404, "there is no such page")
 
 
 async def _explain(request: Request, error: Exception) -> Response:

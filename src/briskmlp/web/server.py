@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import uvicorn
 
-from .app import Recogniser, create_app
+from briskmlp.models.model import Model
+
+from .app import create_app
 
 _HOST = "127.0.0.1"
 
 
-def serve(
-    model: Recogniser, corrections: Path, *, port: int = 0, open_browser: bool = True
-) -> None:
+def serve(model: Model, corrections: Path, *, port: int = 0, open_browser: bool = True) -> None:
     """Print the page's address and serve it until Ctrl-C. Port 0 means any free port."""
     with _listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
         # Whatever compiles on first use does so now, and not under the first stroke.

@@ -1,115 +1,116 @@
 // Wires the pad and the controls to the server.
 
+import { Refusal, ask, call, png } from "./api.js";
 import { Pad } from "./pad.js";
-import { $, showResult } from "./result.js";
+import { Result } from "./result.js";
+import { $, explaining, say } from "./status.js";
+import { Teaching } from "./teaching.js";
 
-const STATUS_MILLISECONDS = 6000;
+const NOTE = "pad-note";
 
 const pad = new Pad($("pad"), $("nib"), padChanged);
-let labels = [];
+const result = new Result(() => teaching.reset());
+const teaching = new Teaching(() => (result.part ? png(result.part) : pad.picture()), modelChanged);
 let asked = 0; // guesses are numbered, so that a late reply never replaces a newer one
 let shown = 0;
-let statusTimer;
+let waiting = 0;
 
-function say(message) {
-  $("status").textContent = message;
-  clearTimeout(statusTimer);
-  statusTimer = setTimeout(() => ($("status").textContent = ""), STATUS_MILLISECONDS);
-}
-
-/** GET, or POST a body. A failure is thrown with words fit to show. */
-async function call(path, query = {}, body = undefined) {
-  const url = `api/${path}?${new URLSearchParams(query)}`;
-  const response = await fetch(url, { method: body ? "POST" : "GET", body }).catch(() => {
-    throw new Error("The server does not answer. Is briskmlp draw still running?");
-  });
-  if (!response.ok) throw new Error(`Refused: ${(await response.json()).error}`);
-  return response;
-}
-
-async function guess() {
+const guess = explaining(NOTE, async () => {
   if (pad.isDrawing && shown < asked) return; // in mid-stroke, one at a time is enough
   const number = ++asked;
   let reply;
+  $("result").ariaBusy = ++waiting > 0;
   try {
-    if (!pad.isEmpty) {
-      const response = await call("guess", { centre: $("centre").checked }, pad.picture());
-      reply = await response.json();
-    }
+    const query = { centre: $("centre").checked };
+    if (!pad.isEmpty) reply = await ask("guess", { query, body: pad.picture() });
+    if (reply && reply.model !== teaching.modelId) await teaching.refresh();
   } finally {
     if (number > shown) {
       shown = number;
-      showResult(labels, reply);
+      result.show(reply);
     }
+    $("result").ariaBusy = --waiting > 0;
   }
-}
+});
 
-function padChanged() {
-  $("hint").hidden = !pad.isEmpty;
-  $("undo").disabled = !pad.canUndo;
-  $("clear").disabled = pad.isEmpty;
-  $("photo").hidden = !pad.photo;
-  URL.revokeObjectURL($("photo").src);
-  if (pad.photo) $("photo").src = URL.createObjectURL(pad.photo);
+function modelChanged({ labels, hasSamples }) {
+  result.labels = labels;
+  $("sample").hidden = !hasSamples;
   guess();
 }
 
-/** Try the file first, so that one which is refused leaves the drawing as it was. */
-async function openPhoto(photo) {
-  if (!photo) return;
-  await call("guess", {}, photo);
-  pad.restart({ photo });
+function padChanged() {
+  const [left, top, width, height] = pad.frame;
+  $("boxes").style.inset = [top, 1 - left - width, 1 - top - height, left]
+    .map((at) => `${100 * at}%`)
+    .join(" ");
+  $("pad").classList.toggle("photo", pad.hasPhoto);
+  $("hint").hidden = !pad.isEmpty;
+  $("undo").disabled = !pad.canUndo;
+  $("redo").disabled = !pad.canRedo;
+  $("clear").disabled = pad.isEmpty;
+  $("erase").ariaPressed = pad.erasing;
+  say(NOTE);
+  teaching.reset();
+  guess();
 }
 
-$("erase").onclick = () => {
-  pad.erasing = !pad.erasing;
-  $("erase").setAttribute("aria-pressed", pad.erasing);
-};
+/** The server opens the file, so that one which it refuses leaves the drawing as it was. */
+const openPhoto = explaining(NOTE, async (file, isFolder = false) => {
+  if (!file) return;
+  try {
+    const isReadable = await file.slice(0, 1).arrayBuffer().catch(() => false);
+    if (isFolder || !isReadable) throw new Refusal("it is a folder, or unreadable. Drop one picture");
+    const layers = await (await call("picture", { body: file })).blob();
+    pad.restart({ photo: { file, layers: await createImageBitmap(layers) } });
+  } catch (error) {
+    error.message = `${file.name}: ${error.message}`;
+    throw error;
+  }
+});
 
+$("erase").onclick = () => ($("erase").ariaPressed = pad.erasing = !pad.erasing);
 $("undo").onclick = () => pad.undo();
+$("redo").onclick = () => pad.redo();
 $("clear").onclick = () => pad.restart();
 $("open").onclick = () => $("file").click();
 $("centre").onchange = guess;
 
-$("sample").onclick = async () => {
+$("sample").onclick = explaining(NOTE, async () => {
   const response = await call("sample");
   pad.restart({ sample: await createImageBitmap(await response.blob()) });
-};
+});
 
 $("file").onchange = ({ target }) => {
   openPhoto(target.files[0]);
   target.value = "";
 };
 
-$("correction").onsubmit = async (event) => {
-  event.preventDefault();
-  const label = $("label").value;
-  const response = await call("corrections", { label }, pad.picture());
-  const { folder } = await response.json();
-  say(`Saved as “${label}”. To teach the model your hand, add ${folder} to briskmlp train.`);
-};
-
 for (const type of ["dragover", "dragleave", "drop"]) {
   addEventListener(type, (event) => {
     event.preventDefault();
     document.body.classList.toggle("dropping", type === "dragover");
-    if (type === "drop") openPhoto(event.dataTransfer.files[0]);
+    if (type !== "drop") return;
+    const { files, items } = event.dataTransfer;
+    openPhoto(files[0], items[0]?.webkitGetAsEntry()?.isDirectory);
   });
 }
 
 addEventListener("paste", (event) => openPhoto(event.clipboardData.files[0]));
-addEventListener("unhandledrejection", (event) => say(event.reason.message));
 
 addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase();
-  const browsersOwn = event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z");
+  let key = event.key.toLowerCase();
+  if (key === "z" && event.shiftKey) key = "y";
+  const browsersOwn = event.altKey || ((event.ctrlKey || event.metaKey) && !"zy".includes(key));
   if (browsersOwn || event.target === $("label")) return; // there, letters choose a label
   const buttons = [...document.querySelectorAll("[aria-keyshortcuts]:not([hidden])")];
-  buttons.find((button) => button.getAttribute("aria-keyshortcuts") === key)?.click();
+  const button = buttons.find((each) => each.getAttribute("aria-keyshortcuts") === key);
+  if (button) event.preventDefault();
+  button?.click();
 });
 
-const model = await (await call("model")).json();
-labels = model.labels;
-$("label").append(...labels.map((label) => new Option(label, label)));
-$("sample").hidden = !model.hasSamples;
+// While this tab was not looked at, the server may have been started again with another model.
+const refresh = explaining(NOTE, () => teaching.refresh());
+addEventListener("focus", refresh);
 padChanged();
+await refresh();
