@@ -47,9 +47,9 @@ def test_hashes_never_change():
     assert contents(bags("Go on")) == [
         [
             (258761,),
-            (1200919, 83023, 1928820, 2436963),
-            (1717230, 2096849, 1379981, 2969498),
-            (2810099,),
+            (1762634,),
+            (2659158, 1962781, 2129517, 3433852),
+            (3549640, 298957, 395277, 1184540),
         ]
     ]
 
@@ -65,7 +65,7 @@ def test_a_bag_does_not_depend_on_its_company(texts):
 def test_many_texts_are_read_in_blocks(monkeypatch):
     texts = [f"a{i} b{i % 3}" for i in range(25)]
     expected = contents(bags(*texts))
-    monkeypatch.setattr(module, "BLOCK_TEXTS", 4)
+    monkeypatch.setattr(module, "BLOCK_CHARACTERS", 20)
     assert contents(bags(*texts)) == expected
     assert bags(*texts).find(np.array([24, np.nan, 3, 99])).tolist() == [24, -1, 3, -1]
 

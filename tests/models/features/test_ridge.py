@@ -15,7 +15,12 @@ def test_each_fold_gets_scikit_learns_weights(monkeypatch):
     vectors = Vectors(*(random_array(x, density=0.1, dtype="f4", rng=rng).tocsr() for x in shapes))
     texts, folds, y = rng.integers(0, 30, 80), rng.integers(0, 3, 80), rng.normal(size=(80, 2))
     X = (vectors.terms @ vectors.buckets).toarray()[texts]
+    y += X @ rng.normal(0, 3, (70, 2))
     weights = ridge(vectors, texts, y, folds, 3)
-    for fold in range(4):
-        peer = Ridge(0.7, fit_intercept=False).fit(X[folds != fold], y[folds != fold])
-        assert_allclose(weights[:, fold], peer.coef_.T, atol=1e-3)
+    peers = [Ridge(0.7, fit_intercept=False).fit(X[folds != k], y[folds != k]) for k in range(4)]
+    answers = np.vstack(
+        [peers[fold].predict(row[None]) for row, fold in zip(X, folds, strict=True)]
+    )
+    slopes = (answers * y).sum(0) / (answers**2).sum(0)
+    for fold, peer in enumerate(peers):
+        assert_allclose(weights[:, fold], slopes * peer.coef_.T, atol=1e-3)

@@ -120,8 +120,8 @@ def test_a_rows_own_fold_plays_no_part_in_its_values(monkeypatch):
         Words((0,), "review", 2).learn(Lesson(raw, each, folds))[1]
         for each in (y, np.where(folds[:, None] == 3, -y, y))
     )
-    assert_allclose(before[folds == 3], after[folds == 3], atol=2e-3)
-    assert np.abs(before - after).max() > 0.1
+    alike = [np.corrcoef(before[folds == k, 0], after[folds == k, 0])[0, 1] for k in range(8)]
+    assert alike.pop(3) > 0.9999 > max(alike)  # the scale is all folds' choice
 
 
 def test_a_sample_of_the_rows_is_enough(monkeypatch):

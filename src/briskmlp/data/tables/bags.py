@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, count, pairwise
 from typing import Any, NamedTuple, Self
 from zlib import crc32
 
@@ -18,8 +18,8 @@ import numpy as np
 from .columns.text import words
 
 BUCKETS = 1 << 22
-GRAMS, LONGEST_WORD = (3, 4, 5), 60  # bytes would cut other scripts short, so these are characters
-BLOCK_TEXTS = 20_000
+GRAMS, LONGEST_WORD = (3, 4, 5), 60  # characters
+BLOCK_CHARACTERS = 4_000_000
 
 
 class Lists(NamedTuple):
@@ -36,9 +36,11 @@ class Lists(NamedTuple):
     def lengths(self) -> np.ndarray:
         return self.bounds[1:] - self.bounds[:-1]
 
+    def lengths_of(self, places: np.ndarray) -> np.ndarray:
+        return self.bounds[places + 1] - self.bounds[places]
+
     def take(self, places: np.ndarray) -> Self:
-        starts = self.bounds[places]
-        lengths = self.bounds[places + 1] - starts
+        starts, lengths = self.bounds[places], self.lengths_of(places)
         shifts = np.repeat(starts - lengths.cumsum() + lengths, lengths)
         return self.of(lengths, self.items[np.arange(len(shifts)) + shifts])
 
@@ -51,9 +53,12 @@ class Bags:
 
     @classmethod
     def of(cls, numbers: np.ndarray, texts: Sequence[str]) -> "Bags":
-        if len(texts) > BLOCK_TEXTS:
-            blocks = (slice(i, i + BLOCK_TEXTS) for i in range(0, len(texts), BLOCK_TEXTS))
-            return cls.joined(cls.of(numbers[block], texts[block]) for block in blocks)
+        runs = blocks(np.fromiter(map(len, texts), int), BLOCK_CHARACTERS)
+        parts = [cls._of_block(numbers[run], texts[run]) for run in runs]
+        return cls.joined(parts) if parts[1:] else parts[0]
+
+    @classmethod
+    def _of_block(cls, numbers: np.ndarray, texts: Sequence[str]) -> Self:
         vocabulary: dict[str, int] = defaultdict(count().__next__)
         each = list(map(words, texts))
         sequence = np.fromiter(map(vocabulary.__getitem__, chain(*each)), np.int64)
@@ -94,7 +99,7 @@ class Bags:
     def take(self, places: np.ndarray) -> Self:
         """Some texts, and no terms but theirs."""
         terms = self.terms.take(places)
-        used, items = np.unique(terms.items, return_inverse=True)
+        used, items = renumbered(terms.items, len(self.buckets.bounds))
         return type(self)(self.numbers[places], Lists(terms.bounds, items), self.buckets.take(used))
 
     @cached_property
@@ -111,7 +116,8 @@ class Joiner:
 
     def arrays(self, bags: Bags) -> list[np.ndarray]:
         terms, buckets = bags.terms, bags.buckets
-        arrays = [bags.numbers, terms.bounds[self.skip :] + self.entries, terms.items + self.terms]
+        arrays = [bags.numbers, terms.bounds[self.skip :] + self.entries]
+        arrays += [terms.items + np.int64(self.terms)]
         arrays += [buckets.bounds[self.skip :] + self.buckets, buckets.items]
         self.entries += len(terms.items)
         self.terms += len(buckets.bounds) - 1
@@ -120,14 +126,29 @@ class Joiner:
         return arrays
 
 
+def blocks(sizes: np.ndarray, most: int) -> list[slice]:
+    """One or more runs, in each of which the sizes add up to about `most`."""
+    starts = np.flatnonzero(np.diff(sizes.cumsum() // most)) + 1
+    return [slice(*ends) for ends in pairwise([0, *starts.tolist(), len(sizes)])]
+
+
+def renumbered(items: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct items, which are below `bound`, and each one's place among them."""
+    if len(items) < bound / 16:
+        return np.unique(items, return_inverse=True)
+    present = np.zeros(bound, bool)  # several times as quick as sorting
+    present[items] = True
+    return np.flatnonzero(present), (present.cumsum(dtype=np.int32) - 1)[items]
+
+
 def _hash(text: str) -> int:
     return crc32(text.encode(errors="replace"))
 
 
 def _word_hashes(word: str) -> list[int]:
-    marked = f"<{word[:LONGEST_WORD]}>"
-    grams = [marked[i : i + n] for n in GRAMS for i in range(len(marked) - n + 1)]
-    return [_hash(word + " "), *map(_hash, grams)]
+    wide = f"<{word[:LONGEST_WORD]}>".encode("utf-32-le", "replace")  # four bytes a character
+    grams = [wide[i : i + 4 * n] for n in GRAMS for i in range(0, len(wide) - 4 * n + 1, 4)]
+    return [_hash(word), *map(crc32, grams)]
 
 
 def _flat(lists: Iterator[list[int]]) -> tuple[list[int], np.ndarray]:

@@ -2,7 +2,8 @@
 
 It is solved in the dual by conjugate gradients, so a step is one pass over the sparse terms for all
 folds together. The penalty falls until the held-out folds gain no more, each solution starting from
-the one before.
+the one before. Each target takes its best penalty, and is scaled to fit the held-out folds, so that
+its answers are of one size whichever penalty that was.
 """
 
 from typing import Any, NamedTuple
@@ -10,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 PENALTIES = (20.0, 5.0, 1.5, 0.5, 0.15, 0.04)
-TOLERANCE, MOST_STEPS = 1e-3, 30  # of the squared residual; for each penalty
-LEAST_RISE = 1.002  # of the held-out correlation, for which a lower penalty is worth trying
+TOLERANCE = 1e-3  # of the squared residual
+FEWEST_STEPS, MOST_STEPS, EFFORT = 6, 30, 2e7  # for each penalty; steps times entries
+LEAST_RISE = 1.004  # of the variance explained, for which a lower penalty is worth trying
 
 
 class Vectors(NamedTuple):
@@ -49,13 +51,14 @@ def ridge(
         return vectors.times(weights(duals)).reshape(duals.shape)
 
     duals, fitted = np.zeros_like(wanted), np.zeros_like(wanted)
-    best, best_score = duals, -np.inf
+    best, explained = np.zeros_like(wanted), np.zeros(targets.shape[1])
+    steps = min(max(int(EFFORT / (vectors.terms.nnz + 1)), FEWEST_STEPS), MOST_STEPS)
     for penalty in PENALTIES:
-        duals, residual = duals.copy(), wanted - roots * fitted - penalty * duals
+        residual = wanted - roots * fitted - penalty * duals
         scale = 1 / (roots**2 + penalty)  # Jacobi's preconditioner
         direction = scale * residual
         size, enough = _dots(residual, direction), TOLERANCE * _dots(wanted, scale * wanted).sum()
-        for _ in range(MOST_STEPS):
+        for _ in range(steps):
             if size.sum() <= enough:
                 break
             change = answers(direction)
@@ -64,15 +67,15 @@ def ridge(
             duals += step * direction
             fitted += step * change
             residual -= step * product
-            size, before = _dots(residual, scale * residual), size
-            direction = scale * residual + size / (before + 1e-30) * direction
-        spread = np.sqrt((held_out[..., :1] * fitted**2).sum(dtype=float)) + 1e-30
-        score = (held_out[..., 1:] * fitted).sum(dtype=float) / spread
-        if score > best_score:
-            best = duals
-        if score < max(best_score * LEAST_RISE, 0):
+            size, last = _dots(residual, scale * residual), size
+            direction = scale * residual + size / (last + 1e-30) * direction
+        agreement = np.maximum((held_out[..., 1:] * fitted).sum((0, 1), float), 0)
+        slopes = agreement / ((held_out[..., :1] * fitted**2).sum((0, 1), float) + 1e-30)
+        before, is_better = explained.sum(), slopes * agreement > explained
+        best[..., is_better] = (duals * slopes)[..., is_better]
+        explained = np.maximum(explained, slopes * agreement)
+        if 0 < explained.sum() < before * LEAST_RISE or (not explained.any() and penalty < 1):
             break
-        best_score = score
     return weights(best).reshape(-1, *wanted.shape[1:])
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 
 from briskmlp.checks import whole
-from briskmlp.data.tables.bags import BUCKETS, Bags
+from briskmlp.data.tables.bags import BUCKETS, Bags, blocks, renumbered
 from briskmlp.documents import Document, numbers
 
 from .derived import INNER_FOLDS, Derived, Lesson, saved_sources
@@ -20,10 +20,13 @@ if TYPE_CHECKING:
 MOST_SCORES = 32  # of more classes or targets, so many mixtures are learned
 MOST_BUCKETS, MOST_WEIGHTS = 1 << 18, 3 << 19  # that are kept: those of the most rows
 MOST_TERMS, MOST_SCORED = 8_000_000, 500_000  # to learn from: of more, some rows are taken
+BLOCK_TERMS = 2_000_000
+FEW_TARGETS = 10_000  # rows times regressions: more are learned with half as many inner folds
 LEAST_ROWS = 2  # a term that one row has would be a piece of that row
 LEAST_EXPLAINED = 0.1  # by the other columns, for what they leave to be learned on its own
 TYPICAL = 32
-GRAM_IDF, NEW_WORD_IDF = 7.0, np.float32(8)  # about those of a rare n-gram and a rare word
+USUAL_NORM = 25.0  # of a few words' IDF
+GRAM_IDF, NEW_WORD_IDF = 6.0, np.float32(8)  # about those of a rare n-gram and a rare word
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,8 @@ class Words(Derived):
         bags, places = self._find(lesson.raw)
         rows = _affordable(bags, places, min(self.outputs, MOST_SCORES))
         targets = self._targets(lesson, rows)
-        folds = lesson.inner_folds % (INNER_FOLDS if targets.shape[1] == 1 else INNER_FOLDS // 2)
+        is_cheap = targets.size <= FEW_TARGETS
+        folds = lesson.inner_folds % (INNER_FOLDS if is_cheap else INNER_FOLDS // 2)
         learned, each = self.fit(bags, places[rows], targets, folds[rows], folds.max() + 1)
         if targets.shape[1] < self._score_count(lesson):  # the second regression is the first
             learned, *each = (replace(x, weights=np.tile(x.weights, 2)) for x in (learned, *each))
@@ -75,7 +79,7 @@ class Words(Derived):
         known = places >= 0
         distinct, texts, rows = np.unique(places[known], return_inverse=True, return_counts=True)
         bags = bags.take(distinct)
-        buckets, codes = np.unique(bags.buckets.items, return_inverse=True)
+        buckets, codes = renumbered(bags.buckets.items, BUCKETS)
 
         def occurrences(weights: Any) -> np.ndarray:
             each = np.bincount(bags.terms.items, weights, len(bags.buckets.lengths))
@@ -92,9 +96,10 @@ class Words(Derived):
             buckets=np.append(buckets[kept], BUCKETS).astype(np.int32),
             idf=np.append(idf, 1).astype(np.float16),
         )
-        weights = np.zeros((len(kept) + 1, count + 1, targets.shape[1]))
+        weights = np.zeros((len(kept) + 1, count + 1, targets.shape[1]), np.float32)
         if len(kept):
-            weights = ridge(scaled._vectors(bags), texts, targets[known], folds[known], count)
+            vectors, _ = scaled._vectors(bags)
+            weights[:-1] = ridge(vectors, texts, targets[known], folds[known], count)
         *each, learned = (
             replace(scaled, weights=x.astype(np.float16)) for x in weights.swapaxes(0, 1)
         )
@@ -110,35 +115,41 @@ class Words(Derived):
         """For some texts. A place of -1 is no text, whose values are 0."""
         values, known = np.zeros((len(places), self.width), np.float32), places >= 0
         distinct, texts = np.unique(places[known], return_inverse=True)
-        bags = bags.take(distinct)
-        terms, buckets = self._vectors(bags)
-        used, columns = np.unique(buckets.indices, return_inverse=True)  # a row needs few weights
-        buckets = _matrix(buckets.data, columns, buckets.indptr, len(used))
-        scores = Vectors(terms, buckets).times(self.weights[used].astype(np.float32))
-        values[known] = np.column_stack([scores, np.log1p(bags.terms.lengths)])[texts]
+        lengths = bags.terms.lengths_of(distinct)
+        scores = [self._scores(bags.take(distinct[run])) for run in blocks(lengths, BLOCK_TERMS)]
+        values[known] = np.column_stack([np.vstack(scores), np.log1p(lengths)])[texts]
         return values
+
+    def _scores(self, bags: Bags) -> np.ndarray:
+        vectors, places = self._vectors(bags)
+        return vectors.times(self.weights[places].astype(np.float32))
 
     def _find(self, raw: Any) -> tuple[Bags, np.ndarray]:
         bags = raw.bags[self.sources[0]]
         return bags, bags.find(np.asarray(raw[:, self.sources[0]]))
 
-    def _vectors(self, bags: Bags) -> Vectors:
-        """A text is the sum of its terms, weighted by their IDF and brought to a length of 1. A
-        term is its own bucket and, with about as much weight between them, its n-grams'."""
-        bounds, lengths, items = bags.buckets.bounds, bags.buckets.lengths, bags.buckets.items
-        places, own = self.buckets.searchsorted(items), bounds[:-1]
-        known = self.buckets[places] == items
-        idf = np.where(known, self.idf[places], np.float32(0))
+    def _vectors(self, bags: Bags) -> tuple[Vectors, np.ndarray]:
+        """The texts' TF-IDF, and its columns' places among `buckets`.
+
+        A text is the sum of its terms, weighted by their IDF. A term is its own bucket and, with
+        about as much weight between them, its n-grams'. The sum is divided by only the root of its
+        norm: tags add up, and prose loses nothing.
+        """
+        bounds, lengths, own = bags.buckets.bounds, bags.buckets.lengths, bags.buckets.bounds[:-1]
+        buckets, codes = renumbered(bags.buckets.items, BUCKETS)
+        places = self.buckets.searchsorted(buckets.astype(np.int32))
+        is_kept = self.buckets[places] == buckets
+        known, idf = is_kept[codes], (self.idf[places] * is_kept).astype(np.float32)[codes]
         shares = idf / np.repeat(GRAM_IDF * np.sqrt(np.maximum(lengths - 1, 1)), lengths)
         shares[own] = known[own]
         heights = np.where(known[own] | (lengths == 1), idf[own], NEW_WORD_IDF)[bags.terms.items]
         texts = np.arange(len(bags.numbers)).repeat(bags.terms.lengths)
-        heights /= np.sqrt(np.bincount(texts, heights**2) + 1e-9)[texts]
+        heights /= np.sqrt(USUAL_NORM * np.sqrt(np.bincount(texts, heights**2) + 1e-9))[texts]
         kept_bounds = np.append(0, known.cumsum())[bounds]
-        return Vectors(
-            _matrix(heights, bags.terms.items, bags.terms.bounds, len(lengths)),
-            _matrix(shares[known], places[known], kept_bounds, len(self.buckets)),
-        )
+        columns = (is_kept.cumsum() - 1)[codes[known]]
+        terms = _matrix(heights, bags.terms.items, bags.terms.bounds, len(lengths))
+        grams = _matrix(shares[known], columns, kept_bounds, is_kept.sum())
+        return Vectors(terms, grams), places[is_kept]
 
     def _score_count(self, lesson: Lesson) -> int:
         if self._is_summarised(lesson):
@@ -207,7 +218,7 @@ def _matrix(values: np.ndarray, columns: np.ndarray, bounds: np.ndarray, width: 
 def _affordable(bags: Bags, places: np.ndarray, scores: int) -> np.ndarray:
     """The rows to learn from, in rising order."""
     distinct = np.unique(places[places >= 0])
-    terms = (bags.terms.bounds[distinct + 1] - bags.terms.bounds[distinct]).sum()
+    terms = bags.terms.lengths_of(distinct).sum()
     share = min(MOST_TERMS / (terms + 1), MOST_SCORED / (scores * len(distinct) + 1))
     return np.flatnonzero(np.random.default_rng(0).random(len(places)) < share)
 
