@@ -82,6 +82,8 @@ _BUILT_IN = (
     Activation(lambda z: z * sigmoid(z), lambda z: sigmoid(z) + z * _sigmoid_slope(z), "silu",
                (-0.2785, math.inf),
                c="z / (1 + exp@(-z))", onnx=lambda z: z / (z.op("Neg").op("Exp") + 1)),
+    Activation(lambda z: math.exp(-z * z), lambda z: -2 * z * math.exp(-z * z), "gaussian", (0, 1),
+               c="exp@(-z * z)", onnx=lambda z: (z * z).op("Neg").op("Exp")),
     Activation(lambda z: z, lambda z: 1, "identity",
                c="z", onnx=lambda z: z),
     Activation(lambda z: math.exp(z), lambda z: math.exp(z), "exp", (0, math.inf),

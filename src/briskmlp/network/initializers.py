@@ -55,7 +55,7 @@ INITIALIZERS: dict[str, tuple[Callable[[Generator, int, int], Start], ...]] = {
 
 def initialize(name: str, sizes: Sequence[int], first: Activation, seed: int) -> list[Start]:
     if name == "auto":
-        bounded = math.isfinite(first.reach[1])
+        bounded = math.isfinite(first.reach[1]) and first.name != "gaussian"
         rectified = first.name in ("relu", "leaky_relu", "silu")
         name = "nguyen_widrow" if bounded else "he" if rectified else "glorot"
     rules, random = choose("initializer", name, INITIALIZERS), np.random.default_rng(seed)

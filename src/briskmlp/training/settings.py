@@ -31,6 +31,8 @@ def _setting(
 
 def _name(_: str, value: Any) -> Any:
     """A name, which its user looks up. Some settings also take an object."""
+    if isinstance(value, list):  # an activation for each layer
+        return tuple(value)
     return value.lower().replace("-", "_") if isinstance(value, str) else value
 
 

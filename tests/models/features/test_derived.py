@@ -66,7 +66,7 @@ def test_the_survey_finds_codes_crosses_and_ratios_among_noise():
     kinds = ["number", "category", "category", *["number"] * 8]
     found = Survey(raw, kinds).findings(np.arange(3000), lesson(raw, y).targets)
     identities = {derived.identity for derived in found.derived}
-    assert ("target_means", (0,), (True,)) in identities
-    assert ("target_means", (1, 2), (True, True)) in identities
+    assert ("target_means", (0,), (0,)) in identities
+    assert ("target_means", (1, 2), (0, 0)) in identities
     assert ("rank", (3, 4), "ratio") in identities
     assert found.significant[0] and not found.significant[5:].any()

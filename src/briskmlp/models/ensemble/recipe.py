@@ -18,7 +18,7 @@ class Design(NamedTuple):
     """One candidate for the ensemble. Penalties are for a usual table: see `settings_for`."""
 
     hidden: tuple[int, ...] = (128,)
-    activation: str = "relu"
+    activation: str = "relu"  # of the first layer; gaussian is followed by relu
     learning_rate: float = 0.005
     scale_rate: float = 10.0
     l2: float = 0.01
@@ -30,8 +30,10 @@ class Design(NamedTuple):
     bin_height: float = 0.3
     significant_only: bool = False  # leave out the columns in which the survey found nothing
     weak_share: float = 1.0  # of the weaker columns, how many each network takes
-    combinations: bool = True  # take the ratios, differences and products that it found
-    crosses: bool = True  # and the target means of pairs
+    # The heights of derived columns. 0 leaves them out.
+    combinations: float = 1.0  # ratios, differences and products
+    crosses: float = 0.7  # target means of pairs
+    whitened: float = 0.0
     # Its length: so much of the table's `budget`, unless that is more steps than it can use
     effort: float = 0.25
     steps: int = 4000
@@ -42,10 +44,10 @@ class Design(NamedTuple):
 PORTFOLIO = (
     Design((64,), l2=0.008, bins=12, effort=0.08, steps=1500),
     Design((96, 64), learning_rate=0.007, scale_rate=30, l2=0.012, batch_size=32, bins=20,
-           combinations=False, crosses=False, effort=0.22, steps=3000),
+           combinations=0, crosses=0, effort=0.22, steps=3000),
     Design((64, 64), "silu", l2=0.008, dropout=0.0, bins=32, significant_only=True, effort=0.2),
     Design((96, 96, 96), learning_rate=0.006, l2=0.0025, dropout=0.3, bins=8, bin_height=0.6,
-           weak_share=0.5, crosses=False, effort=0.35, steps=15_000),
+           weak_share=0.5, crosses=0, effort=0.35, steps=15_000),
     Design((64,), l2=0.035, dropout=0.05, batch_size=32, bins=8, effort=0.15, steps=5000),
 )
 # fmt: on
@@ -101,13 +103,14 @@ def settings_for(
     if is_plain(common):
         return common
     larger = 1 if rows <= 3000 else 2 if rows <= VERY_MANY_ROWS else 4
+    later = "relu" if design.activation == "gaussian" else design.activation
     return common.over(
         hidden=design.hidden,
-        activation=design.activation,
+        activation=(design.activation, *[later] * (len(design.hidden) - 1)),
         optimizer="adam",
         learning_rate=design.learning_rate,
         schedule="one_cycle",
-        beta2=0.99,
+        beta2=0.999,
         weight_decay=design.weight_decay,
         scale_rate=design.scale_rate,
         l2=design.l2 * loss_scale * (noise / 0.6) ** 1.2 * math.sqrt(2000 / max(rows, 300)),
@@ -141,7 +144,7 @@ def explore(random: np.random.Generator, parent: Design, effort: float) -> Desig
     width = pick(64, 128, 128, 256)
     changes = {
         "hidden": pick((2 * width,), (width, width), (width, width // 2), (width,) * 3),
-        "activation": pick("relu", "relu", "silu"),
+        "activation": pick("relu", "relu", "silu", "gaussian"),
         "learning_rate": near(parent.learning_rate, 0.5, 0.001, 0.015),
         "scale_rate": pick(3.0, 10.0, 30.0),
         "l2": near(parent.l2, 1.0, 1e-5, 0.1),
@@ -152,8 +155,9 @@ def explore(random: np.random.Generator, parent: Design, effort: float) -> Desig
         "bin_height": pick(0.15, 0.3, 0.6),
         "significant_only": pick(False, False, True),
         "weak_share": pick(0.3, 0.6, 1.0),
-        "combinations": pick(False, True),
-        "crosses": pick(False, True, True),
+        "combinations": pick(0.0, 1.0),
+        "crosses": pick(0.0, 0.7),
+        "whitened": pick(0.0, 0.4, 1.0),
     }
     chosen = {name: value for name, value in changes.items() if random.random() < 0.4}
     return parent._replace(**chosen, effort=effort, steps=round(parent.steps * pick(0.7, 1.5, 3)))

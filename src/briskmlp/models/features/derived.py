@@ -212,7 +212,11 @@ class TargetMeans(Derived):
 
     @property
     def identity(self) -> tuple[Any, ...]:
-        return self.kind, self.sources, tuple(edges is None for edges in self.edges)
+        return (
+            self.kind,
+            self.sources,
+            tuple(0 if edges is None else len(edges) for edges in self.edges),
+        )
 
     def key(self, raw: Any) -> np.ndarray:
         key = np.zeros(len(raw), np.int64)
@@ -306,6 +310,3 @@ class TargetMeans(Derived):
             raise ValueError("its target means do not fit together")
         values = numbers("target means", saved["values"], len(keys) + 1, None)
         return cls(sources, edges, keys, values.astype(np.float32))
-
-
-DERIVED: dict[str, Any] = {kind.kind: kind for kind in (Rank, TargetMeans)}

@@ -32,7 +32,6 @@ MOST_RANKED = 64  # numbers that also get their rank and bins: the strongest
 MOST_COLUMNS = 1000  # that a network takes
 ALL_BINS = 600  # of a network
 FEW_COLUMNS = 12
-CROSS_HEIGHT = 0.7
 
 
 class FoldedTable:
@@ -153,7 +152,7 @@ class RichTable(FoldedTable):
         heights = (found.strengths + 3) ** 0.25
         columns = _strongest(found)[:MOST_COLUMNS]
         if design.significant_only:
-            paired = {j for d in found.derived if len(d.sources) > 1 for j in d.sources}
+            paired = {j for d in found.derived if len(d.sources) == 2 for j in d.sources}
             wide = len(columns) > len(self.sample) / 10  # pairs are then too often found by chance
             chosen = [j for j in columns if found.significant[j] or (j in paired and not wide)]
             columns = chosen or columns[:1]
@@ -162,15 +161,12 @@ class RichTable(FoldedTable):
             columns = [j for j in columns if random.random() < chances[j]] or columns[:1]
         heights /= np.sqrt(np.mean(heights[columns] ** 2))
         kept = set(columns)
-        derived = [d for d in found.derived if kept.issuperset(d.sources) and _takes(design, d)]
-        ranked = [d.sources[0] for d in derived if isinstance(d, Rank) and not d.operation]
+        derived = {d: _height(design, d, heights, kept) for d in found.derived}
+        ranked = [d.sources[0] for d in derived if derived[d] and _is_rank(d)]
         bins = min(design.bins, ALL_BINS // max(len(ranked), 1), max(len(self.sample) // 5, 4))
         parts = [(self._smooth(j), heights[j]) for j in sorted(columns)]
         parts += [(self._bins(j, bins), heights[j] * design.bin_height) for j in ranked]
-        for each in derived:
-            paired_height = CROSS_HEIGHT if each.supervised else 1.0
-            height = heights[each.sources[0]] if len(each.sources) == 1 else paired_height
-            parts.append((self._derived_features(each), height))
+        parts += [(self._derived_features(d), height) for d, height in derived.items() if height]
         table = np.vstack([features * [1, 1, 1, 1, 1, height] for features, height in parts])
         return Features.of(self.encoder.extended_width, table), 1.0
 
@@ -185,17 +181,27 @@ class RichTable(FoldedTable):
 
     def _derived_features(self, derived: Derived) -> np.ndarray:
         places = self.places[derived.identity]
-        shape = SOFT if derived.supervised else LINEAR
+        shape = LINEAR if isinstance(derived, Rank) else SOFT
         return _table(Feature(shape, j, *self.standard.get(j, (0, 1)), 0) for j in places)
+
+
+def _is_rank(derived: Derived) -> bool:
+    """Of a column itself."""
+    return isinstance(derived, Rank) and not derived.operation
 
 
 def _strongest(found: Findings) -> list[int]:
     return np.argsort(-found.strengths, kind="stable").tolist()
 
 
-def _takes(design: Design, derived: Derived) -> bool:
+def _height(design: Design, derived: Derived, heights: np.ndarray, columns: set[int]) -> float:
+    """Of a derived column's features, for a network that takes `columns`. 0 leaves it out."""
+    if len(derived.sources) > 2:
+        return design.whitened
+    if not columns.issuperset(derived.sources):
+        return 0.0
     if len(derived.sources) == 1:
-        return True
+        return heights[derived.sources[0]]
     return design.crosses if derived.supervised else design.combinations
 
 

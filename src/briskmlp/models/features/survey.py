@@ -5,22 +5,25 @@ residuals of that sum, since a network would be slow to find it.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .derived import KEY_SPAN, OPERATIONS, Derived, Rank, TargetMeans
 from .encodings import bin_edges
 from .gains import gain, group_sums
+from .whitening import Whitened
 
 BINS, PAIR_BINS = 16, 6
 MANY_LEVELS = 10  # from here a category also gets its target means
 MOST_FITTED, MOST_PAIRED = 300, 24  # columns, the most telling first
-MOST_CROSSES, MOST_COMBINATIONS, SHORTLIST = 20, 24, 100
+MOST_CROSSES, MOST_COMBINATIONS = 20, 24
 COMBINATION_ROWS = 5000
+MAP_BINS, MOST_MAPPED, MOST_MAPS = (16, 40, 100), 10, 3  # columns, and maps of each fineness
+MOST_WHITENED = 64
 LEAST_GAIN = 6.0  # for a derived column. One that is no use seldom reaches it.
 
 
@@ -85,6 +88,12 @@ class Survey:
         measured = [j for j in best if self.kinds[j] != "category" and bins[j]]
         measured = [j for j in measured if self.codes((j,), (BINS,)).max() > PAIR_BINS]
         derived += self._combinations(sorted(measured[:MOST_PAIRED]), rows, residuals)
+        derived += self._maps(sorted(measured[:MOST_MAPPED]), rows, residuals)
+        varied = [
+            j for j in best if self.kinds[j] == "number" and self.codes((j,), (BINS,)).max() > 3
+        ]
+        if len(varied := varied[: min(MOST_WHITENED, len(rows) // 8)]) > 2:
+            derived.append(Whitened(tuple(sorted(varied))))
         return Findings(strengths, significant, derived)
 
     def residuals(self, targets: np.ndarray) -> np.ndarray:
@@ -134,29 +143,50 @@ class Survey:
         best = np.argsort(-gains, kind="stable")[:MOST_CROSSES]
         return [self._means(*pairs[i]) for i in best if gains[i] > LEAST_GAIN]
 
+    def _maps(self, columns: list[int], rows: np.ndarray, residuals: np.ndarray) -> list[Derived]:
+        """Finer crosses of two numbers, as latitude and longitude need."""
+        residuals, maps = residuals.copy(), []
+        for bins in MAP_BINS:
+            fine = [j for j in columns if self.codes((j,), (bins,)).max() > bins / 3]
+            choices = [(pair, (bins, bins)) for pair in combinations(fine, 2)]
+            chosen = _choose(
+                choices, lambda c: self.codes(*c)[rows], residuals, MOST_MAPS, 2 * LEAST_GAIN
+            )
+            maps += [self._means(*choice) for choice in chosen]
+        return list(maps)
+
     def _combinations(
         self, columns: list[int], rows: np.ndarray, residuals: np.ndarray
     ) -> list[Derived]:
-        """Each one that is chosen takes half of what it explains, so that the next differs."""
         rows = rows[rows < COMBINATION_ROWS]
-        residuals = residuals[: len(rows)].copy()
         choices = [(pair, name) for pair in combinations(columns, 2) for name in OPERATIONS]
 
-        def codes(i: int) -> np.ndarray:
-            return self.combination_codes(*choices[i])[rows].astype(np.int32)
+        def codes(choice: Any) -> np.ndarray:
+            return self.combination_codes(*choice)[rows].astype(np.int32)
 
-        gains = np.array(
-            [gain(codes(i), residuals)[0] for i in range(len(choices) * bool(len(rows)))]
-        )
-        chosen: list[Derived] = []
-        for i in np.argsort(-gains, kind="stable")[:SHORTLIST]:
-            if gains[i] <= LEAST_GAIN or len(chosen) == MOST_COMBINATIONS:
-                break
-            found, prior = gain(codes(i), residuals)
-            if found > LEAST_GAIN:
-                residuals -= _others_means(codes(i), residuals, prior) / 2
-                chosen.append(Rank(*choices[i]))
-        return chosen
+        some = residuals[: len(rows)].copy()
+        chosen = _choose(choices, codes, some, MOST_COMBINATIONS, LEAST_GAIN) if len(rows) else []
+        return [Rank(*choice) for choice in chosen]
+
+
+def _choose(
+    choices: list[Any],
+    codes: Callable[[Any], np.ndarray],
+    residuals: np.ndarray,
+    most: int,
+    least: float,
+) -> list[Any]:
+    """The groupings that gain most. Each takes half of what it explains out of `residuals`, so that
+    the next differs from it."""
+    gains, chosen = np.array([gain(codes(choice), residuals)[0] for choice in choices]), []
+    for i in np.argsort(-gains, kind="stable")[: 4 * most]:
+        if gains[i] <= least:
+            break
+        found, prior = gain(own := codes(choices[i]), residuals)
+        if found > least:
+            residuals -= _others_means(own, residuals, prior) / 2
+            chosen.append(choices[i])
+    return chosen[:most]
 
 
 def _others_means(codes: np.ndarray, values: np.ndarray, prior: float) -> np.ndarray:

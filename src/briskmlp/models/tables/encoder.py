@@ -10,15 +10,17 @@ from briskmlp.checks import choose, whole
 from briskmlp.documents import Document
 from briskmlp.models.encoder import Encoder
 from briskmlp.models.ensemble import recipe
-from briskmlp.models.features.derived import DERIVED, Derived
+from briskmlp.models.features.derived import Derived, Rank, TargetMeans
 from briskmlp.models.features.lessons import lesson, sample_rows
 from briskmlp.models.features.text import Words
+from briskmlp.models.features.whitening import Whitened
 from briskmlp.network.examples import as_numbers, readable, scratch_array
 from briskmlp.training.settings import Settings
 
 if TYPE_CHECKING:
     from .schema import Schema
 
+DERIVED: dict[str, Any] = {kind.kind: kind for kind in (Rank, TargetMeans, Whitened, Words)}
 DOUBLE = np.dtype(np.float64)
 BLOCK_CELLS, MOST_IN_MEMORY = 1 << 19, 64 << 20  # bytes of extended rows; more go to a file
 
@@ -122,9 +124,7 @@ class TableEncoder(Encoder):
 
             schema = Schema.rebuild(schema)
         derived = [
-            choose("derived column", each["kind"], DERIVED | {Words.kind: Words}).rebuild(
-                each, width
-            )
+            choose("derived column", each["kind"], DERIVED).rebuild(each, width)
             for each in saved.get("derived", ())
         ]
         return cls(width, schema, derived)
