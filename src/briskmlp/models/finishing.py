@@ -69,7 +69,7 @@ def _intervals(model: Model, data: Data, situations: dict[Situation, Evaluation]
             known = np.unique(x[np.isfinite(x) & (x != -1)])
         # A band of one group's rows would say little of the next group's.
         is_time = situation.kind == "time"
-        bands = Bands.learn(answers, NOVELTY_ALLOWANCE * errors, 4 if is_time else 1)
+        bands = Bands.learn(answers, NOVELTY_ALLOWANCE * errors, 2 if is_time else 1)
         novelties.append(
             Novelty(bands, situation.column, known[-1:] if is_time else known, is_time)
         )

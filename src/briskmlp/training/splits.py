@@ -7,7 +7,7 @@ import numpy as np
 
 from .settings import Settings
 
-TIME_FOLDS, TIME_SHARE = 4, 0.1  # the last four tenths of the rows are held out, one at a time
+TIME_FOLDS, TIME_SHARE = 4, 0.15  # so many periods, each of that share of the rows, are held out
 BLOCK_CELLS = 1 << 20
 MEASURED = 32  # a column with so many distinct fractions is a measurement, and not a choice
 

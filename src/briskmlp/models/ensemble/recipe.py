@@ -42,16 +42,21 @@ class Design(NamedTuple):
 # The first shows how noisy the target is, by which the others' penalties are set.
 # fmt: off
 PORTFOLIO = (
-    Design((64,), l2=0.008, bins=12, effort=0.08, steps=1500),
-    Design((96, 64), learning_rate=0.007, scale_rate=30, l2=0.012, batch_size=32, bins=20,
-           combinations=0, crosses=0, effort=0.22, steps=3000),
+    Design((48,), l2=0.01, bins=12, whitened=0.3, effort=0.06, steps=1500),
     Design((64, 64), "silu", l2=0.008, dropout=0.0, bins=32, significant_only=True, effort=0.2),
-    Design((96, 96, 96), learning_rate=0.006, l2=0.0025, dropout=0.3, bins=8, bin_height=0.6,
-           weak_share=0.5, crosses=0, effort=0.35, steps=15_000),
-    Design((64,), l2=0.035, dropout=0.05, batch_size=32, bins=8, effort=0.15, steps=5000),
+    Design((96, 48), "gaussian", 0.008, l2=0.02, dropout=0.0, batch_size=32, bins=32,
+           bin_height=0.6, significant_only=True, combinations=0, crosses=0, whitened=1.0,
+           effort=0.17, steps=3000),
+    Design((96, 96, 96), learning_rate=0.006, l2=0.0025, dropout=0.25, bins=12, bin_height=0.6,
+           weak_share=0.6, crosses=0.4, effort=0.3, steps=15_000),
+    Design((64,), learning_rate=0.008, l2=0.03, dropout=0.15, batch_size=32, bins=20,
+           combinations=0, crosses=0.4, whitened=0.5, effort=0.15, steps=5000),
+    Design((96, 48), "silu", 0.004, l2=0.004, bins=0, crosses=0, whitened=0.7, effort=0.12,
+           steps=5000),
 )
 # fmt: on
 PROBE = PORTFOLIO[0]
+ALONE = Design((96, 64), l2=0.006, bins=24, whitened=0.3, effort=0.4)  # where there is to be one
 
 
 def is_plain(settings: Settings) -> bool:

@@ -50,7 +50,9 @@ class Search(Fit):
         self.began, self.data, self.encoder = began or time.monotonic(), data, encoder
         rows, self.is_plain = len(data.targets), recipe.is_plain(settings)
         # To ask for some number of networks is to ask for just so many.
-        self.designs = PORTFOLIO[1:2] if self.is_plain or settings.networks else PORTFOLIO
+        self.designs: tuple[Design, ...] = (
+            (recipe.ALONE,) if self.is_plain or settings.networks else PORTFOLIO
+        )
         if settings.time_limit and len(self.designs) == 1:
             raise ValueError(
                 "time_limit is for the default ensemble: leave hidden and networks out"
@@ -164,8 +166,8 @@ class Search(Fit):
             prune(model)
             links.match_totals(model, self.data)
         found |= {situation: each for situation, each in others.items() if each}
-        finish(model, self.data, found.get(main), situations=found)
         self._evaluations = trials.ranked(found)
+        finish(model, self.data, next(iter(self._evaluations.values()), None), situations=found)
         return model
 
     def _build(self, design: Design) -> Candidate:
@@ -247,7 +249,7 @@ class Search(Fit):
         return [(situation, len(others)) for situation in others]
 
     def _trial(self, situation: Situation, count: int, tick: Tick) -> Evaluation | None:
-        """How the leading design does under another split. To stand for the model's own networks, it
+        """How the leading design does under another split. To stand for the model's networks, it
         learns its encodings as they did, and stops where they did."""
         leader = self._leader
         networks = min(len(leader.members), trials.FOLDS)

@@ -97,13 +97,15 @@ class RichTable(FoldedTable):
     ) -> None:
         super().__init__(encoder, data, split, "rich")
         folds, self.task = range(len(split.folds)), task
-        rows = sample_rows(data, None, SURVEY_CELLS, SURVEY_ROWS)
+        # Bins laid over later rows would be ones that no network had trained on.
+        seen = split.folds[0].train if split.in_time else None
+        rows = sample_rows(data, seen, SURVEY_CELLS, SURVEY_ROWS)
         shuffled = np.random.default_rng(0).permutation(len(rows))
         survey = Survey(np.asarray(data.raw[rows])[shuffled], encoder.kinds)
         self.findings = [self._findings(survey, rows[shuffled], fold) for fold in split.folds]
 
         wanted = {d.identity: d for found in self.findings for d in found.derived}
-        whole = lesson(data, task, sample_rows(data, None), split.units)
+        whole = lesson(data, task, sample_rows(data, seen), split.units)
         learned = [wanted[identity].learn(whole) for identity in sorted(wanted)]
         self.encoder = encoder.with_derived([derived for derived, _ in learned])
         self.places = {d.identity: places for d, places in self.encoder.derived_places()}

@@ -13,7 +13,7 @@ from briskmlp.documents import Document, numbers
 
 from .derived import Derived, Lesson, Rank
 
-FLOOR = 0.02  # added to each direction's variance, so that rounding errors stay small
+FLOOR = 0.01  # added to each direction's variance, so that rounding errors stay small
 MIX_C = """\
 /* Replaces n values by their product with an n x n matrix. A gap counts as 0. */
 static inline void bm_mix(double *x, const double *matrix, long n, double *spare)
