@@ -49,8 +49,8 @@ PORTFOLIO = (
            effort=0.17, steps=3000),
     Design((96, 96, 96), learning_rate=0.006, l2=0.0025, dropout=0.25, bins=12, bin_height=0.6,
            weak_share=0.6, crosses=0.4, effort=0.3, steps=15_000),
-    Design((64,), learning_rate=0.008, l2=0.03, dropout=0.15, batch_size=32, bins=20,
-           combinations=0, crosses=0.4, whitened=0.5, effort=0.15, steps=5000),
+    Design((64, 48), "gaussian", 0.007, l2=0.015, dropout=0.05, bins=12, crosses=0.4, whitened=0.2,
+           effort=0.15, steps=5000),
     Design((96, 48), "silu", 0.004, l2=0.004, bins=0, crosses=0, whitened=0.7, effort=0.12,
            steps=5000),
 )
@@ -94,7 +94,7 @@ def default_settings(settings: Settings, rows: int) -> Settings:
 def budget(rows: int) -> float:
     """Multiply-adds for the whole portfolio: two seconds of one core for 1,000 rows."""
     thousands = rows / 1000
-    return 1.8e11 * min(thousands, thousands**0.66, 2.1 * thousands**0.5)
+    return 1.8e11 * min(thousands, thousands**0.72, 2.5 * thousands**0.5)
 
 
 def settings_for(
