@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from briskmlp.data.tables.bags import bags_of
+
 from .evaluation import Evaluation
 from .explanation import learn_background
 from .intervals import Bands, Intervals, Novelty, Reach
@@ -66,7 +68,8 @@ def _intervals(model: Model, data: Data, situations: dict[Situation, Evaluation]
         usual, known = usual or Bands.learn(answers, errors), np.zeros(1)
         if situation.column is not None:
             x = np.asarray(data.raw[:, situation.column])
-            known = np.unique(x[np.isfinite(x) & (x != -1)])
+            is_known = x >= 0 if situation.column in bags_of(data.raw) else x != -1
+            known = np.unique(x[np.isfinite(x) & is_known])
         # A band of one group's rows would say little of the next group's.
         is_time = situation.kind == "time"
         bands = Bands.learn(answers, NOVELTY_ALLOWANCE * errors, 2 if is_time else 1)
@@ -83,6 +86,7 @@ def _reach(model: Model, raw: np.ndarray) -> Reach | None:
     if hasattr(raw, "tocsr"):
         return None
     low, high = (np.nan_to_num(pick.reduce(raw, 0).astype(float)) for pick in (np.fmin, np.fmax))
+    low[list(bags_of(raw))] = high[list(bags_of(raw))] = 0  # they would be two texts' hashes
     count = min(max(PROBE_CELLS // (3 * width * width), 1), PROBE_ROWS)
     some = raw[np.linspace(0, rows - 1, count).astype(int)].astype(float)
     slopes = np.zeros((width, model.task.width))

@@ -104,6 +104,24 @@ def test_names_and_identifiers_change_nothing(tmp_path):
     bm.export(model, tmp_path / "model.h")
 
 
+def test_useless_words_are_read_only_if_there_is_nothing_else():
+    X, y = reviews()
+    names = made_up(np.random.default_rng(1), 60)
+    X = X[["review"]].assign(who=[f"{names[i % 60]} {names[i // 60]}" for i in range(700)])
+    assert kinds(bm.MLPClassifier(**QUICK).fit(X, y)) == ["text", "left out: identifier"]
+    assert kinds(bm.MLPClassifier(**QUICK).fit(X[["who"]], y)) == ["text"]
+    shops = X[["who"]].iloc[np.arange(700) % 200]
+    assert kinds(bm.MLPClassifier(**QUICK).fit(shops, y)) == ["category, 200 values"]
+
+
+def test_a_remark_that_few_rows_have_is_text():
+    X, y = reviews(1500)
+    X.loc[np.arange(1500) % 3 > 0, "review"] = None
+    model = bm.MLPRegressor(**QUICK).fit(X, y)
+    assert kinds(model) == ["text", "number"]
+    assert model.model_.task.intervals.reach.low[0] == 0  # and not a text's hash
+
+
 def test_titanics_names_stay_out(shared):
     X = pd.read_csv(shared / "tables" / "titanic.csv")
     y = X.pop("Survived")

@@ -26,7 +26,7 @@ from briskmlp.models.model import Data
 from briskmlp.models.tasks import Classification
 
 MOST_ROWS, MOST_CELLS, FOLDS = 6000, 3_000_000, 8
-LOOKED_AT = 1000  # cells
+LOOKED_AT = 1000  # distinct cells
 FEWEST_TEXTS, FEWEST_LEVELS = 20, 50
 LONG_TEXT = 12  # words, on average: such cells are no levels to save, however often they repeat
 # Words must explain this share of the residuals, with a chi-squared statistic that chance does not.
@@ -49,34 +49,45 @@ def with_words(
     """
     free = (column for column in columns if column.name not in fixed)
     worded = {c.name: found for c in free if (found := _worded(c, table.cells(c.name)))}
-    used = [column for column in columns if column.used]
-    if worded and used and len(rows := _sample(truth := targets(), len(used))):
-        raw = np.column_stack([c.read(table.cells(c.name), strict=False)[rows] for c in used])
-        wanted = _summary(truth[rows])
-        for name in list(worded):
-            others = [j for j, c in enumerate(used) if c.name != name and not c.worded]
-            left = Survey(raw[:, others], [used[j].kind for j in others]).residuals(wanted)
-            if (others or len(worded) > 1) and not _words_tell(table.cells(name).take(rows), left):
-                del worded[name]
-    return [worded.get(column.name, column) for column in columns]
+    used, useless = [column for column in columns if column.used], set()
+    if worded and len(rows := _sample(truth := targets(), len(columns))):
+        others = [column for column in used if not column.worded]
+        raw = np.empty((len(rows), len(others)))
+        for j, column in enumerate(others):
+            raw[:, j] = column.read(table.cells(column.name), strict=False)[rows]
+        wanted, kinds = _summary(truth[rows]), [column.kind for column in others]
+        for name in worded:
+            rest = [j for j, column in enumerate(others) if column.name != name]
+            left = Survey(raw[:, rest], [kinds[j] for j in rest]).residuals(wanted)
+            if not _words_tell(table.cells(name).take(rows), left):
+                useless.add(name)
+    if not used and useless == worded.keys():  # a score at chance says more than a refusal
+        useless.clear()
+    return [
+        _passed_over(column) if column.name in useless else worded.get(column.name, column)
+        for column in columns
+    ]
+
+
+def _passed_over(column: Column) -> Column:
+    return column if column.used else replace(column, note="its words tell too little")
 
 
 def _worded(column: Column, cells: Cells) -> Column | None:
     """What the column would be with its words, if it looks as if it had any."""
-    is_category = isinstance(column, Category)
-    if not (is_category or isinstance(column, Identifier)) or is_named_key(column.name):
+    if not isinstance(column, Category | Identifier) or is_named_key(column.name):
         return None
-    if cells.array is not None:
-        return None
-    some = [cell for cell in cells.sample(LOOKED_AT) if cell_text(cell)]
-    texts = set(filter(None, map(cell_text, some)))
+    values = cells.distinct[0] if cells.array is None else []
+    texts = set(filter(None, map(cell_text, values[:: len(values) // LOOKED_AT + 1])))
     if len(texts) < FEWEST_TEXTS or not share_words(texts):
         return None
     if not isinstance(column, Category):
         return Text(column.name)
-    if sum(column.read_cell(cell) == UNSEEN for cell in some) > len(some) / 2:
+    codes = column.read_cells(cells)
+    repeated = (codes != UNSEEN) & (codes != column.read_cell(None))
+    if np.count_nonzero(codes == UNSEEN) > np.count_nonzero(repeated):
         return Text(column.name)
-    if max(len(texts), len(column.levels)) < FEWEST_LEVELS:
+    if len(values) < FEWEST_LEVELS:
         return None
     return Text(column.name) if _are_long(texts) else replace(column, worded=True, closed=False)
 
