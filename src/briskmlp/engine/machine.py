@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .layers import outputs, sparse
+from .layers.gradients import SLICE
 from .layers.layout import Layout, round_up
 from .matmul import products
 from .parallel import division, threads
@@ -25,9 +26,15 @@ class Machine:
     """Runs rows through a network. Any number of threads may use one at the same time."""
 
     def __init__(
-        self, layout: Layout, flat: np.ndarray, functions: Sequence[Functions], softmax: bool
+        self,
+        layout: Layout,
+        flat: np.ndarray,
+        functions: Sequence[Functions],
+        softmax: bool,
+        bfloat16: bool = False,
     ) -> None:
         self.layout, self.dtype = layout, layout.dtype
+        self.bfloat16 = bfloat16  # whether training may round float32 products' operands to that
         inputs, self.outputs = layout.layers[0].inputs, layout.layers[-1].outputs
         self.plain, self.row_shapes = Reading(inputs), {(inputs,), (1, inputs)}
         self.flat, self._softmax = flat, softmax
@@ -49,6 +56,7 @@ class Machine:
             flat=self.flat,
             softmax=jit.address(outputs.softmax, self.dtype) if self._softmax else 0,
             multiply=jit.address(products.multiply, self.dtype),
+            gradient_slice=SLICE,
             activations=np.array(activations, np.int64),
         )
 

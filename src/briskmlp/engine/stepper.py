@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .layers import gradients, sparse, tiny
 from .layers import layout as layouts
-from .layers import sparse, tiny
 from .machine import Functions, Machine
+from .matmul import bfloat16
 from .parallel import division, team, threads
 from .parallel.pace import BURST_COST, Pace
-from .simd import jit, lifting
+from .simd import jit, lifting, target
 from .step import batches, memory, rules, steps, structures, updates
 from .step.readers import Reading, Rows, not_finite
 from .step.structures import Burst, Criterion, Extras, Job, Optimizer, Order, Phase
@@ -106,15 +107,21 @@ class Stepper:
         self.rows, self._work = rows, jit.entry(steps.work, dtype)
         self.step_cost = division.step_cost(layout, batch, rows.reading)
         self.pace = Pace(self.step_cost, divided, layout.size)
-        order = _order(examples, batch, method, layout)
+        net, order = machine.net(objective.link), _order(examples, batch, method, layout)
+        learns = method.rule not in (None, rules.keep)
+        if rounds := learns and machine.bfloat16 and target.has_bfloat16():
+            multiply = jit.address(bfloat16.multiply, dtype)
+            net = net._replace(multiply=multiply, gradient_slice=gradients.BFLOAT16_SLICE)
         # A sparse layer's update clears its gradient, so a step that ends early needs new memory.
         self._new_memory: Callable[[], dict[str, Any]] = lambda: {
-            "workspace": memory.allocate(layout, divided, rows.reading, batch * order.cached),
+            "workspace": memory.allocate(
+                layout, divided, rows.reading, batch * order.cached, rounds
+            ),
             "optimizer": _optimizer(machine, method, divided.parts, direct),
         }
         self.job = Job(
             **self._new_memory(),
-            net=machine.net(objective.link),
+            net=net,
             feed=machine.feed(rows),
             order=order,
             criterion=_criterion(objective, examples, dtype),
@@ -249,13 +256,13 @@ def _compile_on_two_cores(machine: Machine, objective: Objective, rows: Rows, ke
 
 def _optimizer(machine: Machine, method: Method, parts: int, direct: bool) -> Optimizer:
     size, dtype = machine.layout.size, machine.dtype
-    gradients, apart = memory.pieces(parts if method.rule else 0, size, dtype)
+    own, apart = memory.pieces(parts if method.rule else 0, size, dtype)
     return Optimizer(
         rule=0 if method.rule is None else jit.address(method.rule, dtype),
         settings=method.settings,
         state=method.state,
         size=size,
-        gradients=machine.flat if direct else gradients,
+        gradients=machine.flat if direct else own,
         gradients_apart=apart,
         direct=direct,
         slots=method.state.size // size,

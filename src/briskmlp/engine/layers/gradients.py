@@ -11,6 +11,7 @@ from .layout import Layer
 from .passes import FEW, Chunk, gradient, weights_of
 
 SLICE = 48  # inputs whose gradient is taken at a time: whole tiles and cache lines on every CPU
+BFLOAT16_SLICE = 4 * SLICE  # each slice rounds all the deltas again
 
 
 @inline
@@ -22,7 +23,7 @@ def own_gradient(optimizer: Optimizer, part: int) -> Reals:
 def add_gradient(net: Net, layer: Layer, chunk: Chunk, total: Reals, mode: int) -> None:
     """SET the gradient of a layer's weights in `total` to a chunk's, or ADD that to it."""
     # Slices bound the room that a search for zeros needs, and so few rows are never searched.
-    step = layer.inputs if layer.transposed or chunk.rows < FEW else SLICE
+    step = layer.inputs if layer.transposed or chunk.rows < FEW else net.gradient_slice
     out = weights_of(total, layer)
     for i in range(0, layer.inputs, step):
         gradient(net, layer, chunk, corner(out, i, 0), i, min(i + step, layer.inputs), mode)

@@ -126,7 +126,7 @@ def multiply(p: Product, spare: Reals, lists: Ints) -> None:
         _outer(p)
     elif by_rows and p.rows <= 2:  # too few sums in a dense tile to keep the CPU busy
         _skipping_zeros(p, p.a, lists)
-    elif not _skipping_zeros_pays(p, lists):
+    elif skipping_cost(p, lists) >= 1:
         _dense(p)
     elif by_rows:
         _skipping_zeros(p, p.a, lists)
@@ -136,15 +136,19 @@ def multiply(p: Product, spare: Reals, lists: Ints) -> None:
         _skipping_zeros(p, a, lists)
 
 
+exactly = kernel(multiply)  # for other kernels to call
+
+
 @inline
 def transposed(matrix: Matrix) -> Matrix:
     return Matrix(matrix.data, matrix.column_step, matrix.row_step)
 
 
 @inline
-def _skipping_zeros_pays(p: Product, lists: Ints) -> bool:
+def skipping_cost(p: Product, lists: Ints) -> float:
+    """A guess at the time that skipping a's zeros takes, where the dense product takes 1."""
     if p.columns < 48 or p.depth < 24 or p.rows * p.depth * p.columns < 100_000:
-        return False
+        return 1.0
     by_rows = p.a.column_step == 1
     a, rows, length = (p.a, p.rows, p.depth) if by_rows else (transposed(p.a), p.depth, p.rows)
     found, lanes = 0, geometry(p.bias).lanes
@@ -152,11 +156,11 @@ def _skipping_zeros_pays(p: Product, lists: Ints) -> bool:
         block = (k * 40503 & 0xFFFF) * (length // lanes) >> 16
         found += list_nonzero(lists, corner(a, k * rows // SAMPLES, block * lanes).data, 0)
     density = found / (SAMPLES * min(lanes, length))
-    # Measured costs, where the dense product costs 1: the terms, listing them, starting each tile.
+    # Measured costs: the terms, listing them, starting each tile.
     # A term loads a vector for each multiply-add, and caches keep up less well with wide vectors.
     near, far = (1.4, 2.0) if lanes == BLOCK else (1.9, 3.2)
     term = near if _slab(p) <= SLAB * 3 // 2 else far
-    return term * density + 12 / p.columns + 12 / p.depth < 1
+    return term * density + 12 / p.columns + 12 / p.depth
 
 
 @inline
@@ -189,7 +193,7 @@ def _outer_columns(p: Product, j: int, width: int) -> None:
 
 
 @inline
-def _stack(rows: int, tallest: int) -> tuple[int, int, int]:
+def stack(rows: int, tallest: int) -> tuple[int, int, int]:
     """How many tiles cover some rows, their height, and how many have it; the rest have one less.
 
     A last sliver would have too few sums to keep the CPU busy.
@@ -202,7 +206,7 @@ def _stack(rows: int, tallest: int) -> tuple[int, int, int]:
 @kernel
 def _dense(p: Product) -> None:
     shape = geometry(p.bias)
-    full, partial = _stack(p.rows, shape.rows), _stack(p.rows, TALLEST)
+    full, partial = stack(p.rows, shape.rows), stack(p.rows, TALLEST)
     width = 2 * shape.panel if p.rows <= SHORT else shape.panel
     for j in range(0, p.columns, width):
         vectors = round_up(min(width, p.columns - j), shape.lanes) // shape.lanes

@@ -61,6 +61,7 @@ def _tile(
     vectors: int,
     listed: Any = None,
     packed: bool = False,
+    accumulate: Any = Vectors.accumulate,
 ) -> None:
     """Emit c = a @ b from row `top` on, for `rows` x `vectors` sums.
 
@@ -94,7 +95,7 @@ def _tile(
         along, right = builder.mul(step if packed else k, a.column_step), b.row(k)
         for (i, j), total in sums.items():  # LLVM merges the repeated loads
             left = v.broadcast(builder.load(builder.gep(lefts[i], [along])))
-            v.accumulate(total, left, v.load(builder.gep(right, [b.offset(I64(j))])))
+            accumulate(v, total, left, v.load(builder.gep(right, [b.offset(I64(j))])))
     results = places()
     with mode_is(MULTIPLY):
         for total, place in results:
@@ -120,6 +121,26 @@ def dense_tiles(_: Any, operands: Any, rows: Any, vectors: Any, count: Any) -> A
             switch(builder, rows, tallest, lambda height: tiles(height, width))
 
         switch(builder, vectors, 2 * panel, of_width)
+
+    return emit
+
+
+@intrinsic
+def paired_tiles(_: Any, operands: Any, rows: Any, vectors: Any, count: Any) -> Any:
+    """As `dense_tiles`, one panel wide at most, for operands that `bfloat16.py` has paired."""
+    shape = _geometry(operands[0][0])
+
+    @operation(types.void, operands, types.int64, types.int64, types.int64)
+    def emit(builder: Any, operands: Any, rows: Any, vectors: Any, count: Any) -> None:
+        def tiles(height: int, width: int) -> None:
+            with loop(builder, count) as index:
+                top, add = builder.mul(index, I64(height)), Vectors.accumulate_pairs
+                _tile(builder, shape, operands, top, height, width, accumulate=add)
+
+        def of_width(width: int) -> None:
+            switch(builder, rows, shape.rows, lambda height: tiles(height, width))
+
+        switch(builder, vectors, shape.panel // shape.lanes, of_width)
 
     return emit
 

@@ -26,6 +26,17 @@ def ask_for(builder: Any, pointer: Any, level: int = 1, to_write: bool = False) 
     llvm_call(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(pointer, BYTES), *hints)
 
 
+class _BFloat(ir.Type):
+    def _to_string(self) -> str:
+        return "bfloat"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _BFloat)
+
+    def __hash__(self) -> int:
+        return hash(_BFloat)
+
+
 class Vectors:
     """Loads, stores and arithmetic for one vector type. LLVM maps it to the CPU's registers."""
 
@@ -58,6 +69,13 @@ class Vectors:
         """Add x * y to a variable."""
         name = f"llvm.fmuladd.v{self.type.count}{self.type.element.intrinsic_name}"
         result = llvm_call(self.builder, name, self.type, x, y, self.builder.load(total))
+        self.builder.store(result, total)
+
+    def accumulate_pairs(self, total: Any, x: Any, y: Any) -> None:
+        """As `accumulate`, where each lane of x and y holds two bfloat16 numbers."""
+        x, y = (self.builder.bitcast(z, ir.VectorType(_BFloat(), 32)) for z in (x, y))
+        name = "llvm.x86.avx512bf16.dpbf16ps.512"
+        result = llvm_call(self.builder, name, self.type, self.builder.load(total), y, x)
         self.builder.store(result, total)
 
     def add_lanes(self, terms: list[Any]) -> Any:

@@ -26,14 +26,22 @@ def name() -> str:
     """The instruction set that tiles are shaped for. BRISKMLP_TILES overrules it, for tests."""
     if forced := os.environ.get("BRISKMLP_TILES"):
         return forced
-    features = config.CPU_FEATURES
-    if features is None:
-        features = llvm.get_host_cpu_features().flatten()
+    features = _features()
     if "+avx512f" in features:
         return "avx512"
     if "+avx" in features:
         return "avx2"
     return "neon" if llvm.get_process_triple().startswith(("aarch64", "arm64")) else "generic"
+
+
+@cache
+def has_bfloat16() -> bool:
+    return name() == "avx512" and "+avx512bf16" in _features()
+
+
+def _features() -> str:
+    given = config.CPU_FEATURES
+    return llvm.get_host_cpu_features().flatten() if given is None else given
 
 
 @cache

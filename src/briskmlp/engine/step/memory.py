@@ -6,8 +6,9 @@ import numpy as np
 
 from briskmlp.engine.layers import layout as layouts
 from briskmlp.engine.layers.bands import BAND_UNIT, SWEEP
-from briskmlp.engine.layers.gradients import SLICE
+from briskmlp.engine.layers.gradients import BFLOAT16_SLICE, SLICE
 from briskmlp.engine.layers.layout import Layout, round_up
+from briskmlp.engine.matmul import bfloat16
 from briskmlp.engine.parallel.division import Division
 from briskmlp.engine.simd import target
 
@@ -27,8 +28,11 @@ def pieces(count: int, size: int, dtype: np.dtype | type) -> tuple[np.ndarray, i
     return layouts.zeros(max(0, (count - 1) * apart + size), dtype), apart
 
 
-def allocate(layout: Layout, division: Division, reading: Reading, cached: int = 0) -> Workspace:
-    """`cached` is how many rows of examples stay from one step to the next."""
+def allocate(
+    layout: Layout, division: Division, reading: Reading, cached: int = 0, rounds: bool = False
+) -> Workspace:
+    """`cached` is how many rows of examples stay from one step to the next, and `rounds` whether
+    products are in bfloat16."""
     shape, layers, dtype = target.geometry(layout.dtype.itemsize), layout.layers, layout.dtype
     parts, chunk, first = division.parts, division.chunk, layers[0]
     banded = [layer for layer, is_banded in zip(layers, division.banded, strict=True) if is_banded]
@@ -62,7 +66,7 @@ def allocate(layout: Layout, division: Division, reading: Reading, cached: int =
         reading.spare,
         (4 * layers[-1].outputs + 1) * round_up(chunk, shape.lanes) + shape.lanes,  # `Outputs`
         most_outputs * shape.strip,  # a transposed strip of weights
-        SLICE * capacity,  # a transposed slice of inputs
+        (BFLOAT16_SLICE if rounds else SLICE) * capacity,  # a transposed slice of inputs
     )
     spare_size = round_up(spare_size, ALIGNED)
     add("spare", parts, spare_size + SLICE * max((layer.padded for layer in banded), default=0))
@@ -71,6 +75,11 @@ def allocate(layout: Layout, division: Division, reading: Reading, cached: int =
     extra, most_rows = shape.lanes + 1, max(chunk, min(capacity, SWEEP))
     widest = most_outputs if reading.entries else max(first.inputs, most_outputs)
     lists_size = max(most_rows * (widest + extra), SLICE * (capacity + extra), first.inputs)
+    if rounds:
+        for_gradient = max(
+            bfloat16.room(BFLOAT16_SLICE, capacity), BFLOAT16_SLICE * (capacity + extra)
+        )
+        lists_size = max(lists_size, bfloat16.room(most_rows, widest), for_gradient)
     add("lists", parts, lists_size, np.int32)
     return Workspace(**fields, input_stride=stride, spare_size=spare_size)
 

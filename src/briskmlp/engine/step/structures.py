@@ -16,6 +16,7 @@ class Net(NamedTuple):
     flat: Reals  # the flat array of `layout.py`
     softmax: int  # the address of `outputs.softmax`, or 0 for other outputs
     multiply: int  # the address of `products.multiply`
+    gradient_slice: int  # inputs whose gradient is one product
     activations: Longs  # and of each layer's; with softmax, the last one gets log-probabilities
 
 
