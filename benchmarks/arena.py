@@ -33,8 +33,10 @@ def race(pools, entries, rounds):
     to stand aside, or a function to time, which in turn returns a function that gives the check."""
 
     def run(name, threads):
-        time.sleep(0.1)  # for the last one's threads to stop spinning
-        return pools[name].submit(_run, entries[name], threads).result()
+        result = pools[name].submit(_run, entries[name], threads).result()
+        if result:
+            time.sleep(0.1)  # for its threads to stop spinning
+        return result
 
     first = {(name, threads): run(name, threads) for name in entries for threads in THREADS}
     best = {key: float("inf") for key, result in first.items() if result}
@@ -45,7 +47,7 @@ def race(pools, entries, rounds):
     for name in dict.fromkeys(name for name, _ in best):
         times = {threads: seconds for (who, threads), seconds in best.items() if who == name}
         # We get no such choice: our time is with every core allowed, as users run it.
-        threads = CORES if name == "briskmlp" else min(times, key=times.get)
+        threads = CORES if name.startswith("briskmlp") else min(times, key=times.get)
         timings[name] = Timing(
             times[threads], first[name, min(times)][0], threads, times, first[name, threads][1]
         )

@@ -1,10 +1,12 @@
 """Speed through the other ways in: prediction, the estimators and the command line."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -134,31 +136,51 @@ def estimators(rounds):
     table(["20-100-3, microseconds", "Beside", "Theirs", "Ours", "Over it"], lines)
 
 
-def commands(rounds):
+TRAIN = ["-m", "briskmlp", "train", "iris.csv", "-o", "iris.safetensors"]
+PREDICT = ["-m", "briskmlp", "predict", "iris.safetensors", "row.csv"]
+
+
+@contextmanager
+def iris_folder():
+    """Gives a function that times Python on some arguments, in a folder with the iris data."""
     from sklearn.datasets import load_iris
 
-    jobs = {
-        "Train on iris": (
-            ["-c", SKLEARN_TRAIN],
-            ["-m", "briskmlp", "train", "iris.csv", "-o", "iris.safetensors"],
-        ),
-        "Predict one row": (
-            ["-c", SKLEARN_PREDICT],
-            ["-m", "briskmlp", "predict", "iris.safetensors", "row.csv"],
-        ),
-    }
-    lines = []
     with tempfile.TemporaryDirectory() as folder:
         iris = load_iris(as_frame=True)
         iris.frame.to_csv(Path(folder, "iris.csv"), index=False)
         iris.data[:1].to_csv(Path(folder, "row.csv"), index=False)
 
-        def timed(words):
-            began = time.perf_counter()
-            subprocess.run([sys.executable, *words], cwd=folder, check=True, capture_output=True)
+        def timed(words, **settings):
+            began, command, env = (
+                time.perf_counter(),
+                [sys.executable, *words],
+                os.environ | settings,
+            )
+            subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
             return time.perf_counter() - began
 
+        yield timed
+
+
+def commands(rounds):
+    jobs = {
+        "Train on iris": (["-c", SKLEARN_TRAIN], TRAIN),
+        "Predict one row": (["-c", SKLEARN_PREDICT], PREDICT),
+    }
+    lines = []
+    with iris_folder() as timed:
         for label, pair in jobs.items():
             theirs, ours = np.min([list(map(timed, pair)) for _ in range(rounds + 1)], 0)
             lines.append([label, f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.2f}x"])
     table(["Whole process, seconds", "scikit-learn script", "Ours", "Over it"], lines)
+
+
+def first_run():
+    lines = []
+    with iris_folder() as timed:
+        for label, words in (("Train on iris", TRAIN), ("Predict one row", PREDICT)):
+            with tempfile.TemporaryDirectory() as cache:
+                lines.append(
+                    [label, *(f"{timed(words, NUMBA_CACHE_DIR=cache):.1f}" for _ in range(2))]
+                )
+    table(["Whole process, seconds", "With an empty cache", "The next time"], lines)

@@ -8,12 +8,13 @@ import time
 
 import numpy as np
 
-from . import interfaces
+from . import frames, interfaces
 from .arena import CORES, contestant, processes, race, table
 from .workloads import STANDARD, random_workloads
 
 PEERS = {"sklearn": "scikit-learn", "fann": "FANN", "pytorch": "PyTorch", "jax": "JAX"}
-SECTIONS = ("training", "shapes", "prediction", "interfaces")
+BFLOAT16 = ("pytorch_bfloat16", "briskmlp_bfloat16")
+SECTIONS = ("training", "shapes", "prediction", "frames", "interfaces", "first")
 
 
 def training_entry(name, workload, mnist, threads):
@@ -47,29 +48,39 @@ def matrix_product_limit():
 
 
 def train(workloads, mnist, rounds, limit):
-    rows, ratios = [], {}
-    with processes(["briskmlp", *PEERS]) as pools:
+    rows, rounded_rows, ratios = [], [], {}
+    with processes(["briskmlp", *PEERS, *BFLOAT16]) as pools:
         for workload in workloads:
             timings = race(
                 pools, {name: (training_entry, (name, workload, mnist)) for name in pools}, rounds
             )
-            ours, jax = timings.pop("briskmlp"), timings["jax"]
+            ours, rounded = timings.pop("briskmlp"), [timings.pop(name, None) for name in BFLOAT16]
+            if all(rounded):
+                lead = f"**{rounded[0].seconds / rounded[1].seconds:.2f}x**"
+                checks = f"{rounded[1].check:.3g} ({rounded[0].check:.3g})"
+                rounded_rows.append([workload, *map(_milliseconds, rounded), lead, checks])
+            jax, losses = timings.get("jax"), [t.check for t in timings.values()]
             ratios[str(workload)] = min(t.seconds for t in timings.values()) / ours.seconds
-            losses = [t.check for t in timings.values()]
             rows.append(
                 [workload]
-                + [
-                    f"{timings[name].seconds * 1e3:.1f}" if name in timings else ""
-                    for name in PEERS
-                ]
-                + [f"{(jax.first - jax.seconds) * 1e3:.0f}", f"{ours.by_threads[1] * 1e3:.1f}"]
-                + [f"**{ours.seconds * 1e3:.1f}**", f"**{ratios[str(workload)]:.2f}x**"]
+                + [_milliseconds(timings.get(name)) for name in PEERS]
+                + [f"{(jax.first - jax.seconds) * 1e3:.0f}" if jax else ""]
+                + [f"{ours.by_threads[1] * 1e3:.1f}", f"**{_milliseconds(ours)}**"]
+                + [f"**{ratios[str(workload)]:.2f}x**"]
                 + [f"{workload.operations / ours.seconds / 1e9 / limit:.0%}"]
                 + [f"{ours.check:.3g} ({min(losses):.3g} to {max(losses):.3g})"]
             )
-    header = ["Milliseconds", *PEERS.values(), "JAX's compile", "Ours, one thread", "Ours"]
-    table([*header, "Over the best", "Of the limit", "Final loss (peers)"], rows)
+    header = ["Milliseconds", *PEERS.values(), "JAX's compile"]
+    header += ["Ours, one thread", "Ours", "Over the best", "Of the limit", "Final loss (peers)"]
+    table(header, rows)
+    if rounded_rows:
+        header = ["bfloat16, milliseconds", "PyTorch", "Ours", "Over it", "Final loss (PyTorch's)"]
+        table(header, rounded_rows)
     return ratios
+
+
+def _milliseconds(timing):
+    return f"{timing.seconds * 1e3:.1f}" if timing else ""
 
 
 def chart(ratios, path):
@@ -80,7 +91,7 @@ def chart(ratios, path):
     bars = axes.barh(list(ratios), list(ratios.values()), 0.65, color="#c8401a")
     axes.bar_label(bars, fmt="%.1fx", padding=3)
     axes.axvline(1, color="#333", linewidth=1)
-    axes.set(xticks=[], title=f"Speed over the fastest peer (the line), on {CORES} cores")
+    axes.set(xticks=[], title=f"Speed over the fastest float32 peer (the line), on {CORES} cores")
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
@@ -103,12 +114,16 @@ def main():
         ratios |= {f"Train {', '.join(name.split(', ')[:3])}": x for name, x in found.items()}
     if "shapes" in given.sections:
         print(f"Random shapes, seed {given.seed}\n")
-        train(random_workloads(10, given.seed), given.mnist, 2, limit)
+        train(random_workloads(12, given.seed), given.mnist, 2, limit)
     if "prediction" in given.sections:
         ratios |= interfaces.prediction(given.mnist, given.rounds)
+    if "frames" in given.sections:
+        ratios |= frames.prediction(given.rounds)
     if "interfaces" in given.sections:
         interfaces.estimators(given.rounds)
         interfaces.commands(given.rounds)
+    if "first" in given.sections:
+        interfaces.first_run()
     if given.chart:
         chart(ratios, given.chart)
 

@@ -1,7 +1,7 @@
 import briskmlp as bm
 
 
-def prepare(workload, X, Y, threads):
+def prepare(workload, X, Y, threads, dtype=None):
     """Unlike the peers', our time includes building the network and checking the data."""
     if workload.optimizer == "rprop":
         optimizer = bm.Rprop("irprop-")  # the variant that the peers have
@@ -9,7 +9,7 @@ def prepare(workload, X, Y, threads):
         optimizer = {"adam": bm.Adam, "sgd": bm.SGD}[workload.optimizer](workload.rate)
 
     def train():
-        net = workload.network()
+        net = workload.network(dtype)
         net.train(X, Y, optimizer, workload.epochs, workload.batch, None, threads=threads)
         return lambda: (net.parameters.weights, net.parameters.biases)
 

@@ -25,6 +25,8 @@ def rprop(workload, step, w, g, previous, size):
 
 
 def prepare(workload, X, Y, threads):
+    if workload.entries:  # its gradients are dense
+        return None
     jax.config.update("jax_enable_x64", workload.dtype == "float64")
     start, rule = workload.network().parameters, globals()[workload.optimizer]
     start = [

@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 
 
 def prepare(workload, X, Y, threads):
-    if workload.optimizer == "rprop":
+    if workload.optimizer == "rprop" or workload.entries:  # its gradients are dense
         return None
     start, regression = workload.network().parameters, workload.output == "identity"
     halved = regression and workload.optimizer == "sgd"  # its squared loss is half of ours

@@ -1,0 +1,70 @@
+"""The default table model's predictions, beside default LightGBM's."""
+
+import numpy as np
+import pandas as pd
+
+import briskmlp as bm
+
+from .arena import CORES, processes, race, table
+from .interfaces import repeated
+
+TRAINING_ROWS, ROWS = 5000, 100_000
+
+
+def frame(rows):
+    """Twelve columns of numbers and four of categories, and a class that depends on a few."""
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=(rows, 12))
+    X = pd.DataFrame(numbers, columns=[f"number {i}" for i in range(12)])
+    score = numbers[:, 0] * numbers[:, 1] + np.sin(2 * numbers[:, 2]) + numbers[:, 3:8].sum(1) / 3
+    for levels in (3, 8, 20, 50):
+        codes = random.integers(levels, size=rows)
+        X[f"kind {levels}"] = pd.Categorical.from_codes(codes, [f"k{i}" for i in range(levels)])
+        score += random.normal(0, 0.5, levels)[codes]
+    return X, score + random.normal(0, 0.5, rows) > np.median(score)
+
+
+_models = {}  # in a contestant's process
+
+
+def entry(name, rows, times, threads):
+    if threads != CORES:
+        return None
+    X, y = frame(TRAINING_ROWS + ROWS)
+    if name not in _models:
+        from lightgbm import LGBMClassifier
+
+        model = (
+            bm.MLPClassifier(random_state=0) if name == "briskmlp" else LGBMClassifier(verbose=-1)
+        )
+        _models[name] = model.fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS])
+    predict, X = _models[name].predict_proba, X[TRAINING_ROWS:]
+    if rows > 1:
+        return repeated(lambda: predict(X), times)
+    row = X.iloc[0].to_dict()
+    if name == "briskmlp":
+        return repeated(lambda: predict(row), times)
+    # LightGBM's quickest way from a dict: the categories' codes in an array, and no frame.
+    codes = {n: {k: i for i, k in enumerate(X[n].cat.categories)} for n in X if "kind" in n}
+    booster = _models[name].booster_
+    return repeated(
+        lambda: booster.predict(
+            np.array([[codes[n][v] if n in codes else v for n, v in row.items()]])
+        ),
+        times,
+    )
+
+
+def prediction(rounds):
+    lines, ratios = [], {}
+    jobs = (ROWS, 1, f"{ROWS:,} rows of a frame"), (1, 200, "one row from a dict")
+    with processes(["briskmlp", "lightgbm"]) as pools:
+        for rows, times, label in jobs:
+            entries = {name: (entry, (name, rows, times)) for name in pools}
+            ours, theirs = (t.seconds / times * 1e6 for t in race(pools, entries, rounds).values())
+            ratios[f"Default table model, {label}"] = theirs / ours
+            lines.append(
+                [label.capitalize(), f"{theirs:,.0f}", f"{ours:,.0f}", f"{theirs / ours:.2f}x"]
+            )
+    table(["Microseconds", "LightGBM", "Ours", "Over it"], lines)
+    return ratios
