@@ -107,7 +107,7 @@ def _answers(model: Model, raw: Any, coverage: float, explain: bool) -> pl.DataF
         for label, column in zip(labels, probabilities, strict=True):
             columns[f"probability_{label}"] = column
     elif decoder.intervals:
-        bounds = model.task.interval(raw, answers, coverage)
+        bounds = model.interval(raw, answers, coverage)
         columns |= _named("lower", bounds[..., 0], model.targets)
         columns |= _named("upper", bounds[..., 1], model.targets)
     if explain:

@@ -14,8 +14,6 @@ from .model import Data, Model
 from .tasks import Regression
 
 PROBE_ROWS, PROBE_CELLS = 32, 400_000  # for measuring how the answer moves with each column
-# Few periods or groups can be held out, and the next may be unlike them all.
-NOVELTY_ALLOWANCE = 1.2
 
 
 class Situation(NamedTuple):
@@ -72,7 +70,7 @@ def _intervals(model: Model, data: Data, situations: dict[Situation, Evaluation]
             known = np.unique(x[np.isfinite(x) & is_known])
         # A band of one group's rows would say little of the next group's.
         is_time = situation.kind == "time"
-        bands = Bands.learn(answers, NOVELTY_ALLOWANCE * errors, 2 if is_time else 1)
+        bands = Bands.learn(answers, errors, 2 if is_time else 1)
         novelties.append(
             Novelty(bands, situation.column, known[-1:] if is_time else known, is_time)
         )

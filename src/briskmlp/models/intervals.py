@@ -1,6 +1,8 @@
 """Prediction intervals, from the errors on held-out rows that are like the one asked about."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +11,7 @@ from briskmlp.checks import whole
 from briskmlp.documents import Document, numbers
 
 BAND_ROWS, MOST_BANDS, MOST_ERRORS = 400, 6, 1000
+Spread = Callable[[Any], np.ndarray]  # of the networks' answers for some raw rows: (rows, targets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,15 +86,25 @@ class Intervals:
     novelties: tuple[Novelty, ...] = ()
     reach: Reach | None = None
 
-    def around(self, raw: Any, answers: np.ndarray, coverage: float) -> np.ndarray:
+    def around(self, raw: Any, answers: np.ndarray, coverage: float, spread: Spread) -> np.ndarray:
         """Lower and upper bounds, along a new last axis."""
         if not 0 < coverage < 1:
             raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}")
         columns = answers.reshape(len(answers), len(self.usual.centres))
         margins = self.usual.margins(columns, coverage)
+        novel = np.zeros(len(answers), bool)
         for novelty in self.novelties:
-            wider = novelty.bands.margins(columns, coverage, either_way=True)
-            margins = np.maximum(margins, wider * novelty.applies(raw)[:, None, None])
+            applies, wider = (
+                novelty.applies(raw),
+                novelty.bands.margins(columns, coverage, either_way=True),
+            )
+            margins[applies], novel = np.maximum(margins, wider)[applies], novel | applies
+        if novel.any():
+            # Few periods or groups can be held out, and the next may be unlike them all. The
+            # networks then disagree, and are often off together by as much again.
+            margins[novel] += (
+                NormalDist().inv_cdf((1 + coverage) / 2) * spread(raw[novel])[..., None]
+            )
         if self.reach:
             dense = raw.toarray() if hasattr(raw, "tocsr") else np.asarray(raw)
             margins = np.hypot(margins, self.reach.margins(dense)[..., None])

@@ -26,7 +26,7 @@ from .tables.encoder import TableEncoder
 from .tasks import TASKS, Task
 
 ENCODERS: dict[str, Any] = {"table": TableEncoder, "images": ImageEncoder}
-BLOCK_CELLS = 1 << 18
+BLOCK_CELLS, SPREAD_ROWS = 1 << 18, 10_000
 
 
 class Data(NamedTuple):
@@ -161,7 +161,23 @@ class Model:
         The shape is (rows, 2), or (rows, targets, 2) for several targets.
         """
         raw = self.encoder.read(X)
-        return self.task.interval(raw, self.task.decode(self.compute(raw)), coverage)
+        return self.interval(raw, self.task.decode(self.compute(raw)), coverage)
+
+    def interval(self, raw: Any, answers: np.ndarray, coverage: float) -> np.ndarray:
+        """As `predict_interval`, for rows from `encoder.read` and their answers."""
+        return self.task.interval(raw, answers, coverage, self._spread)
+
+    def _spread(self, raw: Any) -> np.ndarray:
+        """The standard deviation of the networks' answers: (rows, targets)."""
+        weights, blocks = [member.weight for member in self.members], []
+        for first in range(0, raw.shape[0], SPREAD_ROWS):
+            rows = self.encoder.extend(raw[first : first + SPREAD_ROWS])
+            outputs = (
+                m.network.machine.predict(self.encoder.rows(rows, m.features)) for m in self.members
+            )
+            answers = np.array(list(map(self.task.explained, outputs)))
+            blocks.append(np.average((answers - np.average(answers, 0, weights)) ** 2, 0, weights))
+        return np.sqrt(np.concatenate(blocks))
 
     def explain(self, X: Any, background: Any = None) -> Explanation:
         """Each column's share in the answer for each row of X: its Shapley value.

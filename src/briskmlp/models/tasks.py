@@ -18,7 +18,7 @@ from briskmlp.training import metrics
 from briskmlp.training.settings import Settings
 from briskmlp.training.trainer import Verdict
 
-from .intervals import Intervals
+from .intervals import Intervals, Spread
 from .moments import moments
 from .thresholds import choose_threshold, cross_fitted_flags, positive_class
 
@@ -133,7 +133,9 @@ class Task(ABC):
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         raise ValueError("this model predicts numbers: it has intervals, not probabilities")
 
-    def interval(self, raw: Any, answers: np.ndarray, coverage: float) -> np.ndarray:
+    def interval(
+        self, raw: Any, answers: np.ndarray, coverage: float, spread: Spread
+    ) -> np.ndarray:
         raise ValueError("this model predicts classes: it has probabilities, not intervals")
 
 
@@ -490,13 +492,15 @@ class Regression(Task):
         usual = np.asarray(self.baseline(truth) if baseline is None else baseline)
         return _with_baselines(measure(answers.predicted), measure(usual))
 
-    def interval(self, raw: Any, answers: np.ndarray, coverage: float) -> np.ndarray:
+    def interval(
+        self, raw: Any, answers: np.ndarray, coverage: float, spread: Spread
+    ) -> np.ndarray:
         if self.intervals is None:
             raise ValueError(
                 "intervals come from rows held out of training, and this model had none: train "
                 "on 30 rows or more with the default recipe, early_stopping=True or validation data"
             )
-        bounds = self.intervals.around(raw, answers, coverage)
+        bounds = self.intervals.around(raw, answers, coverage, spread)
         return bounds if self.least is None else np.maximum(bounds, self.least[:, None])
 
     def describe(self) -> Document:

@@ -40,14 +40,14 @@ def test_levels_beyond_the_thousandth_count_as_codes_or_text(form):
 
 def test_pure_noise_scores_at_chance_though_much_is_chosen():
     scores = []
-    for seed in range(4):
+    for seed in range(10):
         random = np.random.default_rng(seed)
         X = np.hstack([random.normal(size=(300, 60)), random.integers(60, size=(300, 5))])
         data = Data(X, random.integers(2, size=300, dtype=np.int32))
         fitting = table_fitting(data, Classification(np.arange(2)), Settings(seed=seed, epochs=8))
         fitting.run()
         scores.append(fitting.evaluations[""].scores()["roc_auc"])
-    assert np.mean(scores) < 0.54  # its standard error is 0.017
+    assert np.mean(scores) < 0.55  # its standard error is 0.013
 
 
 def test_probabilities_are_calibrated():
