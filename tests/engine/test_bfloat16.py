@@ -1,5 +1,7 @@
 """Training with bfloat16 products, against NumPy's on operands that are rounded alike."""
 
+import pickle
+
 import numpy as np
 import oracle
 import pytest
@@ -14,10 +16,8 @@ needs_the_instruction = pytest.mark.skipif(not target.has_bfloat16(), reason="no
 SIZES = st.sampled_from([48, 49, 63, 64, 65, 80, 81, 97, 193, 250])
 
 
-def network(sizes, activation="tanh"):
-    net = bm.Network(sizes, activation, "identity", seed=0, initializer="glorot")
-    net.machine.bfloat16 = True
-    return net
+def network(sizes, dtype="bfloat16"):
+    return bm.Network(sizes, "tanh", "identity", dtype=dtype, seed=0, initializer="glorot")
 
 
 def rounded(x):
@@ -52,9 +52,19 @@ def test_a_step_is_close_to_the_exact_one(sizes, rows, density, threads):
 
 def test_predictions_and_gradients_are_exact_and_so_is_training_on_other_cpus(monkeypatch):
     X, Y = np.random.default_rng(0).normal(size=(2, 100, 64))
-    net, exact = network([64, 64, 64]), network([64, 64, 64])
-    exact.machine.bfloat16 = False
+    net, exact = network([64, 64, 64]), network([64, 64, 64], "float32")
     np.testing.assert_array_equal(net.run(X), exact.run(X))
     assert net.gradient(X, Y) == exact.gradient(X, Y)
     monkeypatch.setattr(target, "has_bfloat16", lambda: False)
     assert net.train(X, Y, bm.Adam(), 2).history == exact.train(X, Y, bm.Adam(), 2).history
+
+
+def test_the_choice_survives_a_file_a_copy_and_a_pickle(tmp_path):
+    net = network([3, 2])
+    net.save(tmp_path / "net.safetensors")
+    for other in (
+        bm.load(tmp_path / "net.safetensors"),
+        net.copy(),
+        pickle.loads(pickle.dumps(net)),
+    ):
+        assert other.machine.bfloat16 and other.parameters == net.parameters

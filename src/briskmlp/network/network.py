@@ -51,7 +51,8 @@ class Network:
         activation: Of the hidden layers: a name or an `Activation`, or a list with one for each.
         output: Of the last layer, which may also be "softmax".
         loss: A name or a `Loss`.
-        dtype: "float32" or "float64".
+        dtype: "float32" or "float64". "bfloat16" is float32 that trains faster on some CPUs, by
+            rounding the operands of its products.
         seed: Decides the starting weights, and every shuffle and dropout mask after them.
         initializer: "nguyen_widrow", "uniform", "glorot" or "he". "auto" suits the activation.
         label_smoothing: How much of each cross-entropy target is spread over all classes.
@@ -81,7 +82,8 @@ class Network:
         self.objective = objective(
             self.output, self.loss_function, self.sizes[-1], self.label_smoothing
         )
-        layout = _checked_layout(self.sizes, dtype)
+        self.bfloat16 = str(dtype) == "bfloat16"
+        layout = _checked_layout(self.sizes, "float32" if self.bfloat16 else dtype)
         self.dtype, self.state = layout.dtype, State.blank(layout)
         self.result: Result | None = None  # of the latest `train`, finished or not
         self._training = threading.RLock()  # a second thread that trains waits its turn
@@ -132,7 +134,12 @@ class Network:
     @cached_property
     def machine(self) -> Machine:
         pairs = [activation.pair for activation in (*self.hidden, self.output)]
-        return Machine(self.state.layout, self.state.flat, pairs, self.output is SOFTMAX)
+        softmax = self.output is SOFTMAX
+        return Machine(self.state.layout, self.state.flat, pairs, softmax, self.bfloat16)
+
+    @property
+    def _dtype_name(self) -> str:
+        return "bfloat16" if self.bfloat16 else self.dtype.name
 
     def run(self, X: ArrayLike | Rows, *, threads: int | None = None) -> np.ndarray:
         """The outputs: (outputs,) for one row, (rows, outputs) for rows."""
@@ -278,7 +285,7 @@ class Network:
             "output": saving.describe_function(self.output),
             "loss": saving.describe_function(self.loss_function),
             "label_smoothing": self.label_smoothing,
-            "dtype": self.dtype.name,
+            "dtype": self._dtype_name,
             "seed": self.seed,
             **saving.describe_state(self.state, self.result),
         }
@@ -317,7 +324,7 @@ class Network:
         other = Network(
             parameters.sizes,
             *functions,
-            self.dtype,
+            self._dtype_name,
             self.seed,
             label_smoothing=self.label_smoothing,
         )
@@ -333,7 +340,7 @@ class Network:
         shown = hidden[0] if len(set(hidden)) == 1 else hidden
         return (
             f"Network({list(self.sizes)}, activation={shown!r}, output={self.output.name!r}, "
-            f"loss={self.loss_function.name!r}, dtype={self.dtype.name!r})"
+            f"loss={self.loss_function.name!r}, dtype={self._dtype_name!r})"
         )
 
     def _read(self, flat: np.ndarray) -> Parameters:
@@ -365,7 +372,7 @@ def _as_hidden(activation: Any, layers: int) -> tuple[Activation, ...]:
 
 def _checked_layout(sizes: tuple[int, ...], dtype: DTypeLike) -> Layout:
     if dtype not in ("float32", "float64", np.float32, np.float64, float):
-        raise ValueError(f"dtype must be float32 or float64, not {dtype!r}")
+        raise ValueError(f"dtype must be bfloat16, float32 or float64, not {dtype!r}")
     layout = lay_out(sizes, np.dtype(dtype))
     if layout.weight_count > MOST_WEIGHTS:
         raise ValueError(f"{layout.weight_count:,} weights are over the limit, {MOST_WEIGHTS:,}")

@@ -210,7 +210,9 @@ def _collect(
     for source in sources:
         with _naming(source):
             learned, first_row = schema_for(source), 1
-            everything = [*learned.used, *targets.columns, *roles.measures]
+            # A column of times is an input too.
+            named = {c.name: c for c in [*roles.measures, *targets.columns, *learned.used]}
+            everything = list(named.values())
             spelled = {c.name: c for c in source.spelled(everything, learned.separator)}
             schema = Schema([spelled[column.name] for column in learned.used])
             answers = [spelled[column.name] for column in targets.columns]
