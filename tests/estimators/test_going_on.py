@@ -1,15 +1,17 @@
 """`partial_fit` and `warm_start`."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from sklearn import datasets, neural_network
 
 import briskmlp as bm
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 X, y = datasets.load_iris(return_X_y=True)
 CLASSES = [0, 1, 2]
 SOLVERS = [("adam", "constant"), ("sgd", "constant"), ("sgd", "invscaling")]
@@ -112,3 +114,86 @@ def test_rows_that_were_trained_on_give_no_intervals(method):
     getattr(model, method)(X, y).set_params(early_stopping=True).fit(X, y)
     with pytest.raises(ValueError, match="held out of training"):
         model.predict_interval(X)
+
+
+def test_a_warm_start_keeps_the_scores_and_needs_the_same_classes():
+    model = bm.MLPClassifier((5,), max_iter=3, warm_start=True, early_stopping=True, random_state=0)
+    first = model.fit(X, y).validation_scores_
+    assert model.fit(X, y).validation_scores_[:3] == first
+    assert (len(model.validation_scores_), model.best_loss_) == (6, None)
+    with pytest.raises(ValueError, match="same classes"):
+        model.fit(X[:100], y[:100])
+
+
+def streamed_error(model, inputs, targets, batch=10):
+    """On each of the later batches, before it is learned."""
+    errors = []
+    for i in range(0, len(targets), batch):
+        rows, truth = inputs[i : i + batch], targets[i : i + batch]
+        if i > len(targets) / 2:
+            errors.append(np.mean((model.predict(rows) - truth) ** 2))
+        model.partial_fit(rows, truth)
+    return np.mean(errors)
+
+
+@pytest.mark.parametrize("start", ["drifting", "constant", "positive"])
+def test_the_first_rows_of_a_stream_fix_nothing(start):
+    inputs = np.c_[np.linspace(0, 1, 1500), np.random.default_rng(0).normal(size=1500)]
+    targets = 0.3 * inputs[:, 1] - inputs[:, 0]
+    targets[:10] = {"drifting": targets[:10], "constant": 0, "positive": abs(targets[:10])}[start]
+    ours, theirs = (
+        streamed_error(kind.MLPRegressor(hidden_layer_sizes=16, random_state=0), inputs, targets)
+        for kind in (bm, neural_network)
+    )
+    assert ours == pytest.approx(theirs, 0.01)
+
+
+@pytest.mark.parametrize("dress", [np.asarray, scipy.sparse.csr_array])
+def test_a_stream_of_raw_columns_is_learned(dress):
+    inputs = np.random.default_rng(0).random((3000, 3))
+    targets = 5e4 + 1e4 * inputs @ [1, -1, 1]
+    model = bm.MLPRegressor(learning_rate_init=0.003, random_state=0)
+    assert streamed_error(model, dress(inputs * [1e5, 300, 1]), targets) < 0.02 * targets.var()
+
+
+@pytest.mark.parametrize("first", [[4.0, 4.0], [0.0, 1.0]], ids=["constant", "never negative"])
+def test_partial_fit_lifts_what_fit_concluded(first):
+    model = bm.MLPRegressor((8,), learning_rate_init=0.02, random_state=0).fit([[0], [1]], first)
+    model.partial_fit([[0], [1]], first)
+    for _ in range(300):
+        model.partial_fit([[0], [1]], [-1.0, 2.0])
+    np.testing.assert_allclose(model.predict([[0], [1]]), [-1, 2], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("loss", "bad", "words"),
+    [("poisson", -1, "0 or more"), ("auto", 1e300, "too far"), ("auto", np.nan, "NaN")],
+)
+def test_every_batch_of_targets_is_checked(loss, bad, words):
+    model = bm.MLPRegressor((3,), loss=loss, random_state=0)
+    for _ in range(3):
+        before = model.partial_fit(X[:2], [1.0, 2.0]).predict(X)
+    with pytest.raises(ValueError, match=words):
+        model.partial_fit(X[:2], [1.0, bad])
+    np.testing.assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_stream_that_diverges_says_so():
+    model = bm.MLPRegressor(solver="sgd", learning_rate_init=1e6, random_state=0)
+    with pytest.warns(RuntimeWarning, match="diverged"):
+        for _ in range(20):
+            model.partial_fit(X, y)
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit", "train"])
+def test_threads_that_train_one_object_take_turns(method):
+    def trained(workers):
+        own = bm.MLPRegressor((40,), max_iter=2, warm_start=True, random_state=0)
+        network = bm.Network([4, 40, 1], seed=0)
+        call = partial(network.train, epochs=2) if method == "train" else getattr(own, method)
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(call, [X] * 40, [y / 2] * 40, timeout=120))
+        return (network if method == "train" else own).predict(X)
+
+    np.testing.assert_array_equal(trained(4), trained(1))

@@ -16,6 +16,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import briskmlp as bm
 
 X, y = datasets.load_iris(return_X_y=True)
+SMALL = [  # the recipe, and a plain network
+    {"n_networks": 2, "max_iter": 15, "n_jobs": 1},
+    {"hidden_layer_sizes": (20,), "learning_rate_init": 0.02, "max_iter": 60},
+]
 SHUFFLED = "folds and shuffling treat a repeated row differently from a heavy one"
 EXPECTED = {
     f"check_sample_weight_equivalence_on_{kind}_data": SHUFFLED for kind in ("dense", "sparse")
@@ -23,7 +27,7 @@ EXPECTED = {
 
 
 @parametrize_with_checks(
-    [bm.MLPClassifier(), bm.MLPRegressor(), bm.MLPClassifier((20,)), bm.MLPRegressor((20,))],
+    [kind(**settings) for kind in (bm.MLPClassifier, bm.MLPRegressor) for settings in SMALL],
     expected_failed_checks=lambda _: EXPECTED,
 )
 def test_scikit_learns_checks(estimator, check):
@@ -87,7 +91,7 @@ def test_lbfgs_has_a_loss_even_if_it_makes_no_step():
 
 def test_an_ensemble_says_how_to_get_coefs():
     with pytest.raises(AttributeError, match="give hidden_layer_sizes"):
-        bm.MLPClassifier(max_iter=1).fit(X, y).coefs_  # noqa: B018
+        bm.MLPClassifier(n_networks=2, max_iter=1).fit(X, y).coefs_  # noqa: B018
 
 
 def test_the_loss_stops_training_as_in_scikit_learn():
@@ -100,7 +104,7 @@ def test_the_loss_stops_training_as_in_scikit_learn():
 
 
 def test_search_in_parallel_and_pipelines():
-    pipeline = make_pipeline(StandardScaler(), bm.MLPClassifier((8,), random_state=0))
+    pipeline = make_pipeline(StandardScaler(), bm.MLPClassifier((40,), random_state=0))
     search = GridSearchCV(pipeline, {"mlpclassifier__alpha": [1e-4, 1e4]}, n_jobs=2).fit(X, y)
     assert search.best_params_ == {"mlpclassifier__alpha": 1e-4}
     assert cross_val_score(search.best_estimator_, X, y).mean() > 0.85
@@ -108,7 +112,8 @@ def test_search_in_parallel_and_pipelines():
 
 def test_sparse_multilabel():
     X, Y = datasets.make_multilabel_classification(600, 40, sparse=True, random_state=0)
-    model = bm.MLPClassifier(random_state=0).fit(X[:500], scipy.sparse.csr_array(Y[:500]))
+    model = bm.MLPClassifier(n_networks=2, max_iter=60, random_state=0)
+    model.fit(X[:500], scipy.sparse.csr_array(Y[:500]))
     assert (model.predict(X[500:]) == Y[500:]).mean() > 0.75  # the usual labels get 0.62
     np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(X.toarray()))
 

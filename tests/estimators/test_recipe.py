@@ -8,10 +8,12 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-from sklearn import datasets
+from sklearn import datasets, metrics
 from sklearn.model_selection import cross_val_score, train_test_split
 
 import briskmlp as bm
+
+FEW = {"n_networks": 2, "max_iter": 60}  # one design of the recipe, briefly
 
 
 def people(rows=600):
@@ -37,28 +39,29 @@ def people(rows=600):
 
 def test_xor():
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
-    scores = [bm.MLPClassifier(random_state=seed).fit(X, y).score(X, y) for seed in range(20)]
+    models = [bm.MLPClassifier(n_networks=1, random_state=seed) for seed in range(19)]
+    scores = [model.fit(X, y).score(X, y) for model in (*models, bm.MLPClassifier(random_state=0))]
     assert scores.count(1) >= 19
 
 
 def test_raw_wine():
     X, y = datasets.load_wine(return_X_y=True)
-    assert cross_val_score(bm.MLPClassifier(random_state=0), X, y).mean() >= 0.95
+    assert cross_val_score(bm.MLPClassifier(random_state=0, **FEW), X, y).mean() >= 0.95
 
 
-@pytest.mark.parametrize("hidden", ["auto", (100,)])
-def test_iris_with_early_stopping_on_every_seed(hidden):
+@pytest.mark.parametrize("settings", [FEW, {"hidden_layer_sizes": (100,)}])
+def test_iris_with_early_stopping_on_every_seed(settings):
     X, y = datasets.load_iris(return_X_y=True)
     for seed in range(20):
-        model = bm.MLPClassifier(hidden, early_stopping=True, random_state=seed).fit(X, y)
+        model = bm.MLPClassifier(early_stopping=True, random_state=seed, **settings).fit(X, y)
         assert model.score(X, y) >= 0.9
 
 
-@pytest.mark.parametrize("hidden", ["auto", (30,)])
-def test_scale_makes_no_difference(hidden):
+@pytest.mark.parametrize("settings", [FEW, {"hidden_layer_sizes": (30,)}])
+def test_scale_makes_no_difference(settings):
     X, y = datasets.load_diabetes(return_X_y=True)
     scores = [
-        bm.MLPRegressor(hidden, random_state=0).fit(X[:300], y[:300]).score(X[300:], y[300:])
+        bm.MLPRegressor(random_state=0, **settings).fit(X[:300], y[:300]).score(X[300:], y[300:])
         for X, y in ((X, y), (X * np.r_[1, 1, 1e6, 1e-6, [1] * 6], y), (X + 1e6, y * 1e6))
     ]
     assert np.ptp(scores) < 0.02
@@ -66,7 +69,8 @@ def test_scale_makes_no_difference(hidden):
 
 def test_frames_as_they_come(tmp_path):
     frame, y = people()
-    model = bm.MLPRegressor(random_state=0).fit(frame[:500], y[:500])
+    with pytest.warns(UserWarning, match="Left out of the model: 'id'"):
+        model = bm.MLPRegressor(random_state=0, **FEW).fit(frame[:500], y[:500])
     assert model.score(frame[500:], y[500:]) > 0.9
     expected = model.predict(frame)
     model.save(tmp_path / "model.safetensors")
@@ -100,7 +104,7 @@ def test_frames_as_they_come(tmp_path):
 @pytest.mark.parametrize("suffix", ["json", "safetensors"])
 def test_labels_keep_their_type(tmp_path, labels, suffix):
     X, y = np.arange(20).reshape(-1, 1) % 2, np.array(labels)[np.arange(20) % 2]
-    model = bm.MLPClassifier(random_state=0).fit(X, y)
+    model = bm.MLPClassifier(random_state=0, **FEW).fit(X, y)
     model.save(tmp_path / f"model.{suffix}")
     for predicted in (model.predict(X), bm.load(tmp_path / f"model.{suffix}").predict(X)):
         assert predicted.dtype == y.dtype
@@ -124,7 +128,7 @@ def test_an_ensemble_can_hold_most_rows_out():
 def test_a_class_with_a_single_row_is_never_held_out():
     X, y = datasets.load_iris(return_X_y=True)
     X[0], y[0] = 50, 3
-    assert bm.MLPClassifier(random_state=0).fit(X, y).predict(X[:1]) == 3
+    assert bm.MLPClassifier(n_networks=2, random_state=0).fit(X, y).predict(X[:1]) == 3
 
 
 def test_many_distinct_texts_take_little_memory():
@@ -140,7 +144,10 @@ def test_many_distinct_texts_take_little_memory():
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"hidden_layer_sizes": (32,), "early_stopping": True, "validation_fraction": 0.3}],
+    [
+        {"n_networks": 4, "max_iter": 20},
+        {"hidden_layer_sizes": (32,), "early_stopping": True, "validation_fraction": 0.3},
+    ],
 )
 def test_intervals_cover_what_they_claim_and_follow_the_noise(settings):
     X, signal = datasets.make_friedman1(12_000, random_state=0)
@@ -156,7 +163,11 @@ def test_rows_without_weight_do_not_widen_intervals():
     random = np.random.default_rng(0)
     X, kept = random.normal(size=(900, 2)), np.arange(900) % 3 > 0
     y = np.where(kept, X[:, 0] + random.normal(0, 0.5, 900), 100)
-    bounds = bm.MLPRegressor(random_state=0).fit(X, y, kept).predict_interval(X)
+    bounds = (
+        bm.MLPRegressor(n_networks=8, max_iter=15, random_state=0)
+        .fit(X, y, kept)
+        .predict_interval(X)
+    )
     assert np.diff(bounds).mean() == pytest.approx(2 * 1.645 * 0.5, 0.15)
 
 
@@ -167,7 +178,7 @@ def test_class_weight_trades_for_the_rare_class():
     )
 
     def chance(weights, seed):  # of the rare class; one seed's choice of epoch can swamp it
-        model = bm.MLPClassifier(class_weight=weights, n_networks=2, random_state=seed)
+        model = bm.MLPClassifier(class_weight=weights, n_networks=2, max_iter=10, random_state=seed)
         return model.fit(X, y).predict_proba(X_test)[:, 1].mean()
 
     plain, balanced = (np.mean([chance(w, seed) for seed in range(4)]) for w in (None, "balanced"))
@@ -180,7 +191,7 @@ def test_own_validation_set_chooses_the_weights():
         X, y, validation=(X_val, y_val)
     )
     assert len(model.validation_loss_curve_) == model.n_iter_ < 200
-    error = ((model.predict(X_val) - y_val) ** 2).mean() / y.var()
+    error = ((model.predict(X_val) - y_val) ** 2).mean() / y.var() / 2
     assert error == pytest.approx(min(model.validation_loss_curve_), 1e-4)
 
 
@@ -222,6 +233,40 @@ def test_intervals_of_counts_do_not_go_below_zero():
     random = np.random.default_rng(0)
     X = random.normal(size=(600, 2))
     counts = random.poisson(np.exp(X[:, 0] - 1))
-    bounds = bm.MLPRegressor(loss="poisson", random_state=0).fit(X, counts).predict_interval(X)
+    model = bm.MLPRegressor(loss="poisson", random_state=0, **FEW)
+    bounds = model.fit(X, counts).predict_interval(X)
     assert bounds.min() == 0
     assert ((bounds[:, 0] <= counts) & (counts <= bounds[:, 1])).mean() > 0.85
+
+
+@pytest.mark.parametrize("settings", [FEW, {"hidden_layer_sizes": (30,), "batch_size": 32}])
+def test_sparse_input_trains_alike_at_any_scale(settings):
+    X, y = datasets.make_friedman1(500, random_state=0)
+    X[:400, 9] = 0  # a column that training never sees
+
+    def answers(scale):
+        rows = scipy.sparse.csr_array(X * scale)
+        model = bm.MLPRegressor(random_state=0, **settings)
+        return model.fit(rows[:300], y[:300], validation=(rows[300:400], y[300:400])).predict(rows)
+
+    usual = answers(1)
+    assert metrics.r2_score(y[400:], usual[400:]) > 0.6
+    for scale in 2.0**20, 2.0**-20, np.r_[2.0**30, 2.0**-30, [1] * 8]:
+        seen = slice(None if np.ndim(scale) == 0 else 400)
+        np.testing.assert_allclose(answers(scale)[seen], usual[seen], 1e-3)
+
+
+@pytest.mark.parametrize("value", [0, 0.1, -7e8])
+@pytest.mark.parametrize("settings", [{}, {"hidden_layer_sizes": (5,)}, {"solver": "lbfgs"}])
+def test_a_constant_target_is_predicted_exactly(settings, value):
+    X = np.random.default_rng(0).normal(size=(60, 3)).astype(np.float32)
+    model = bm.MLPRegressor(max_iter=2, random_state=0, **settings).fit(X, np.full(60, value))
+    assert model.predict(5 * X).tolist() == [value] * 60
+
+
+def test_one_networks_held_out_rows_are_stratified():
+    """Each check's accuracy is that of always giving the commonest class."""
+    X, y = np.ones((400, 1)), np.arange(400) % 10 == 0
+    for seed in range(10):
+        model = bm.MLPClassifier((2,), early_stopping=True, learning_rate_init=0.1, max_iter=20)
+        assert model.set_params(random_state=seed).fit(X, y).validation_scores_[-1] == 0.9

@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose
 
 import briskmlp as bm
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 QUICK = {"max_iter": 2, "random_state": 0}
 COLUMNS = {
     "id": list(range(60)),

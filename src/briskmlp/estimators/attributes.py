@@ -1,15 +1,18 @@
 """scikit-learn's fitted attributes, read from the model."""
 
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from briskmlp.models.features.features import LINEAR
-from briskmlp.models.model import Model
+from briskmlp.models.model import Data, Model
 from briskmlp.models.tasks import Classification, Regression
 from briskmlp.network.parameters import Parameters
 
 from .inputs import feature_names
+from .starting import HALVES, is_binary
 
 ONE_NETWORK = (
     "coefs_ and intercepts_ need one plain network, and this model is an ensemble or has binned "
@@ -26,67 +29,106 @@ class _Scaling(NamedTuple):
     shift: np.ndarray
 
 
+class _Weights(NamedTuple):
+    coefs: list[np.ndarray]
+    intercepts: list[np.ndarray]
+
+    @property
+    def arrays(self) -> list[np.ndarray]:
+        return [*self.coefs, *self.intercepts]
+
+
+class _Loan(NamedTuple):
+    """Copies of the weights that the user may be changing."""
+
+    weights: _Weights
+    lent: list[np.ndarray]  # the arrays that its lists held at first
+    values: list[np.ndarray]  # and what those held
+
+
 class Attributes:
     """`coefs_` and `intercepts_` have the scaling of inputs and targets folded in, so that they
-    apply to the user's own numbers, as scikit-learn's do. Assign whole lists to change them."""
+    apply to the user's own numbers, as scikit-learn's do. So they are copies. They are lent until
+    the model is next used, which takes up any change to them and makes them read-only."""
 
-    model_: Model
+    _model: Model
+    _loan: _Loan | None = None
+    _float32 = False  # whether it was fitted on such numbers, and so gives them
     loss_curve_: list[float]
+    validation_loss_curve_: list[float] | None
+    validation_scores_: list[float] | None
     t_: int
 
     @property
-    def coefs_(self) -> tuple[np.ndarray, ...]:
-        return self._read_only()[0]
+    def model_(self) -> Model:
+        if self._loan:
+            self._take_back(self._loan)
+        return self._model
+
+    @model_.setter
+    def model_(self, model: Model) -> None:
+        vars(self).pop("_loan", None)
+        self._model = model
+
+    @property
+    def coefs_(self) -> list[np.ndarray]:
+        return self._lend().coefs
 
     @coefs_.setter
     def coefs_(self, coefs: Any) -> None:
-        self._write(coefs, self.intercepts_)
+        self._assign(self._lend()._replace(coefs=coefs))
 
     @property
-    def intercepts_(self) -> tuple[np.ndarray, ...]:
-        return self._read_only()[1]
+    def intercepts_(self) -> list[np.ndarray]:
+        return self._lend().intercepts
 
     @intercepts_.setter
     def intercepts_(self, intercepts: Any) -> None:
-        self._write(self.coefs_, intercepts)
+        self._assign(self._lend()._replace(intercepts=intercepts))
 
     @property
     def loss_(self) -> float:
         return (self.loss_curve_ or self.model_.history.loss)[-1]  # L-BFGS may make no step
 
     @property
-    def best_loss_(self) -> float:
-        return min(self.loss_curve_, default=self.loss_)
+    def best_loss_(self) -> float | None:
+        """None where held-out rows chose the weights."""
+        return None if self.validation_scores_ else min(self.loss_curve_, default=self.loss_)
 
     @property
     def n_layers_(self) -> int:
-        return len(self.model_.networks[0].sizes)
+        return len(self._model.networks[0].sizes)
 
     @property
     def n_outputs_(self) -> int:
-        return 1 if self._is_binary() else self.model_.task.width
+        return 1 if self._is_binary() else self._model.task.width
 
     @property
     def out_activation_(self) -> str:
-        name = self.model_.networks[0].output.name
+        name = self._model.networks[0].output.name
         return "logistic" if name == "sigmoid" or self._is_binary() else name
 
-    def _adopt(self, model: Model) -> None:
-        self.model_, history = model, model.history
-        self.validation_loss_curve_ = history.validation_loss or None
-        self.validation_scores_ = history.validation_score or None
-        self.best_validation_score_ = max(history.validation_score, default=None)
+    def _start(self, model: Model, X: Any, data: Data) -> None:
+        """Take a new model, which was fitted on X."""
+        inputs: Any = model.encoder
+        self.model_, self.loss_curve_, self.t_ = model, [], 0
+        self.validation_loss_curve_ = self.validation_scores_ = None
+        self.best_validation_score_: float | None = None
+        self._float32 = getattr(X, "dtype", None) == np.float32 and _fits_float32(data.targets)
         if isinstance(model.task, Classification):
             self.classes_ = model.task.classes
-
-    def _start_records(self, X: Any) -> None:
-        """For a new model, which was fitted on X."""
-        inputs: Any = self.model_.encoder
-        self.loss_curve_, self.t_ = [], 0
         self.n_features_in_ = len(inputs.schema.columns) if inputs.schema else inputs.width
         vars(self).pop("feature_names_in_", None)
         if names := feature_names(X):
             self.feature_names_in_ = np.array(names, object)
+
+    def _record_checks(self, loss_factor: float) -> None:
+        """Those of the model's latest run, after any that came before a warm start."""
+        if (history := self._model.history).validation_score:
+            losses = [loss_factor * loss for loss in history.validation_loss]
+            self.validation_loss_curve_ = (self.validation_loss_curve_ or []) + losses
+            self.validation_scores_ = (self.validation_scores_ or []) + history.validation_score
+            self.best_validation_score_ = max(self.validation_scores_)
 
     def _record(self, losses: list[float], rows: int) -> None:
         self.loss_curve_.extend(losses)
@@ -94,12 +136,10 @@ class Attributes:
         self.t_ += rows * len(losses)
 
     def _is_binary(self) -> bool:
-        """scikit-learn gives two classes one logistic output, where we have two of softmax."""
-        network = self.model_.networks[0]
-        return network.output.name == "softmax" and network.sizes[-1] == 2
+        return is_binary(self._model.networks[0])
 
     def _scaling(self) -> _Scaling:
-        model: Any = self.model_
+        model: Any = self._model
         if len(model.networks) > 1 or model.settings.encoding == "rich":
             raise AttributeError(ONE_NETWORK)
         network, features = model.networks[0], model.members[0].features
@@ -113,9 +153,33 @@ class Attributes:
             factor, shift = model.task.scale, model.task.offset
         return _Scaling(offset, scale, factor, shift)
 
-    def _read_only(self) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
+    def _lend(self) -> _Weights:
+        if "_model" not in vars(self):
+            raise AttributeError("coefs_ and intercepts_ exist after fit or partial_fit")
+        if not self._loan:
+            weights = self._read_weights()
+            self._loan = _Loan(weights, weights.arrays, [x.copy() for x in weights.arrays])
+        return self._loan.weights
+
+    def _assign(self, weights: _Weights) -> None:
+        """At once, so that weights which do not fit are refused here."""
+        self._write_weights(weights)
+        for mine, theirs in zip(self._lend(), weights, strict=True):
+            mine[:] = list(map(np.asarray, theirs))
+        if loan := self._loan:  # the model has these values now
+            loan.values[:] = [array.copy() for array in loan.weights.arrays]
+
+    def _take_back(self, loan: _Loan) -> None:
+        vars(self).pop("_loan", None)
+        for array in loan.lent:
+            array.flags.writeable = False  # a later change would be lost without a word
+        arrays = loan.weights.arrays
+        if len(arrays) != len(loan.values) or not all(map(np.array_equal, arrays, loan.values)):
+            self._write_weights(loan.weights)
+
+    def _read_weights(self) -> _Weights:
         offset, scale, factor, shift = self._scaling()
-        parameters = self.model_.networks[0].parameters
+        parameters = self._model.networks[0].parameters
         coefs = [w.T.astype(np.float64) for w in parameters.weights]
         intercepts = [b.astype(np.float64) for b in parameters.biases]
         coefs[0] *= scale[:, None]
@@ -123,17 +187,29 @@ class Attributes:
         coefs[-1], intercepts[-1] = coefs[-1] * factor, intercepts[-1] * factor + shift
         if self._is_binary():
             coefs[-1], intercepts[-1] = np.diff(coefs[-1]), np.diff(intercepts[-1])
-        for array in coefs + intercepts:
-            array.flags.writeable = False  # a change to a copy would be lost without a word
-        return tuple(coefs), tuple(intercepts)
+        dtype = np.float32 if self._float32 else np.float64
+        return _Weights(*([x.astype(dtype, copy=False) for x in xs] for xs in (coefs, intercepts)))
 
-    def _write(self, coefs: Any, intercepts: Any) -> None:
+    def _write_weights(self, weights: _Weights) -> None:
         offset, scale, factor, shift = self._scaling()
-        coefs = [np.array(matrix, np.float64) for matrix in coefs]
-        intercepts = [np.array(vector, np.float64) for vector in intercepts]
+        coefs, intercepts = ([np.array(x, np.float64) for x in arrays] for arrays in weights)
+        sizes = (*self._model.networks[0].sizes[:-1], self.n_outputs_)
+        wanted = [*pairwise(sizes), *((size,) for size in sizes[1:])]
+        if (shapes := [x.shape for x in (*coefs, *intercepts)]) != wanted:
+            raise ValueError(f"coefs_ and intercepts_ must have the shapes {wanted}, not {shapes}")
         if self._is_binary():
-            coefs[-1], intercepts[-1] = coefs[-1] * [-0.5, 0.5], intercepts[-1] * [-0.5, 0.5]
+            coefs[-1], intercepts[-1] = coefs[-1] * HALVES, intercepts[-1] * HALVES
+        constant, factor = factor == 0, np.where(factor, factor, 1)
         coefs[-1], intercepts[-1] = coefs[-1] / factor, (intercepts[-1] - shift) / factor
         intercepts[0] += offset @ coefs[0]
-        coefs[0] /= scale[:, None]
-        self.model_.networks[0].parameters = Parameters([w.T for w in coefs], intercepts)
+        coefs[0] /= np.where(scale, scale, 1)[:, None]
+        model: Any = self._model
+        model.networks[0].parameters = Parameters([w.T for w in coefs], intercepts)
+        if isinstance(model.task, Regression):  # the answers are now whatever these weights give
+            scales = np.where(constant, 1, model.task.scale)
+            model.task = replace(model.task, scale=scales, least=None)
+
+
+def _fits_float32(targets: np.ndarray) -> bool:
+    with np.errstate(over="ignore"):
+        return bool((targets.astype(np.float32) == targets).all())

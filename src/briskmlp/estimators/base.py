@@ -1,7 +1,9 @@
 """What the classifier and the regressor share."""
 
 import os
+import threading
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -10,23 +12,26 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from briskmlp.checks import pair
+from briskmlp.models.ensemble import recipe
 from briskmlp.models.explanation import Explanation
-from briskmlp.models.fitting import Fit, warm_started
+from briskmlp.models.fitting import warm_started
 from briskmlp.models.model import Data, Model
-from briskmlp.models.tables.building import table_fitting
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tables.roles import groups_and_times
 from briskmlp.models.tasks import Classification
 from briskmlp.network.examples import check_weights
-from briskmlp.training.stopping import loss_curve
+from briskmlp.network.functions import Differentiable
+from briskmlp.network.network import Network
 
 from .attributes import Attributes
-from .hyperparameters import Hyperparameters
 from .inputs import as_matrix, as_targets, learn_raw
 from .online import Online
+from .plateau import Convention
+from .scaling import unmagnified
+from .training import Training, warn_if_cut_short
 
 
-class BaseMLP(Attributes, Hyperparameters):
+class BaseMLP(Attributes, Training):
     _online: Online | None = None  # what `partial_fit` keeps set up between calls
 
     def fit(
@@ -49,52 +54,14 @@ class BaseMLP(Attributes, Hyperparameters):
             groups: A column's name, or a value for each row. Only whole groups are held out.
             times: The same, of dates or numbers. Only later periods are held out.
         """
-        began = time.monotonic()
-        warm = self._given("warm_start") and hasattr(self, "model_")
-        if warm:
-            raw, schema = self._read(X), None
-        else:
-            raw, schema = learn_raw(
-                X, self._is_plain(), self.kinds, groups, partial(self._truth, y)
-            )
-        y = as_targets(y, raw.shape[0])
-        classes = self._known_classes() if warm else self._learn_classes(y)
-        data = self._data(raw, y, classes, sample_weight)
-        groups, times = groups_and_times(X, groups, times, len(y))
-        data = data._replace(groups=groups, times=times)
-        settings, held_out = self._settings(data), None
-        if validation is not None:
-            keep_best = self._given("early_stopping", True)
-            settings = replace(settings, validation=0.0, keep_best=keep_best)
-            encoder = self.model_.encoder if warm else TableEncoder(raw.shape[1], schema)
-            X_held_out, y_held_out = pair("validation", validation)
-            rows = encoder.read(X_held_out)
-            held_out = self._data(rows, as_targets(y_held_out, rows.shape[0]), classes)
-        if warm:
-            self._check_architecture(self.model_)
-            fitting: Any = warm_started(self.model_, data, settings, held_out)
-        else:
-            fitting = table_fitting(data, classes, settings, schema, held_out)
-            # No score is printed here, so other splits serve only a regressor's intervals.
-            fitting.began, fitting.tries_splits = began, fitting.tries_splits and classes is None
-        try:
-            self._adopt(self._run(fitting, self.t_ if warm else 0))
-        except KeyboardInterrupt:
-            if settings.time_limit:  # keep the best ensemble so far
-                self._adopt(replace(fitting.model, unfinished=False, search=None))
-                self._start_records(X)
-            raise
-        if not warm:
-            self._start_records(X)
-        self._record(
-            loss_curve(fitting.results), round(len(y) * (1 - (fitting.settings.validation or 0)))
-        )
+        with self._lock():
+            self._fit(X, y, sample_weight, validation, groups, times)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """A label, or a number in the target's own units, for each row."""
         outputs = self._compute(X)
-        return self.model_.task.decode(outputs)
+        return self._model.task.decode(outputs)
 
     def explain(self, X: Any, background: Any = None) -> Explanation:
         """Each column's share in each answer: see `Model.explain`."""
@@ -105,15 +72,29 @@ class BaseMLP(Attributes, Hyperparameters):
         self._fitted().save(path)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name == "model_" or name[-1] != "_":  # `partial_fit` must see a new model or setting
+        if name[-1] != "_" and name != "_loan":  # `partial_fit` must see a new model or setting
             self.__dict__.pop("_online", None)
         object.__setattr__(self, name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: x for name, x in super().__getstate__().items() if name != "_online"}
+        """The model goes as plain values, so that a careful loader such as MLflow's has no class
+        to trust but this one. A user's own functions need a real pickle."""
+        with self._lock():
+            model, state = getattr(self, "model_", None), dict(super().__getstate__())
+            if model and all(f.built_in for n in model.networks for f in _functions(n)):
+                state["_document"] = state.pop("_model").describe()
+        return {name: x for name, x in state.items() if name not in ("_online", "_training")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if document := self.__dict__.pop("_document", None):
+            model: Any = Model.rebuild(document, {})
+            if hasattr(self, "classes_"):  # a document has only text and numbers for labels
+                model.task = replace(model.task, classes=self.classes_)
+            self.model_ = model
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+        return "_model" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -124,6 +105,10 @@ class BaseMLP(Attributes, Hyperparameters):
         return None
 
     def _known_classes(self, given: Any = None) -> Classification | None:
+        return None
+
+    def _same_classes(self, y: np.ndarray) -> Classification | None:
+        """The known ones, for a warm start."""
         return None
 
     def _encode(self, y: np.ndarray, classes: Any, weights: np.ndarray | None) -> tuple[Any, Any]:
@@ -138,40 +123,77 @@ class BaseMLP(Attributes, Hyperparameters):
         weights = None if sample_weight is None else check_weights(sample_weight, len(y))
         return Data(raw, *self._encode(y, classes, weights))
 
-    def _run(self, fitting: Fit, rows_seen: int) -> Model:
-        if self._stops_on_a_plateau():
-            validates, plateau = bool(fitting.settings.keep_best), self._plateau(fitting.settings)
-            fitting.stopping = replace(plateau, rows_seen=rows_seen, validates=validates)
-        elif self._given("verbose"):
-            return fitting.run(
-                lambda: print(f"{fitting.progress:.0%} done, loss = {fitting.loss:.8f}")
-            )
-        return fitting.run()
+    def _lock(self) -> Any:
+        """A second thread that trains this estimator waits its turn."""
+        own = self.__dict__
+        return own.get("_training") or own.setdefault("_training", threading.RLock())
+
+    def _fit(self, X: Any, y: Any, weights: Any, validation: Any, groups: Any, times: Any) -> None:
+        began, asked = time.monotonic(), self._as_given()
+        plain, warm = recipe.is_plain(asked), self._given("warm_start") and hasattr(self, "model_")
+        if warm:
+            raw, schema = self._read(X), None
+        else:
+            raw, schema = learn_raw(X, plain, self.kinds, groups, partial(self._truth, y))
+        y = as_targets(y, raw.shape[0])
+        classes = self._same_classes(y) if warm else self._learn_classes(y)
+        groups, times = groups_and_times(X, groups, times, len(y))
+        data = self._data(raw, y, classes, weights)._replace(groups=groups, times=times)
+        settings, held_out = self._settings(asked, data, validation is not None), None
+        encoder = self.model_.encoder if warm else TableEncoder(raw.shape[1], schema)
+        if validation is not None:
+            X_held_out, y_held_out = pair("validation", validation)
+            rows = encoder.read(X_held_out)
+            held_out = self._data(rows, as_targets(y_held_out, rows.shape[0]), classes)
+        if warm:
+            self._check_architecture(self.model_)
+            start: Any = nullcontext(warm_started(self.model_, data, settings, held_out))
+        else:
+            start = self._new_fitting(encoder, data, classes, settings, held_out)
+        convention, fitting = self._convention(data) if plain else Convention(), None
+        try:
+            with start as fitting:
+                fitting.began = began
+                losses = self._run(fitting, plain, convention, self.t_ if warm else 0)
+        except KeyboardInterrupt:
+            if fitting and settings.time_limit:  # keep the best ensemble so far
+                self._start(replace(fitting.model, unfinished=False, search=None), X, data)
+            raise
+        if warm:
+            self.model_ = fitting.model
+        else:
+            self._start(fitting.model, X, data)
+        self._record_checks(convention.loss)
+        self._record(losses, round(len(y) * (1 - (fitting.settings.validation or 0))))
+        warn_if_cut_short(fitting)
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, given_classes: Any = None) -> Self:
-        first = not hasattr(self, "model_")
-        raw, schema = learn_raw(X, True, self.kinds) if first else (self._read(X), None)
-        y = as_targets(y, raw.shape[0])
-        if first:
-            classes = self._learn_classes(y, given_classes)
-        else:
-            classes = self._known_classes(given_classes)
-        data, online = self._data(raw, y, classes, sample_weight), self._online
-        if online is None or not online.takes(data):
-            settings = self._settings(data, partial=True)
-            if first:
-                self._adopt(
-                    replace(
-                        table_fitting(data, classes, settings, schema).model,
-                        unfinished=False,
-                        search=None,
-                    )
-                )
-                self._start_records(X)
-            self._check_architecture(self.model_)
-            online = self._online = Online(self.model_, settings, self._plateau(settings), data)
-        self._record([online.learn(data, self.t_)], len(y))
+        with self._lock():
+            if "_model" not in vars(self):
+                self._start_stream(X, y, sample_weight, given_classes)
+            raw = self._read(X)
+            y = as_targets(y, raw.shape[0])
+            data = self._data(raw, y, self._known_classes(given_classes), sample_weight)
+            if (online := self._online) is None or not online.takes(data):
+                self._check_architecture(self.model_)
+                settings = recipe.common_settings(self._for_one_pass(data), len(y))
+                decay = self._plateau(settings, self._convention(data))
+                online = self._online = Online(self.model_, settings, decay, data)
+            self._record([online.learn(data, self.t_)], len(y))
+            if self.verbose:
+                print(f"Iteration {len(self.loss_curve_)}, loss = {self.loss_:.8f}")
         return self
+
+    def _start_stream(self, X: Any, y: Any, sample_weight: Any, given_classes: Any) -> None:
+        raw, schema = learn_raw(X, True, self.kinds)
+        y = as_targets(y, raw.shape[0])
+        classes = self._learn_classes(y, given_classes)
+        data = self._data(raw, y, classes, sample_weight)
+        encoder, settings = TableEncoder(raw.shape[1], schema), self._for_one_pass(data)
+        with self._new_fitting(encoder, data, classes, settings, is_stream=True) as fitting:
+            model = fitting.model
+        members = model.members if settings.encoding else list(map(unmagnified, model.members))
+        self._start(replace(model, members=members, unfinished=False, search=None), X, data)
 
     def _fitted(self) -> Model:
         try:
@@ -196,3 +218,7 @@ class BaseMLP(Attributes, Hyperparameters):
         model = self._fitted()
         outputs = model.compute_row(X)
         return model.compute(self._read(X)) if outputs is None else outputs
+
+
+def _functions(network: Network) -> tuple[Differentiable, ...]:
+    return *network.hidden, network.output, network.loss_function

@@ -15,14 +15,14 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     """A drop-in for scikit-learn's `MLPClassifier` that also takes raw data frames.
 
     With no architecture given, it trains an ensemble by a recipe chosen from the data's size.
-    `hidden_layer_sizes` makes it one network on scaled inputs, trained as scikit-learn would.
+    `hidden_layer_sizes` makes it one network, trained as scikit-learn would.
     docs/estimators.md lists the parameters, and where their defaults differ.
     """
 
     @available_if(BaseMLP._takes_mini_batches)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
-        """Train for one pass over these rows. The first call fixes the encoding and the scale, and
-        needs `classes`: every label that any call will bring."""
+        """Train for one pass over these rows. The first call fixes the columns and categories,
+        and needs `classes`: every label that any call will bring."""
         if classes is None and not hasattr(self, "model_") and np.shape(y)[1:] in ((), (1,)):
             raise ValueError("classes must be passed on the first call to partial_fit")
         return self._partial_fit(X, y, sample_weight, classes)
@@ -62,6 +62,16 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         known: Any = self.model_.task
         if given is not None and not known.multilabel and set(given) != set(known.classes.tolist()):
             raise ValueError(f"classes={given} differs from the first call's, {known.classes}")
+        return known
+
+    def _same_classes(self, y: np.ndarray) -> Classification:
+        known, found = self._known_classes(), self._learn_classes(y).classes
+        if not known.multilabel and set(found.tolist()) != set(known.classes.tolist()):
+            raise ValueError(
+                "warm_start can only be used where `y` has the same classes as in the previous "
+                f"call to fit. Previously got {known.classes}, `y` has {found}: use partial_fit "
+                "for some of the classes"
+            )
         return known
 
     def _encode(

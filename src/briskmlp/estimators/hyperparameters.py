@@ -17,7 +17,8 @@ from briskmlp.network.activations import Activation
 from briskmlp.network.losses import Loss
 from briskmlp.training.schedules import SCHEDULES
 from briskmlp.training.settings import ARCHITECTURE, DECLARED, Settings
-from briskmlp.training.stopping import Plateau
+
+from .plateau import Convention, Plateau
 
 # The parameters that are a setting, under scikit-learn's name for it.
 SETTINGS = {
@@ -110,10 +111,6 @@ class Hyperparameters(BaseEstimator):
             return default if value == "auto" else SPELLINGS.get(value, value)
         return default if value is None else value
 
-    def _is_plain(self) -> bool:
-        """Whether to train as scikit-learn does, and not by our recipe."""
-        return recipe.is_plain(self._as_given())
-
     def _takes_mini_batches(self) -> bool:
         return self._given("solver") not in ("lbfgs", "rprop")
 
@@ -126,34 +123,51 @@ class Hyperparameters(BaseEstimator):
                     "fitted model was not given: fit anew, without warm_start"
                 )
 
-    def _settings(self, data: Data, partial: bool = False) -> Settings:
-        """For `fit` on `data` or, if `partial`, for one pass over it."""
-        given, rows, plain = self._given, len(data.targets), partial or self._is_plain()
-        settings = replace(
-            self._as_given(),
-            validation=self._share_held_out(rows, plain),
-            seed=int(check_random_state(given("random_state")).randint(2**31)),
-        )
-        if partial:
-            if given("early_stopping"):
-                raise ValueError("partial_fit does not support early_stopping=True")
-            if given("class_weight") == "balanced":
-                raise ValueError("one batch cannot balance the classes: give class_weight a dict")
-            settings = replace(settings, epochs=1, schedule="constant").over(batch_size=200)
+    def _convention(self, data: Data) -> Convention:
+        """For a plain network."""
+        return Convention()
+
+    def _settings(self, asked: Settings, data: Data, own_validation: bool = False) -> Settings:
+        """For `fit` on `data`. `asked` is from `_as_given`."""
+        given, rows, plain = self._given, len(data.targets), recipe.is_plain(asked)
+        epochs = given("max_iter", 200 if plain else None)
+        share = 0.0 if own_validation else self._share_held_out(asked, rows)
+        chosen: dict[str, Any] = {
+            "epochs": None if epochs is None else whole("max_iter", epochs),
+            "validation": share,
+            "keep_best": given("early_stopping", True) if own_validation else asked.keep_best,
+            "seed": self._seed(plain),
+        }
+        trained = rows - math.ceil((share or 0) * rows - 1e-9)
+        batch = min(asked.batch_size or 200, trained) if self._takes_mini_batches() else trained
+        gradient = self._convention(data).gradient if plain else 1.0
+        if (alpha := given("alpha", 1e-4 if plain else None)) is not None:
+            # scikit-learn divides its penalty by the weight of a batch.
+            weight = max(batch, 1) * data.total_weight / rows
+            chosen["l2"] = number("alpha", alpha) / weight / gradient
         if plain:
-            epochs = whole("max_iter", given("max_iter", 200))
-            settings = settings.over(hidden=(100,), learning_rate=1e-3, schedule="constant")
-            settings = settings.over(epochs=epochs)
-            settings = recipe.common_settings(settings, rows)
-        elif given("max_iter") is not None:
-            settings = replace(settings, epochs=whole("max_iter", given("max_iter")))
-        if (alpha := given("alpha", 1e-4 if plain else None)) is None:
-            return settings
-        # scikit-learn divides its penalty by the weight of a batch.
-        batch = settings.batch_size or (rows if plain else 200)
-        return replace(
-            settings, l2=number("alpha", alpha) * rows / min(batch, rows) / data.total_weight
-        )
+            chosen |= self._scikit_learns(asked, max(batch, 1), gradient)
+        return replace(asked, **chosen)
+
+    def _scikit_learns(self, asked: Settings, batch: int, gradient: float) -> dict[str, Any]:
+        """The settings that make the steps which it would, on a gradient so many times ours."""
+        rate = 1e-3 if asked.learning_rate is None else asked.learning_rate
+        return {
+            "initializer": "glorot",
+            "batch_size": batch if self._takes_mini_batches() else None,
+            "schedule": asked.schedule or "constant",
+            "learning_rate": rate * gradient if asked.optimizer == "sgd" else rate,
+            "tolerance": self._given("tol", 1e-4) / gradient,
+        }
+
+    def _for_one_pass(self, data: Data) -> Settings:
+        """The settings of `partial_fit`, which always means a plain network."""
+        if self._given("early_stopping"):
+            raise ValueError("partial_fit does not support early_stopping=True")
+        if self._given("class_weight") == "balanced":
+            raise ValueError("one batch cannot balance the classes: give class_weight a dict")
+        settings = self._settings(self._as_given().over(hidden=(100,)), data)
+        return replace(settings, epochs=1, schedule="constant")
 
     def _as_given(self) -> Settings:
         choose("solver", self._given("solver"), SOLVERS)
@@ -166,21 +180,31 @@ class Hyperparameters(BaseEstimator):
         schedule = choose("learning_rate", self.learning_rate, RATES)
         return Settings(**values, schedule=schedule, threads=self._threads())
 
-    def _share_held_out(self, rows: int, plain: bool) -> float | None:
+    def _share_held_out(self, asked: Settings, rows: int) -> float | None:
         """None leaves it to the recipe."""
+        plain = recipe.is_plain(asked)
         usual = min(max(0.1, 30 / rows), 0.2)  # a handful of rows would choose at random
         share = number("validation_fraction", self._given("validation_fraction", usual), below=1)
-        if (
-            plain
-            and isinstance(self._as_given().threshold, str)
-            and self._given("solver") != "lbfgs"
-        ):
-            return share  # a goal is met on held-out rows
-        if self._given("solver") == "lbfgs" or not self._given("early_stopping", not plain):
+        if asked.optimizer == "lbfgs":
             return 0.0
-        if plain or (self._given("early_stopping") and rows < FEWEST_TO_HOLD_OUT):
+        if plain and isinstance(asked.threshold, str):
+            return share  # a goal is met on held-out rows
+        if not self._given("early_stopping", not plain):
+            return 0.0
+        if asked.keep_best and share * rows <= 1:
+            raise ValueError(
+                f"The validation set is too small: {share:g} of {rows} rows is under two. Raise "
+                "validation_fraction, or leave early_stopping out"
+            )
+        if plain or (asked.keep_best and rows < FEWEST_TO_HOLD_OUT):
             return share
         return self._given("validation_fraction")
+
+    def _seed(self, plain: bool) -> int:
+        state = self._given("random_state")
+        if plain and isinstance(state, Integral):  # to set a generator up would slow a small fit
+            return whole("random_state", state, 0)
+        return int(check_random_state(state).randint(2**31))
 
     def _threads(self) -> int | None:
         """As in joblib, -1 is all cores, -2 all but one, and so on."""
@@ -189,15 +213,16 @@ class Hyperparameters(BaseEstimator):
             return None if jobs == -1 else max(threads.available() + 1 + int(jobs), 1)
         return whole("n_jobs", jobs)
 
-    def _stops_on_a_plateau(self) -> bool:
+    def _stops_on_a_plateau(self, plain: bool) -> bool:
         asked = self._given("tol", self._given("n_iter_no_change")) is not None
-        return self._given("solver") != "lbfgs" and (asked or self._is_plain())
+        return self._given("solver") != "lbfgs" and (asked or plain)
 
-    def _plateau(self, settings: Settings) -> Plateau:
+    def _plateau(self, settings: Settings, convention: Convention) -> Plateau:
         decay = self._given("learning_rate") if self._given("solver") == "sgd" else None
         patience = self._given("n_iter_no_change", 10)
         return Plateau(
             rate=settings.learning_rate or 0.0,
+            convention=convention,
             tolerance=self._given("tol", 1e-4),
             patience=patience if patience == math.inf else whole("n_iter_no_change", patience),
             power=number("power_t", self._given("power_t")) if decay == "invscaling" else 0.0,

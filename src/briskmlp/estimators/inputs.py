@@ -71,7 +71,7 @@ def learn_raw(
     schema = Schema(open_to_new_groups(columns, group))
     if left_out := [f"{column.name!r} ({column.kind})" for column in columns if not column.used]:
         message = f"Left out of the model: {', '.join(left_out)}. kinds= keeps a column."
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, stacklevel=4)
     return schema.read_table(table), schema
 
 

@@ -1,15 +1,19 @@
 """`partial_fit`: its steps are so short that setting each up would be nearly all the cost."""
 
+import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from briskmlp.models.fitting import Fitting
 from briskmlp.models.model import Data, Model
+from briskmlp.models.tasks import Regression
 from briskmlp.training.settings import Settings
 from briskmlp.training.splits import EVERY_ROW
-from briskmlp.training.stopping import History, Plateau, Stopping
 from briskmlp.training.trainer import Trainer
+
+from .plateau import Plateau
 
 
 class Online:
@@ -19,21 +23,45 @@ class Online:
         self.model, self.settings, self.decay = model, settings, decay
         self.shape, self.weight = _shape(like), like.total_weight
         self.trainer: Trainer | None = None
+        self.is_regression = isinstance(model.task, Regression)
+        self.admitted: Any = math.inf, -math.inf  # targets between these need no new check
         model.held_out_unseen = False
 
     def takes(self, data: Data) -> bool:
         return _shape(data) == self.shape
 
     def learn(self, data: Data, rows_seen: int) -> float:
-        """Make one pass, and return its mean loss."""
-        trainer = self._set_up(data)
+        """Make one pass, and return its mean loss as scikit-learn measures it."""
+        if self.is_regression:
+            self._admit(data.targets)
+        trainer, convention = self._set_up(data), self.decay.convention
+        runs, total = trainer.runs, 0.0
         if self.decay.power:
-            self.decay.scale_rate(trainer.runs, rows_seen)
-        for run in trainer.runs:
+            self.decay.scale_rate(runs, rows_seen)
+        for run in runs:
+            total += convention.penalty(run)
             run.restart()
-        trainer.history = History()
-        trainer.train()
-        return trainer.history.loss[-1]
+            while not run.done:
+                run.advance(run.total)
+            total += convention.loss * run.result.error
+        if any(run.result.reason for run in runs):
+            trainer.train()  # which has only to warn of the divergence
+        return total / len(runs)
+
+    def _admit(self, targets: np.ndarray) -> None:
+        """Refuse targets that the networks cannot reach, and lift a floor or a constant that
+        `fit` has set, if these targets contradict it."""
+        least, most = self.admitted
+        if np.count_nonzero((targets < least) | (targets > most)):
+            task, network = self.model.task.open_to(targets), self.model.networks[0]
+            if network.output.name == "exp" and targets.min() < 0:
+                name = network.loss_function.name
+                raise ValueError(f"the {name} loss needs targets of 0 or more, not {targets.min()}")
+            with np.errstate(over="ignore"):
+                if not np.isfinite(task.scaled(targets)).all():
+                    raise ValueError("y is too far from the earlier targets for float32: fit anew")
+            self.model.task = task
+            self.admitted = np.minimum(least, targets.min(0)), np.maximum(most, targets.max(0))
 
     def _set_up(self, data: Data) -> Trainer:
         if type(data.raw) is not np.ndarray or data.weights is not None:
@@ -41,10 +69,8 @@ class Online:
         if self.trainer is None:
             self.trainer = self._new_trainer(Data(data.raw.copy(), data.targets.copy()))
             return self.trainer
-        extended, targets = (
-            self.model.encoder.extend(data.raw),
-            self.model.task.scaled(data.targets),
-        )
+        extended = self.model.encoder.extend(data.raw)
+        targets = self.model.task.scaled(data.targets)
         for run in self.trainer.runs:  # the engine points at these very arrays
             run.examples.rows.data[...], run.examples.targets[...] = extended, targets
         return self.trainer
@@ -53,9 +79,7 @@ class Online:
         settings = self.settings
         if settings.l2 and data.total_weight != self.weight:  # `alpha` is divided by the weight
             settings = replace(settings, l2=settings.l2 * self.weight / data.total_weight)
-        folds = [EVERY_ROW]
-        trainer = Fitting(replace(self.model, settings=settings), data, folds).trainer
-        return replace(trainer, stopping=Stopping())
+        return Fitting(replace(self.model, settings=settings), data, [EVERY_ROW]).trainer
 
 
 def _shape(data: Data) -> tuple[object, ...]:

@@ -6,9 +6,14 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
+from briskmlp.models.model import Data
+from briskmlp.models.tasks import Regression, Task
 from briskmlp.network.examples import as_numbers
+from briskmlp.training.settings import Settings
 
 from .base import BaseMLP
+from .plateau import Convention
+from .scaling import regression_task
 
 
 class MLPRegressor(RegressorMixin, BaseMLP):
@@ -18,6 +23,12 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     between our recipe and one plain network.
     """
 
+    def predict(self, X: Any) -> np.ndarray:
+        """A number in the target's own units for each row: (rows,), or (rows, targets)."""
+        answers = super().predict(X)
+        is_single = self._float32 and getattr(X, "dtype", None) == np.float32
+        return answers.astype(np.float32) if is_single else answers
+
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(lower, upper) for each row, between which that share of true values fall."""
         return self._fitted().predict_interval(
@@ -26,13 +37,23 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     @available_if(BaseMLP._takes_mini_batches)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train for one pass over these rows. The first call fixes the encoding and the scale."""
+        """Train for one pass over these rows. The first call fixes the columns and categories."""
         return self._partial_fit(X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def _plain_task(self, data: Data, classes: None, settings: Settings, is_stream: bool) -> Task:
+        return regression_task(data, Regression.default_settings(settings).output, is_stream)
+
+    def _convention(self, data: Data) -> Convention:
+        """scikit-learn halves the squared loss, and sums the gradient over the targets."""
+        loss, width = self._given("loss", "squared"), data.targets.shape[1]
+        if loss == "squared":
+            return Convention(1 / 2, width / 2)
+        return Convention(width, width) if loss == "poisson" else Convention()
 
     def _encode(self, y: np.ndarray, classes: None, weights: Any) -> tuple[np.ndarray, Any]:
         if self._given("class_weight") is not None:

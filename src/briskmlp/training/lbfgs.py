@@ -7,6 +7,7 @@ from briskmlp.engine.stepper import differentiate
 from .run import Run
 
 WEIGHT, BIAS = 1, 2  # marks for what lies where in a network's flat array
+AT_A_LIMIT = 1  # SciPy's status once the iterations or the evaluations are used up
 
 
 class LbfgsRun(Run):
@@ -50,4 +51,5 @@ class LbfgsRun(Run):
             objective, start, method="L-BFGS-B", jac=True, callback=record, options=options
         )
         flat[places] = found.x
-        result.error, result.steps, result.reason = float(found.fun), found.nit, "completed"
+        result.error, result.steps = float(found.fun), found.nit
+        result.reason = "completed" if found.status == AT_A_LIMIT else "early_stopping"

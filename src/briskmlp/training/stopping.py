@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +11,6 @@ import numpy as np
 from briskmlp.checks import whole
 
 from .run import Result, Run
-
-LOWEST_RATE = 1e-6  # an adaptive rate is not lowered from here
 
 
 @dataclass
@@ -95,53 +93,3 @@ class Watching(Stopping):
             if self.callback and self.callback(result):
                 reason = reason or "callback"
         return reason
-
-
-@dataclass
-class Plateau(Stopping):
-    """As scikit-learn: stop when the loss no longer falls, and perhaps lower SGD's rate first.
-
-    It watches the held-out loss if the best epoch is to be kept, and otherwise the training loss.
-    """
-
-    rate: float  # the learning rate at the start
-    tolerance: float = 0.0  # a fall smaller than this is no progress
-    patience: float = math.inf  # epochs without progress to put up with
-    power: float = 0.0  # "invscaling": the rate is divided by this power of the rows seen
-    adaptive: bool = False  # the rate is divided by 5 whenever training stalls
-    verbose: bool = False
-    rows_seen: int = 0  # before this run
-    validates: bool = False
-    _best: float = math.inf
-    _stalled: int = 0
-    _epochs: int = 0
-
-    def next_check(self, run: Run, history: History) -> int:
-        if self.validates or self.verbose or self.power:
-            return run.step_after(1)
-        # Epochs that cannot end the run go to the engine together.
-        return run.step_after(int(min(self.patience + 1 - self._stalled, run.total)))
-
-    def reason(self, runs: Sequence[Run], history: History) -> str | None:
-        losses = loss_curve([run.result for run in runs], self._epochs)
-        if self.validates and history.validation_loss:
-            losses = history.validation_loss[-1:]
-        self._epochs = runs[0].result.epochs
-        for loss in losses:
-            self._stalled = self._stalled + 1 if loss > self._best - self.tolerance else 0
-            self._best = np.fmin(self._best, loss)
-        if self.verbose:
-            print(f"Iteration {self._epochs}, loss = {history.loss[-1]:.8f}")
-        if self.power:
-            self.scale_rate(runs, self.rows_seen + self._epochs * runs[0].rows)
-        if self._stalled > self.patience:
-            if not self.adaptive or self.rate <= LOWEST_RATE:
-                return "early_stopping"
-            self.rate, self._stalled = self.rate / 5, 0
-            self.scale_rate(runs, 0)
-        return None
-
-    def scale_rate(self, runs: Sequence[Run], rows_seen: int) -> None:
-        rate = self.rate / (rows_seen + 1) ** self.power
-        for run in runs:
-            run.optimizer = replace(run.optimizer, learning_rate=rate)

@@ -49,9 +49,7 @@ class FoldedTable:
             return plain_features(np.asarray(raw[rows]), self.encoder.kinds, scaled, weights), 1.0
         if self.encoding == "none":
             return None, 1.0
-        # To centre sparse rows would fill their zeros in.
-        largest = abs(raw if train is None else raw[train]).max(0).toarray().ravel()
-        return None, 1 / np.where(largest > 0, largest, 1)
+        return None, sparse_scales(raw)
 
     def fold(self, fold: int) -> tuple[TableEncoder, Any]:
         """The encoder as a fold has learned it, and the extended rows for its networks."""
@@ -190,6 +188,15 @@ class RichTable(FoldedTable):
 def _is_rank(derived: Derived) -> bool:
     """Of a column itself."""
     return isinstance(derived, Rank) and not derived.operation
+
+
+def sparse_scales(raw: Any) -> np.ndarray:
+    """To centre sparse rows would fill their zeros in, so each column is only divided by its
+    largest value. An empty one is taken to be like the others."""
+    largest = np.zeros(raw.shape[1])
+    np.maximum.at(largest, raw.indices, np.abs(raw.data, dtype=np.float64))
+    usual = np.median(largest[largest > 0]) if largest.any() else 1
+    return 1 / np.where(largest > 0, largest, usual)
 
 
 def _strongest(found: Findings) -> list[int]:

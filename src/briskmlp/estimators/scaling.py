@@ -1,0 +1,72 @@
+"""What a plain network scales.
+
+scikit-learn scales nothing, so a script written for it brings data of about unit size, and a
+learning rate that suits just that data. Such data is left as it is, and only raw data is scaled.
+
+The first batch of a stream may be a few rows that hardly differ, so it can show that numbers are
+large, but not that they are small: nothing is magnified by it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from briskmlp.models.features.features import LINEAR
+from briskmlp.models.features.lessons import sample_rows
+from briskmlp.models.model import Data, Member
+from briskmlp.models.tasks import Regression
+
+LARGE = 4.0  # a column's root mean square
+NARROW = 0.5  # a column's range
+USUAL_SPREADS = 0.2, 2.0  # of a target
+SAMPLE_CELLS = 500_000
+
+
+def looks_scaled(data: Data, kinds: Sequence[str], is_stream: bool) -> bool:
+    """Whether no column of numbers is far from unit size."""
+    if hasattr(data.raw, "tocsr"):  # `fit` is to give the same result at any scale
+        return is_stream and np.abs(data.raw.data).max(initial=0) <= LARGE
+    raw = np.asarray(data.raw[sample_rows(data, None, SAMPLE_CELLS)], np.float64)
+    raw = raw[:, [kind in ("number", "date") for kind in kinds]]
+    known = np.isfinite(raw)
+    values, counts = np.where(known, raw, 0), known.sum(0)
+    if (np.square(np.minimum(np.abs(values), 1e100)).sum(0) > LARGE**2 * counts).any():
+        return False
+    if is_stream:
+        return True
+    ranges = np.fmax.reduce(raw, 0) - np.fmin.reduce(raw, 0)
+    narrow = (ranges > 0) & (ranges < NARROW)
+    # Among wider columns, one that is mostly zero may just be a pixel at the edge, or a rare word.
+    excused = (2 * np.count_nonzero(values, axis=0) < counts) & (ranges >= NARROW).any()
+    return not (narrow & ~excused).any()
+
+
+def regression_task(data: Data, link: Any, is_stream: bool) -> Regression:
+    """Targets are centred and scaled, each only if it is far from unit size in that way."""
+    task, (least, most) = Regression.learn(data.targets, data.weights, link), USUAL_SPREADS
+    offset, scale = task.offset, task.scale
+    if is_stream:  # a few rows cannot show a floor, or that a target is constant
+        offset, scale = offset * (link != "exp"), np.where(scale > 0, scale, np.abs(offset))
+        task, least = replace(task, least=None), 0
+    usual = (least <= scale) & (scale <= most)
+    centred = usual & (np.abs(offset) <= most)
+    return replace(task, offset=np.where(centred, 0, offset), scale=np.where(usual, 1, scale))
+
+
+def unmagnified(member: Member) -> Member:
+    """A new network, with no input larger than the number that it stands for."""
+    np.minimum(member.network.input_scales, 1, out=member.network.input_scales)
+    if (features := member.features) is None:
+        return member
+    scale = np.where(features.shape == LINEAR, np.minimum(features.scale, 1), features.scale)
+    return replace(member, features=replace(features, scale=scale))
+
+
+def rescaled(data: Data, scales: np.ndarray) -> Data:
+    """Sparse data, with each column multiplied by its scale."""
+    raw = csr_array(data.raw)
+    values = (raw.data * scales[raw.indices]).astype(np.float32)
+    return data._replace(raw=csr_array((values, raw.indices, raw.indptr), raw.shape))

@@ -1,0 +1,31 @@
+"""scikit-learn's starting weights."""
+
+import math
+from itertools import pairwise
+
+from numpy.random import RandomState
+
+from briskmlp.network.network import Network
+from briskmlp.network.parameters import Parameters
+
+HALVES = -0.5, 0.5  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
+
+
+def is_binary(network: Network) -> bool:
+    """scikit-learn gives two classes one logistic output, where we have two of softmax."""
+    return network.output.name == "softmax" and network.sizes[-1] == 2
+
+
+def draw_weights(network: Network, random: RandomState) -> None:
+    """Glorot's uniform rule, for the biases too. The draws are in scikit-learn's order, so one
+    `random_state` gives the same network in both."""
+    gain = 2 if any(activation.name == "sigmoid" for activation in network.hidden) else 6
+    sizes = (*network.sizes[:-1], 1) if is_binary(network) else network.sizes
+    coefs, intercepts = [], []
+    for fan_in, fan_out in pairwise(sizes):
+        limit = math.sqrt(gain / (fan_in + fan_out))
+        coefs.append(random.uniform(-limit, limit, (fan_in, fan_out)))
+        intercepts.append(random.uniform(-limit, limit, fan_out))
+    if is_binary(network):
+        coefs[-1], intercepts[-1] = coefs[-1] * HALVES, intercepts[-1] * HALVES
+    network.parameters = Parameters([matrix.T for matrix in coefs], intercepts)
