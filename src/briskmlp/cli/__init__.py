@@ -2,11 +2,18 @@
 
 import atexit
 import gc
+import io
 import sys
 import warnings
 
+from . import clock
+
 
 def main() -> None:
+    clock.start()
+    for stream in sys.stdout, sys.stderr:  # redirected on Windows, they would take a code page
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Imports make a million lasting objects. Collecting among them, then and at exit, takes 0.2 s.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

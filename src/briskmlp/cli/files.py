@@ -1,50 +1,131 @@
 """Where models, checkpoints and other outputs go."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
-from itertools import count
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
-from typing import NamedTuple
+
+from briskmlp.atomic import is_read_only
+from briskmlp.formats.loading import load
+from briskmlp.models.model import Model
 
 HTML, CSV = (".html", ".htm"), (".csv", ".txt")
+# How our files start, even one that is damaged, or that needs a user's functions to load.
+OURS = rb'(?s).{8}\{"__metadata__":\{"briskmlp"|\{\s*"format": "briskmlp"'
 
 
-class Files(NamedTuple):
+@dataclass
+class Files:
+    """A run's model and its checkpoint."""
+
     output: Path
     start: Path | None = None  # the model or checkpoint to resume from
+    # Of a default name. Another run may take `output` first, so it is settled at the first write.
+    stem: str | None = None
+    finishes: Path | None = None  # a checkpoint of another name, which this run's files supersede
 
     @property
     def checkpoint(self) -> Path:
-        return self.output.with_name(f"{self.output.stem}.checkpoint{self.output.suffix}")
+        return _checkpoint(self.output)
+
+    def save_checkpoint(self, model: Model) -> None:
+        self._save(model, finished=False)
+
+    def save(self, model: Model) -> None:
+        self._save(model, finished=True)
+        self.checkpoint.unlink(missing_ok=True)
+
+    def _save(self, model: Model, finished: bool) -> None:
+        stem = self.stem
+        if stem:
+            self.output, self.stem = next(filter(_claim, _numbered(stem))), None
+        try:
+            model.save(self.output if finished else self.checkpoint)
+        except BaseException:
+            if stem:
+                self.stem = stem
+                self.checkpoint.unlink()
+            raise
+        if self.finishes and self.finishes != self.checkpoint:
+            self.finishes.unlink(missing_ok=True)
 
 
 def choose_files(source: str, output: Path | None, resume: bool) -> Files:
     """Without `output`, the name is the data's, numbered so that no model is ever written over."""
     if output:
-        if output.suffix.lower() in (".onnx", ".h"):
-            raise ValueError(
-                f"train to a .safetensors file, then make {output} with `briskmlp export`"
-            )
-        latest = free = Files(output)
-    else:
-        stem = Path(source).resolve().name.removesuffix(".gz").rsplit(".", 1)[0] or "model"
-        names = _numbered(stem)
-        latest = free = next(names)
-        while free.output.exists() or free.checkpoint.exists():
-            latest, free = free, next(names)
+        return _named(output, resume)
+    name = re.sub(r"(?i)\.(gz|bz2|xz|zip)$", "", Path(source).resolve().name)
+    stem = name.rsplit(".", 1)[0] or "model"
+    taken = list(takewhile(_is_taken, _numbered(stem)))
+    free = next(path for path in _numbered(stem) if path not in taken)
     if not resume:
-        return free
-    if latest.checkpoint.exists():
-        return Files(free.output if latest.output.exists() else latest.output, latest.checkpoint)
-    if not latest.output.exists():
-        raise ValueError(f"nothing to resume: there is no {latest.output} or {latest.checkpoint}")
-    return Files(free.output, latest.output)
+        return Files(free, stem=stem)
+    if interrupted := [path for path in taken if _has_content(_checkpoint(path))]:
+        latest, start = interrupted[-1], _checkpoint(interrupted[-1])
+        return Files(free, start, stem, start) if latest.exists() else Files(latest, start)
+    if finished := [path for path in taken if path.exists()]:
+        return Files(free, finished[-1], stem)
+    raise ValueError(f"nothing to resume: there is no {free} or {_checkpoint(free)}")
 
 
-def _numbered(stem: str) -> Iterator[Files]:
-    yield Files(Path(f"{stem}.safetensors"))
+def _named(output: Path, resume: bool) -> Files:
+    if output.suffix.lower() in (".onnx", ".h"):
+        raise ValueError(f"train to a .safetensors file, then make {output} with `briskmlp export`")
+    checkpoint = _checkpoint(output)
+    if _has_content(checkpoint):
+        if not resume:
+            raise ValueError(
+                f"{checkpoint} holds an interrupted run: add --resume to finish it, or delete it"
+            )
+        return Files(output, checkpoint)
+    if resume and not output.exists():
+        raise ValueError(f"nothing to resume: there is no {output} or {checkpoint}")
+    return Files(output, output if resume else None)
+
+
+def _numbered(stem: str) -> Iterator[Path]:
+    yield Path(f"{stem}.safetensors")
     for number in count(2):
-        yield Files(Path(f"{stem}-{number}.safetensors"))
+        yield Path(f"{stem}-{number}.safetensors")
+
+
+def _checkpoint(output: Path) -> Path:
+    return output.with_name(f"{output.stem}.checkpoint{output.suffix}")
+
+
+def _is_taken(output: Path) -> bool:
+    return output.exists() or _checkpoint(output).exists()
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _claim(output: Path) -> bool:
+    """A name belongs to the run that creates its checkpoint, which only one can."""
+    try:
+        _checkpoint(output).touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    if taken := output.exists():
+        _checkpoint(output).unlink()
+    return not taken
+
+
+def check_replaceable(path: Path) -> None:
+    """A model may take the place of a model, and of nothing else."""
+    if not _has_content(path):
+        return
+    with path.open("rb") as file:
+        if re.match(OURS, file.read(64)):
+            return
+    with suppress(ValueError):
+        load(path)
+        return
+    raise ValueError(f"{path} is no model, and would be written over: give -o another name")
 
 
 def check_writable(
@@ -60,6 +141,8 @@ def check_writable(
         raise ValueError(f"cannot write {path}: it is a folder")
     if path.exists() and not path.is_file():
         raise ValueError(f"cannot write {path}: it is a device or a pipe")
+    if is_read_only(path):
+        raise ValueError(f"cannot write {path}: it is read-only")
     folder = path.resolve().parent
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"cannot write {path}: its folder is missing or read-only")

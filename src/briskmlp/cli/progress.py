@@ -1,45 +1,72 @@
 """Running a training while someone watches: the progress bar, and checkpoints."""
 
+import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 
 from briskmlp.models.fitting import Fit
 
 from . import show
+from .files import Files
 
 CHECKPOINT_SECONDS = 5
 RUN_PER_SAVE = 50  # a large model trains for so many times as long as its checkpoint took
 
 
-def run_with_progress(fitting: Fit, checkpoint: Path | None) -> None:
-    """Ctrl-C writes the checkpoint and goes on up."""
+def run_with_progress(fitting: Fit, files: Files | None) -> None:
+    """Ctrl-C or SIGTERM writes the checkpoint, and ends the command with the usual status."""
     show.note(f"Training {fitting.title}")
     due = time.monotonic() + CHECKPOINT_SECONDS
 
     def tick() -> None:
         nonlocal due
+        if signals:
+            raise KeyboardInterrupt
         update()
-        if checkpoint and (began := time.monotonic()) > due:
-            _save(fitting, checkpoint)
+        if files and (began := time.monotonic()) > due:
+            _save(fitting, files)
             ended = time.monotonic()
             due = ended + max(CHECKPOINT_SECONDS, RUN_PER_SAVE * (ended - began))
 
-    try:
-        with _display(fitting) as update:
-            fitting.run(tick)
-            update()
-    except KeyboardInterrupt:
-        if checkpoint and _save(fitting, checkpoint):
-            show.note(f"Interrupted. Saved {checkpoint}; add --resume to finish the run.")
-        raise
+    # L-BFGS has no tick until its end.
+    with _signals(deferred=fitting.settings.optimizer != "lbfgs") as signals:
+        try:
+            with _display(fitting) as update:
+                fitting.run(tick)
+                update()
+        except KeyboardInterrupt:
+            if files and _save(fitting, files):
+                show.note(f"Interrupted. Saved {files.checkpoint}; add --resume to finish the run.")
+            if signal.SIGTERM in signals:
+                raise SystemExit(128 + signal.SIGTERM) from None
+            raise
 
 
-def _save(fitting: Fit, checkpoint: Path) -> bool:
+@contextmanager
+def _signals(deferred: bool) -> Iterator[list[int]]:
+    """Collects them, so that a run can stop at a tick, where its state is whole. A second one
+    interrupts at once."""
+    caught: list[int] = []
+
+    def handle(number: int, _: object) -> None:
+        caught.append(number)
+        if len(caught) > 1 or not deferred:
+            raise KeyboardInterrupt
+
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in signal.SIGINT, signal.SIGTERM:
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    stack.callback(signal.signal, number, signal.signal(number, handle))
+        yield caught
+
+
+def _save(fitting: Fit, files: Files) -> bool:
     try:
-        fitting.model.save(checkpoint)
+        files.save_checkpoint(fitting.model)
     except OSError as error:  # no reason to throw the run away
         show.note(f"warning: no checkpoint: {error}")
         return False

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from briskmlp.data.datasets import NAMES, has_test_split
+from briskmlp.data.datasets import NAMES
 from briskmlp.data.fann import is_fann, read_fann
 from briskmlp.models.fitting import Fit
 from briskmlp.models.model import Data, Model
@@ -32,13 +32,6 @@ def is_images(sources: list[str]) -> bool:
     if len(kinds) > 1:
         raise ValueError("tables and images cannot be joined")
     return kinds.pop()
-
-
-def check_unseen(test: str, sources: list[str]) -> None:
-    """Data may be given for both training and testing only if it has a part for each."""
-    trained_on = [Path(source).resolve() for source in sources]
-    if Path(test).resolve() in trained_on and not has_test_split(test):
-        raise ValueError(f"{test} is trained on, and has no test part: give --test other data")
 
 
 def new_fitting(sources: list[str], settings: Settings, choices: Choices) -> Fit:

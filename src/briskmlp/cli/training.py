@@ -10,17 +10,18 @@ from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.fitting import Fit
 from briskmlp.models.model import Data
-from briskmlp.models.resuming import resumed
+from briskmlp.models.resuming import resumed, resumed_choices
 from briskmlp.models.tables.choices import Choices
+from briskmlp.models.unseen import trained_on
 from briskmlp.report.scorecard import Scorecard
 from briskmlp.report.wording import counted
 from briskmlp.training.settings import Settings
 
-from . import notes, show
+from . import clock, notes, show
 from .evaluation import write_report
-from .files import HTML, check_writable, choose_files
+from .files import HTML, check_replaceable, check_writable, choose_files
 from .progress import run_with_progress
-from .sources import check_unseen, is_images, new_fitting, read_for
+from .sources import is_images, new_fitting, read_for
 
 MOST_SCORED = 20_000  # rows, where none were held out
 
@@ -37,29 +38,33 @@ def train(
 ) -> None:
     files, tests = choose_files(sources[0], output, resume), [test] if test else []
     check_writable(files.output, sources + tests)
+    check_replaceable(files.output)
     check_writable(report, [*sources, *tests, files.output, files.start], HTML)
-    if test:
-        check_unseen(test, sources)
     if files.start:
         model = (load_image_model if is_images(sources) else load_model)(files.start)
         show.note(f"{'Finishing' if model.unfinished else 'Going on from'} {files.start}")
-        finishing = files.start if model.unfinished else None
-        fitting = resumed(model, read_for(model, sources, "train", choices), settings)
+        choices = resumed_choices(model, choices, settings)
+        data = read_for(model, sources, "train", choices)
+        made = time.monotonic()
+        fitting = resumed(model, data, settings)
     else:
-        fitting, finishing = new_fitting(sources, settings, choices), None
+        fitting = new_fitting(sources, settings, choices)
+        made = fitting.began
+    fitting.began -= made - clock.began  # a time limit is for the whole command
     model = fitting.model
+    model.choices = None if model.encoder.takes_pictures else choices
     # The test data is read now, so that a fault in it costs no training.
-    tested = read_for(model, tests, "test", choices) if test else None
+    tested, caveats = _read_unseen(fitting, test, choices) if test else (None, ())
     about_the_data = list(notes.said)
-    began = time.perf_counter()
-    run_with_progress(fitting, files.checkpoint)
-    seconds = time.perf_counter() - began
-    model.save(files.output)
-    for checkpoint in (files.checkpoint, finishing):
-        if checkpoint and checkpoint != files.output:
-            checkpoint.unlink(missing_ok=True)
+    run_with_progress(fitting, files)
+    seconds = time.monotonic() - made
+    files.save(model)
 
     cards = _scorecards(fitting, tested)
+    if caveats:
+        cards["test"] = replace(cards["test"], warnings=(*cards["test"].warnings, *caveats))
+        if as_json:
+            show.note(*caveats)
     if as_json:
         scores = {name: card.results for name, card in cards.items()}
         facts = {
@@ -75,6 +80,21 @@ def train(
             show.scores(card)
         print(f"Trained in {seconds:.1f} s. Saved {files.output}")
     write_report(list(cards.values()), report, files.output.name, about_the_data)
+
+
+def _read_unseen(fitting: Fit, test: str, choices: Choices) -> tuple[Data, tuple[str, ...]]:
+    """The test rows that are not also trained on, and a caveat if there were others."""
+    data, unit = read_for(fitting.model, [test], "test", choices), fitting.model.encoder.unit
+    seen = trained_on(data, fitting.data)
+    if seen.all():
+        raise ValueError(
+            f"{test} is trained on, and has no test part: each {unit} of it is also a training "
+            f"{unit}. Give --test other data"
+        )
+    if not seen.any():
+        return data, ()
+    copies = counted(int(seen.sum()), f"test {unit}")
+    return data.take(~seen), (f"Left out of this score: {copies} that the training data has too.",)
 
 
 def _scorecards(fitting: Fit, tested: Data | None) -> dict[str, Scorecard]:

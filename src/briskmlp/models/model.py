@@ -22,6 +22,7 @@ from .encoder import Encoder
 from .explanation import Explanation, explain
 from .features.features import Features
 from .images.encoder import ImageEncoder
+from .tables.choices import Choices
 from .tables.encoder import TableEncoder
 from .tasks import TASKS, Task
 
@@ -99,6 +100,7 @@ class Model:
     # What the command line knows of the training data:
     targets: list[str] = field(default_factory=list)  # the names of the columns it predicts
     file_columns: list[str] | None = None  # the training file's, to read one without a header
+    choices: Choices | None = None  # the flags that it was read with, which `--resume` keeps
     baseline: Any = None  # the commonest class's number, or the targets' means
     trained_on: int | None = None  # a checksum of the data
     held_out_unseen: bool = True  # false once training has gone on with other rows held out
@@ -256,6 +258,7 @@ class Model:
             "task": self.task.describe(),
             "targets": self.targets,
             "file_columns": self.file_columns,
+            "choices": self.choices and vars(self.choices),
             "baseline": self.baseline,
             "trained_on": self.trained_on,
             "held_out_unseen": self.held_out_unseen,
@@ -291,6 +294,7 @@ class Model:
             history=History.rebuild(saved["history"]),
             targets=targets,
             file_columns=None if names is None else documents.texts("column names", names),
+            choices=None if saved.get("choices") is None else _rebuild_choices(saved["choices"]),
             baseline=baseline,
             trained_on=saved["trained_on"],
             held_out_unseen=bool(saved["held_out_unseen"]),
@@ -298,3 +302,19 @@ class Model:
             background=rebuild_rows(saved.get("background"), encoder.width),
             search=partial(dict, saved["search"]) if saved.get("search") else None,
         )
+
+
+def _rebuild_choices(saved: Document) -> Choices:
+    lists = {key: tuple(documents.texts("flags", saved[key])) for key in ("target", "drop")}
+    choices = Choices(**saved | lists)
+    names = (
+        choices.task,
+        choices.group,
+        choices.time,
+        choices.weight,
+        choices.charset,
+        choices.sheet,
+    )
+    texts = [*choices.kind.keys(), *choices.kind.values(), *(x for x in names if x is not None)]
+    documents.texts("flags", texts)
+    return choices
