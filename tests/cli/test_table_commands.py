@@ -207,7 +207,7 @@ def test_going_on_with_other_data_admits_the_leak_and_keeps_the_intervals(run, h
 
 
 def test_unknown_test_labels_and_a_missing_target_are_named(run, houses):
-    write("other.csv", [line.replace("yes", "ja") for line in houses])
+    write("other.csv", [line.replace("yes", "ja").replace("/03/", "/04/") for line in houses])
     trained = run("train", "houses.csv", "--epochs", 1, "--test", "other.csv")
     assert "It knows no, yes" in trained.err
     write("inputs.csv", [line.rsplit(",", 1)[0] for line in houses])

@@ -23,7 +23,7 @@ def test_it_agrees_with_scikit_learn(classifies):
     X = np.random.default_rng(0).normal(size=(3000, 4))
     y = X @ [1, 0, 3, 2] + np.random.default_rng(1).normal(size=3000)
     kind, y = (bm.MLPClassifier, y > 0) if classifies else (bm.MLPRegressor, y)
-    fitted = kind(hidden_layer_sizes=(8,), max_iter=30, random_state=0).fit(X, y)
+    fitted = kind(hidden_layer_sizes=(8,), batch_size=32, max_iter=30, random_state=0).fit(X, y)
     scoring = "neg_log_loss" if classifies else "neg_root_mean_squared_error"
     theirs = inspection.permutation_importance(fitted, X, y, scoring=scoring, random_state=0)
     ours = permutation_importance(Evaluation.of(fitted.model_, X, y))

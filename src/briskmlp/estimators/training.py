@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from numpy.random import RandomState
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from briskmlp.models.encoder import Encoder
 from briskmlp.models.ensemble import recipe
@@ -54,7 +54,7 @@ class Training(Hyperparameters):
         # No score is printed here, so other splits serve only a regressor's intervals.
         search.tries_splits &= classes is None
         if plain:
-            random = check_random_state(self._given("random_state"))
+            random = RandomState(settings.seed)
             for network in search.model.networks:
                 draw_weights(network, random)
         try:
