@@ -305,7 +305,7 @@ class Model:
 
 
 def _rebuild_choices(saved: Document) -> Choices:
-    lists = {key: tuple(documents.texts("flags", saved[key])) for key in ("target", "drop")}
+    lists: Any = {key: tuple(documents.texts("flags", saved[key])) for key in ("target", "drop")}
     choices = Choices(**saved | lists)
     names = (
         choices.task,
