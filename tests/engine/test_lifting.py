@@ -10,6 +10,7 @@ from numba import njit
 import briskmlp as bm
 from briskmlp.engine.simd import jit, lifting
 from briskmlp.engine.simd.fingerprint import fingerprint
+from briskmlp.engine.simd.pointers import ON_X86
 
 SLOPE = 2.0
 
@@ -113,3 +114,12 @@ def test_powers_call_no_library_function():
     network(lambda z: z**exponent + math.pow(z, 1 - exponent)).run([1])
     machine_code = jit._ALIVE[-1].library.get_asm_str()
     assert "powf" not in machine_code
+
+
+@pytest.mark.skipif(not ON_X86, reason="it reads x86 assembly")
+@pytest.mark.parametrize(("dtype", "packed"), [("float32", "divps"), ("float64", "divpd")])
+def test_a_derivative_made_of_exp_and_log_is_vectorised(dtype, packed):
+    """Only the derivative divides, and the loop that wants none is another."""
+    pair = (lambda z: z, lambda z: math.log(1 + math.exp(z)) / (1 + math.exp(-z)))
+    lifting.lift(lifting.activate, pair, np.dtype(dtype))
+    assert packed in jit._ALIVE[-1].library.get_asm_str()

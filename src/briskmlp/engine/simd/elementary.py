@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .emit import llvm_call, operation
 from .jit import generic, inline
 
 # For a function of `math` or NumPy, the kernel that stands in for it.
@@ -44,12 +46,19 @@ def _view(_: Any, x: Any) -> Any:
     return other(x), emit
 
 
-@inline
-def _polynomial(coefficients: Any, x: float) -> float:
-    total = coefficients[0]
-    for i in range(1, len(coefficients)):
-        total = total * x + coefficients[i]
-    return total
+@intrinsic
+def _polynomial(_: Any, coefficients: Any, x: Any) -> Any:
+    """By Horner's rule, written out: an inner loop would keep the caller's from vectorising."""
+
+    @operation(x, coefficients, x)
+    def emit(builder: Any, coefficients: Any, x: Any) -> Any:
+        total, *others = cgutils.unpack_tuple(builder, coefficients)
+        for coefficient in others:
+            name = f"llvm.fmuladd.{x.type.intrinsic_name}"
+            total = llvm_call(builder, name, x.type, total, x, coefficient)
+        return total
+
+    return emit
 
 
 @cache
