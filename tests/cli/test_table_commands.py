@@ -179,10 +179,22 @@ def test_bad_input_gets_one_line(run, houses, words, message):
 
 
 def test_every_public_table_trains_as_it_is(run, shared):
-    from benchmarks.public_tables import TABLES
-
-    for name, table in TABLES.items():
-        flags = "--target", table.target, "--epochs", 8, "--json", *QUICK
+    targets = {
+        "iris.data": -1,
+        "penguins.csv": "species",
+        "auto-mpg.data": 1,
+        "titanic.csv": "Survived",
+        "Concrete_Data.xls": -1,
+        "winequality-red.csv": "quality",
+        "bank-additional.csv": "y",
+        "Telco-Customer-Churn.csv": "Churn",
+        "bike-sharing-hour.csv": "cnt",
+        "letter-recognition.data": 1,
+        "housing.csv": "median_house_value",
+        "adult.data": -1,
+    }
+    for name, target in targets.items():
+        flags = "--target", target, "--epochs", 8, "--json", *QUICK
         scores = run("train", shared / "tables" / name, *flags).json
         if "rmse" in scores:
             assert scores["rmse"] < scores["baseline_rmse"], name
