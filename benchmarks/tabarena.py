@@ -73,7 +73,9 @@ def plot(standings, path):
     for row, (label, rating, seconds) in enumerate(reversed(standings)):
         colour = "#c8401a" if label.startswith("briskmlp") else "#6b655a"
         axes.plot(rating, row, "o", color=colour)
-        axes.text(rating + 14, row, f"{rating:.0f}   {duration(seconds)}", color=colour, va="center")
+        axes.text(
+            rating + 14, row, f"{rating:.0f}   {duration(seconds)}", color=colour, va="center"
+        )
     axes.set_yticks(range(len(standings)), [label for label, *_ in reversed(standings)])
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params("y", length=0)
@@ -91,12 +93,16 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--time-limit", type=float)
-    parser.add_argument("--results", type=Path, help="JSON lines: runs are added, and all are shown")
+    parser.add_argument(
+        "--results", type=Path, help="JSON lines: runs are added, and all are shown"
+    )
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
     tables = pl.read_csv(args.folder / "tables.csv").select("name", "target", "task").rows()
     published = pl.read_csv(args.folder / "published.csv")
-    earlier = args.results.read_text().splitlines() if args.results and args.results.exists() else []
+    earlier = (
+        args.results.read_text().splitlines() if args.results and args.results.exists() else []
+    )
     runs = list(map(json.loads, earlier))
     for seed in range(args.seeds):
         label = f"briskmlp, {args.time_limit:g} s a table" if args.time_limit else "briskmlp"

@@ -77,6 +77,13 @@ def test_a_target_that_was_never_negative_gets_no_negative_answer_or_bound():
     assert model.predict(3 * X).min() == model.predict_interval(3 * X).min() == 0
 
 
+def test_with_nothing_held_out_a_clean_target_is_still_fitted_closely():
+    X = np.random.default_rng(0).uniform(-2, 2, (900, 2))
+    y = np.sin(2 * X[:, 0]) * X[:, 1]
+    model = bm.MLPRegressor(early_stopping=False, random_state=0).fit(X[:500], y[:500])
+    assert model.score(X[500:], y[500:]) > 0.99
+
+
 def regression(rows=300):
     random = np.random.default_rng(0)
     X = np.column_stack([random.normal(size=(rows, 3)), random.integers(30, size=rows)])

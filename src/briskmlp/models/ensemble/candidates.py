@@ -60,10 +60,11 @@ class Candidate:
         return cls(design, settings, members, saved["cost"], History.rebuild(saved["history"]))
 
 
-def _start_at_prior(network: Network, labels: np.ndarray) -> None:
+def _start_at_prior(network: Network, data: Data) -> None:
     """Or the first steps would bend all weights towards the commonest class."""
     parameters = network.parameters
-    counts = np.bincount(labels[:: len(labels) // 100_000 + 1], minlength=network.sizes[-1]) + 1
+    totals = np.bincount(data.targets, data.weights, network.sizes[-1])
+    counts = totals * len(data.targets) / totals.sum() + 1
     parameters.biases[-1][:] = np.log(counts / counts.mean())
     network.parameters = parameters
 
@@ -106,7 +107,7 @@ class Folds:
             inputs = len(features) if features else self.table.encoder.width
             network = new_network(settings, index, inputs, self.task.width, scales)
             if settings.encoding == "rich" and self.data.targets.ndim == 1:
-                _start_at_prior(network, self.data.targets)
+                _start_at_prior(network, self.data)
             members.append(Member(network, features))
             train = self.split.folds[fold].train
             cost += recipe.row_cost(network.sizes, batch) * (rows if train is None else len(train))

@@ -164,5 +164,5 @@ def explore(random: np.random.Generator, parent: Design, effort: float) -> Desig
         "crosses": pick(0.0, 0.7),
         "whitened": pick(0.0, 0.4, 1.0),
     }
-    chosen = {name: value for name, value in changes.items() if random.random() < 0.4}
-    return parent._replace(**chosen, effort=effort, steps=round(parent.steps * pick(0.7, 1.5, 3)))
+    chosen = {name: value for name, value in changes.items() if random.random() < 0.3}
+    return parent._replace(**chosen, effort=effort, steps=round(parent.steps * pick(1, 2, 4)))

@@ -32,7 +32,7 @@ MOST_KEPT = 16  # candidates: the least useful are forgotten
 USUAL_NOISE = 0.6
 SPEED_GUESS = 4e10  # multiply-adds a second on each core, until one candidate has been timed
 TRIAL_SHARE = 0.3  # of the portfolio's cost, for trying other splits
-FINAL_NETWORKS = 4  # for each candidate, where they are trained again on the latest rows too
+FINAL_NETWORKS = 4  # for each candidate, where they are trained again on all rows
 
 
 class Search(Fit):
@@ -60,11 +60,18 @@ class Search(Fit):
         self.settings = recipe.common_settings(settings, rows)
         self.stopping = Stopping(checks=CHECKS if self.is_plain else CHECKS // 2)
         split = split_rows(data, self.settings)
+        self.refits = split.in_time  # whether the chosen designs are trained again, on all rows
+        if settings.validation == 0 and len(self.designs) > 1 and not validation:
+            # Penalties and weights cannot be chosen without held-out rows.
+            split = split_rows(
+                data, recipe.common_settings(replace(self.settings, validation=None), rows)
+            )
+            self.refits = split.folds[0].held_out is not None
         if rows > recipe.VERY_MANY_ROWS:  # each fold may need a copy of the table
             split = split._replace(folds=split.folds[-1:])
         self.folds = Folds(encoder, data, task, split, self.settings, validation)
         if settings.time_limit and not self.folds.held_out:
-            raise ValueError("time_limit needs rows to hold out: 30 rows or more, and validation")
+            raise ValueError("time_limit needs rows to hold out: 30 or more")
         if not self.is_plain:
             self.settings = links.choose_link(self.folds, self.settings)
         self.settings = self.folds.task.default_settings(self.settings)
@@ -158,7 +165,7 @@ class Search(Fit):
 
         weights = self._weights()
         found = {main: folds.evaluation(model, self.pool, self._weights)} if folds.held_out else {}
-        if folds.split.in_time:
+        if self.refits:
             self._learn_from_all_rows(weights, tick)
         if self.settings.keep_best:  # the optimiser's state belongs to the last weights
             model.members = [replace(m, network=m.network.copy()) for m in model.members]
@@ -172,10 +179,10 @@ class Search(Fit):
 
     def _build(self, design: Design) -> Candidate:
         rows, limit = len(self.data.targets), self.settings.time_limit
-        if limit:  # no more than there is time for
-            share = 1.0 if self.pool else 0.3
-            affordable = share * max(self._seconds_left(), 0) * self.speed / recipe.budget(rows)
-            design = design._replace(effort=min(design.effort, affordable))
+        if limit:  # if time is short, the designs still to come share it
+            wanted = sum(each.effort for each in self.designs[self.tried :]) or design.effort
+            affordable = max(self._seconds_left(), 0) * self.speed / recipe.budget(rows)
+            design = design._replace(effort=design.effort * min(affordable / wanted, 1))
         settings = recipe.settings_for(design, self.settings, rows, self.noise, self.loss_scale)
         return self.folds.build(design, settings, self.tried)
 
@@ -228,7 +235,7 @@ class Search(Fit):
         if not self.settings.time_limit:
             return math.inf
         left = 0.97 * self.settings.time_limit - (time.monotonic() - self.began)
-        if self.folds.split.in_time and self.pool:  # for `_learn_from_all_rows`
+        if self.refits and self.pool:  # for `_learn_from_all_rows`
             chosen = [c for c, weight in zip(self.pool, self._weights(), strict=True) if weight]
             left -= sum(1.4 * c.cost * FINAL_NETWORKS / len(c.members) for c in chosen) / self.speed
         return left
@@ -254,9 +261,7 @@ class Search(Fit):
         leader = self._leader
         networks = min(len(leader.members), trials.FOLDS)
         settings = replace(leader.settings, networks=networks, keep_best=False)
-        settings = replace(
-            settings, validation=1 / networks if networks > 1 else settings.validation
-        )
+        settings = replace(settings, validation=1 / networks) if networks > 1 else settings
         split = split_rows(situation.apply(self.data), settings)._replace(
             units=self.folds.split.units
         )

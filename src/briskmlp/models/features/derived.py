@@ -135,7 +135,8 @@ class Rank(Derived):
         return learned, learned.compute(lesson.raw)
 
     def compute(self, raw: Any) -> np.ndarray:
-        return np.interp(self.number(raw), self.knots, self.scores)[:, None]
+        x = self.number(raw) if self.operation else np.asarray(raw[:, self.sources[0]])
+        return np.interp(x, self.knots, self.scores)[:, None]
 
     def needs_double(self, sizes: np.ndarray) -> tuple[int, ...]:
         low, middle, high = np.quantile(self.knots, [0.25, 0.5, 0.75])
