@@ -7,7 +7,7 @@ from briskmlp.engine.layers.passes import chunk_of, deltas_of, gradient, in_pane
 from briskmlp.engine.matmul.products import add_rows, add_to, clear, corner, round_up
 from briskmlp.engine.matmul.tiles import SET, geometry
 from briskmlp.engine.parallel.team import Team
-from briskmlp.engine.simd.jit import inline, kernel
+from briskmlp.engine.simd.jit import inline
 from briskmlp.engine.simd.loops import independent
 from briskmlp.engine.simd.pointers import Ints, Longs, Reals, call, lowest_bit, prefetch_to_write
 
@@ -38,7 +38,7 @@ def update(job: Job, team: Team, item: WorkItem) -> None:
         _update_share(job, item, SCALES, 0, net.layers[0].inputs)
 
 
-@kernel
+@inline
 def _update_share(job: Job, item: WorkItem, kind: int, start: int, end: int) -> None:
     """For a part's share of some parameters, add up the parts' own gradients, and apply that."""
     first, stop = share_of(end - start, job.parts, item.part)
