@@ -121,6 +121,38 @@ def tenfold():
             print(f"{name}:", process(folder, *train.split()), flush=True)
 
 
+def features():
+    """Text, a grouped split, a report and explanations, at a usual size and ten times it."""
+    random = np.random.default_rng(0)
+    for rows in (2000, 20_000):
+        X, y = noise(rows, 10)
+        words = random.zipf(1.3, (rows, 12)) % 5000 + 5000 * y[:, None] * (
+            random.random((rows, 12)) < 0.1
+        )
+        table = pl.DataFrame(X).with_columns(y=y)
+        tables = {
+            "plain": table,
+            "text": table.with_columns(
+                note=pl.Series([" ".join(f"w{w}" for w in r) for r in words])
+            ),
+            "groups": table.with_columns(who=pl.Series([f"p{i // 10}" for i in range(rows)])),
+            "few": table.head(rows // 100),
+        }
+        commands = {
+            "train": "train plain.csv --target y -o plain.safetensors",
+            "with text": "train text.csv --target y --kind note=text -o m.safetensors",
+            "with groups": "train groups.csv --target y --group who -o m.safetensors",
+            "report": "evaluate plain.safetensors plain.csv --report r.html",
+            "explain a hundredth": "predict plain.safetensors few.csv --explain -o p.csv",
+        }
+        with tempfile.TemporaryDirectory() as folder:
+            for name, frame in tables.items():
+                frame.write_csv(Path(folder, f"{name}.csv"))
+            for name, command in commands.items():
+                took = process(folder, "-m", "briskmlp", *command.split())
+                print(f"{rows:,} rows, {name}:", took.partition(" MB")[0], "MB", flush=True)
+
+
 def mapped():
     """A mapped file against memory, and a file sorted by label against a shuffled one."""
     workload = Workload((100, 64, 3), "relu", "adam", 256, 3_000_000, 1)
@@ -256,6 +288,7 @@ if __name__ == "__main__":
         "crowd",
         "mapped",
         "rows",
+        "features",
         "cluster",
         "tenfold",
         "files",

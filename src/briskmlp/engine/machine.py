@@ -37,6 +37,7 @@ class Machine:
         self.bfloat16 = bfloat16  # whether training may round float32 products' operands to that
         inputs, self.outputs = layout.layers[0].inputs, layout.layers[-1].outputs
         self.plain, self.row_shapes = Reading(inputs), {(inputs,), (1, inputs)}
+        self._row_cost = division.row_cost(layout, self.plain)
         self.flat, self._softmax = flat, softmax
         self._hidden, self._output = list(functions[:-1]), None if softmax else functions[-1]
         self._fixed = all(map(lifting.is_built_in, functions))
@@ -71,13 +72,17 @@ class Machine:
         if threads.available() > 1:
             disk.compile_with_helper([first, *others, *lifts, *shared])
 
-    def _prepare_to_predict(self, reading: Reading, source: np.dtype) -> None:
+    def _prepare_to_predict(self, reading: Reading, source: np.dtype) -> tuple[int, int]:
+        """Have all compiled that such rows need, and note their `_addresses`."""
+
         def compile_all() -> None:
             reader = partial(jit.address, reading.reader, self.dtype, source)
             predict = partial(jit.entry, batches.predict, self.dtype)
             self.compile_on_two_cores(predict, [reader], self._output)
 
         jit.on_first_run(batches.predict, self.dtype, compile_all)
+        self._readers[source, reading.reader] = addresses = self._addresses(reading, source)
+        return addresses
 
     def _net_to_predict(self) -> Net:
         """A user's own activations are looked at anew, since their constants may have changed."""
@@ -94,19 +99,23 @@ class Machine:
         return jit.address(reading.reader, self.dtype, source), sparse_linear
 
     def predict(self, rows: Rows, most_threads: int | None = None) -> np.ndarray:
-        self._prepare_to_predict(rows.reading, rows.data.dtype)
-        out, feed = np.empty((rows.length, self.outputs), self.dtype), self.feed(rows)
-        cost = division.row_cost(self.layout, rows.reading)
+        data, reading = rows.data, rows.reading
+        known = self._readers.get((data.dtype, reading.reader))
+        reader, sparse_linear = known or self._prepare_to_predict(reading, data.dtype)
+        feed = reader, data, data.shape[-1], reading.packed, sparse_linear
+        out, cost = np.empty((rows.length, self.outputs), self.dtype), self._row_cost + reading.cost
+        if reading.entries:
+            cost = division.row_cost(self.layout, reading)
         count = threads.allowed(rows.length * cost // WAKING_COST, most_threads)
         if count == 1 and rows.length * cost < BURST_COST:
-            finite = self._predict_range(feed, rows.reading, 0, rows.length, out)
+            finite = self._predict_range(feed, reading, 0, rows.length, out)
         else:
             piece = max(1, min(BURST_COST // cost, -(-rows.length // (4 * count))))
             piece = round_up(piece, division.WHOLE_TILES)
 
             def predict_piece(first: int) -> bool:
                 stop = min(first + piece, len(out))
-                return self._predict_range(feed, rows.reading, first, stop, out)
+                return self._predict_range(feed, reading, first, stop, out)
 
             finite = all(threads.share(predict_piece, range(0, len(out), piece), count))
         if not finite:
@@ -123,7 +132,6 @@ class Machine:
             if x.dtype not in SOURCE_TYPES:
                 return None
             self._prepare_to_predict(reading, x.dtype)
-            self._readers[kind] = self._addresses(reading, x.dtype)
         out = np.empty(self.outputs if x.ndim == 1 else (1, self.outputs), self.dtype)
         reader, sparse_linear = self._readers[kind]
         feed = reader, x, x.size, reading.packed, sparse_linear
