@@ -57,6 +57,7 @@ class Attributes:
     loss_curve_: list[float]
     validation_loss_curve_: list[float] | None
     validation_scores_: list[float] | None
+    n_iter_: int
     t_: int
 
     @property
@@ -132,8 +133,8 @@ class Attributes:
 
     def _record(self, losses: list[float], rows: int) -> None:
         self.loss_curve_.extend(losses)
-        self.n_iter_ = len(losses)
-        self.t_ += rows * len(losses)
+        # Past `__setattr__`, whose cost `partial_fit` would notice.
+        self.__dict__.update(n_iter_=len(losses), t_=self.t_ + rows * len(losses))
 
     def _is_binary(self) -> bool:
         return is_binary(self._model.networks[0])

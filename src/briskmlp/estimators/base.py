@@ -197,7 +197,7 @@ class BaseMLP(Attributes, Training):
 
     def _fitted(self) -> Model:
         try:
-            return self.model_
+            return self.model_ if self._loan else self._model  # the property costs a call
         except AttributeError:
             name = type(self).__name__
             raise NotFittedError(f"this {name} is not fitted yet: call fit") from None

@@ -59,8 +59,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return Classification(classes)
 
     def _known_classes(self, given: Any = None) -> Classification:
-        known: Any = self.model_.task
-        if given is not None and not known.multilabel and set(given) != set(known.classes.tolist()):
+        known: Any = self._model.task
+        labels = given.tolist() if isinstance(given, np.ndarray) else given  # far quicker to hash
+        if given is not None and not known.multilabel and {*labels} != {*known.classes.tolist()}:
             raise ValueError(f"classes={given} differs from the first call's, {known.classes}")
         return known
 

@@ -25,7 +25,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     def predict(self, X: Any) -> np.ndarray:
         """A number in the target's own units for each row: (rows,), or (rows, targets)."""
-        answers = super().predict(X)
+        outputs = self._compute(X)
+        answers = self._model.task.decode(outputs)
         is_single = self._float32 and getattr(X, "dtype", None) == np.float32
         return answers.astype(np.float32) if is_single else answers
 
