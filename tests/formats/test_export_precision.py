@@ -30,6 +30,7 @@ def shops(seed, levels):
     columns = {
         "a": a,
         "b": b,
+        "c": (a + random.normal(size=ROWS)).astype(np.float32),
         "shop": [f"shop {i}" if i else None for i in shop],
         "day": np.array(["Mon", "Tue", "Wed", "Thu"])[day],
         "code": np.where(np.arange(ROWS) % 19, 40_000_001 + 3 * code, np.nan),
@@ -46,7 +47,8 @@ def default_model():
 def test_derived_columns_with_gaps_and_unseen_values(default_model, tmp_path):
     model, (frame, _) = default_model, shops(2, 25)
     found = {(d.kind, len(d.sources)) for d in model.encoder.derived}
-    assert found == {("rank", 1), ("rank", 2), ("target_means", 1), ("target_means", 2)}
+    assert found >= {(kind, n) for kind in ("rank", "target_means") for n in (1, 2)}
+    assert "whitened" in dict(found)
     members = [replace(m, weight=1.0 + i % 3) for i, m in enumerate(model.members[::3])]
     lower = replace(model.task, offset=model.task.offset / 4)
     model = replace(model, members=members, task=lower)

@@ -6,6 +6,7 @@ from typing import Any
 
 from briskmlp.formats.loading import load_model
 from briskmlp.models.model import Model
+from briskmlp.models.small.footprint import footprint
 from briskmlp.network.network import Network
 from briskmlp.report.wording import counted, one_line
 
@@ -21,6 +22,8 @@ def info(path: Path, as_json: bool) -> None:
     rows = [("Inputs", facts["inputs"]), ("Predicts", facts["predicts"])]
     rows += _groups(model.networks)
     rows += [("Parameters", f"{facts['parameters']:,}"), ("Training", facts["training"])]
+    if needs := footprint(model):
+        rows.append(("C header", str(needs)))
     print(f"{path}\n{show.grid(rows)}")
     if schema := model.encoder.schema:
         print(f"Columns\n{tables.columns(schema)}")

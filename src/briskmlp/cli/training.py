@@ -11,6 +11,8 @@ from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.fitting import Fit
 from briskmlp.models.model import Data
 from briskmlp.models.resuming import resumed, resumed_choices
+from briskmlp.models.small.distillation import within_budget
+from briskmlp.models.small.footprint import footprint
 from briskmlp.models.tables.choices import Choices
 from briskmlp.models.unseen import trained_on
 from briskmlp.report.scorecard import Scorecard
@@ -51,16 +53,16 @@ def train(
         fitting = new_fitting(sources, settings, choices)
         made = fitting.began
     fitting.began -= made - clock.began  # a time limit is for the whole command
-    model = fitting.model
-    model.choices = None if model.encoder.takes_pictures else choices
+    fitting.model.choices = None if fitting.model.encoder.takes_pictures else choices
+    fitting = within_budget(fitting)
     # The test data is read now, so that a fault in it costs no training.
     tested, caveats = _read_unseen(fitting, test, choices) if test else (None, ())
     about_the_data = list(notes.said)
     run_with_progress(fitting, files)
     seconds = time.monotonic() - made
-    files.save(model)
+    files.save(model := fitting.model)
 
-    cards = _scorecards(fitting, tested)
+    cards, needs = _scorecards(fitting, tested), footprint(model)
     if caveats:
         cards["test"] = replace(cards["test"], warnings=(*cards["test"].warnings, *caveats))
         if as_json:
@@ -74,10 +76,16 @@ def train(
             "epochs": fitting.epochs,
             "held_out_unseen": model.held_out_unseen,
         }
+        if needs:
+            facts |= {"flash_bytes": needs.flash, "ram_bytes": needs.ram}
+        if fitting.unrestricted:
+            facts["unrestricted"] = fitting.unrestricted.scores()
         show.as_json(list(scores.values())[-1] | facts | scores)
     else:
         for card in cards.values():
             show.scores(card)
+        if needs:
+            print(f"Its C header needs {needs}.")
         print(f"Trained in {seconds:.1f} s. Saved {files.output}")
     write_report(list(cards.values()), report, files.output.name, about_the_data)
 
@@ -106,6 +114,10 @@ def _scorecards(fitting: Fit, tested: Data | None) -> dict[str, Scorecard]:
         Scorecard(each, counted(len(each.truth), f"held-out {unit}") + caveat, case)
         for case, each in fitting.evaluations.items()
     ]
+    if fitting.unrestricted:
+        small = f"in {fitting.settings.max_kb:g} KB"
+        held_out[0] = replace(held_out[0], case=f"{held_out[0].case} {small}".lstrip())
+        held_out.append(Scorecard(fitting.unrestricted, held_out[0].scored_on, "unrestricted"))
     if held_out:
         results["validation"] = replace(held_out[0], others=tuple(held_out[1:]))
     elif not tested:

@@ -1,6 +1,6 @@
 """A model as plain tables of numbers and text: what every export is written from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
@@ -10,14 +10,12 @@ from briskmlp.models.encoder import Encoder
 from briskmlp.models.features.derived import Derived
 from briskmlp.models.features.features import LINEAR, RAMP, SOFT, Features, exceeds_float32
 from briskmlp.models.model import Model
+from briskmlp.models.small.footprint import Footprint, footprint, vocabularies
+from briskmlp.models.small.integers import IntegerNetwork
 from briskmlp.models.tasks import Classification, Regression, Task, label_text
 from briskmlp.models.wrapping import as_numbers_model
 from briskmlp.network.activations import Activation
 from briskmlp.network.network import Network
-
-# A named column or an answer has a type of its own, and so becomes float64 this much sooner than a
-# whole array does.
-CAUTION = 10
 
 
 class Input(NamedTuple):
@@ -49,6 +47,8 @@ class Blueprint:
     members: list[Member]
     task: Task
     bare: bool  # a Network, whose outputs stay a matrix
+    integers: IntegerNetwork | None = None  # of a small model, which answers in place of `members`
+    footprint: Footprint | None = None
 
     @classmethod
     def of(cls, trained: Network | Model) -> Self:
@@ -64,7 +64,15 @@ class Blueprint:
             for member, own in zip(model.members, places, strict=True)
         ]
         columns, bare = _columns(encoder), model is not trained
-        return cls(encoder.width, columns, doubles, derived, pool, members, model.task, bare)
+        plan = cls(encoder.width, columns, doubles, derived, pool, members, model.task, bare)
+        if not (integers := model.members[0].integers):
+            return plan
+        known = [
+            column._replace(codes=column.codes and integers.inputs.known_codes(j, column.codes))
+            for j, column in enumerate(columns)
+        ]
+        small = replace(plan, columns=known, doubles=set(integers.inputs.doubles))
+        return replace(small, integers=integers, footprint=footprint(model))
 
     @property
     def dtype(self) -> np.dtype:
@@ -75,7 +83,7 @@ class Blueprint:
         """Whether a regressor's answers would lose digits that matter in a float32."""
         task = self.task
         return isinstance(task, Regression) and bool(
-            self.dtype == np.float64 or exceeds_float32(task.offset, task.scale / CAUTION).any()
+            self.dtype == np.float64 or exceeds_float32(task.offset, task.scale, True).any()
         )
 
 
@@ -94,12 +102,8 @@ def _pooled(each: list[Features | None]) -> tuple[Features | None, list[Any]]:
 
 
 def _columns(encoder: Encoder) -> list[Input]:
-    if (schema := encoder.schema) is None:
-        return []
-    return [
-        Input(column.name, schema.vocabulary(column.name) if column.kind == "category" else None)
-        for column in schema.used
-    ]
+    codes = vocabularies(encoder)
+    return [Input(name, codes.get(j)) for j, name in enumerate(encoder.names) if encoder.schema]
 
 
 def _doubles(model: Model, features: Features | None) -> set[int]:
@@ -113,7 +117,7 @@ def _doubles(model: Model, features: Features | None) -> set[int]:
         centres, spreads = features.offset[own], 1 / np.abs(features.scale[own])
         is_bin = features.shape[own] == RAMP  # bins show the spread only where nothing else does
         spread = spreads.sum() + np.ptp(centres) if is_bin.all() else spreads[~is_bin].min()
-        if exceeds_float32(np.median(centres), spread / (CAUTION if encoder.schema else 1)):
+        if exceeds_float32(np.median(centres), spread, named=bool(encoder.schema)):
             found.add(j)
     rows = np.zeros((1, encoder.width)) if model.background is None else model.background
     sizes = np.nan_to_num(np.abs(rows)).mean(0)

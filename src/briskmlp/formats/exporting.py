@@ -10,7 +10,8 @@ from briskmlp.models.model import Model
 from briskmlp.network.network import Network
 
 from .blueprint import Blueprint
-from .to_c import to_c
+from .c.header import Header
+from .c.small_header import SmallHeader
 
 SUFFIXES = (".onnx", ".h", ".json", ".safetensors")
 
@@ -38,7 +39,8 @@ def _export(trained: object, path: Path, prefix: str | None) -> str:
     if suffix not in SUFFIXES:
         raise ValueError(f"its name must end in one of {', '.join(SUFFIXES)}")
     if suffix == ".h":
-        content, summary = to_c(Blueprint.of(trained), _prefix(path) if prefix is None else prefix)
+        plan, prefix = Blueprint.of(trained), _prefix(path) if prefix is None else prefix
+        content, summary = (SmallHeader if plan.integers else Header)(plan, prefix).write()
     elif prefix is not None:
         raise ValueError("a prefix is for a C header, whose name ends in .h")
     elif suffix == ".onnx":

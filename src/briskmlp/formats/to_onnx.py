@@ -20,14 +20,18 @@ def to_onnx(plan: Blueprint) -> tuple[bytes, str]:
         raw = _side_by_side(columns)
     else:
         raw = graph.input("X", _real(bool(plan.doubles)), plan.width)
-    x = (_encode(_extend(raw, plan), plan.features) if plan.features else raw).cast(plan.dtype)
-    mean = reduce(Value.__add__, (_member(x, member, plan.task) for member in plan.members))
+    mean = plan.integers.onnx(raw) if plan.integers else _ensemble(raw, plan)
     if plan.bare:
         graph.output("prediction", mean, plan.task.width)
     else:
         _decode(plan.task, mean, plan)
     gives = " and ".join(output.name for output in graph.outputs)
     return graph.finish(), f"takes {_inputs_in_words(plan)}; gives {gives}"
+
+
+def _ensemble(raw: Value, plan: Blueprint) -> Value:
+    x = (_encode(_extend(raw, plan), plan.features) if plan.features else raw).cast(plan.dtype)
+    return reduce(Value.__add__, (_member(x, member, plan.task) for member in plan.members))
 
 
 def _real(double: bool) -> np.dtype:

@@ -87,6 +87,9 @@ class Encoder(ABC):
         all), and the extended rows to train on. `units` are as in a `Split`."""
         return self, data.raw
 
+    def without_derived(self) -> Self:
+        return self
+
     def is_raw_row(self, x: Any) -> bool:
         """Whether `x` is one row that needs no reading."""
         return False

@@ -37,6 +37,7 @@ class Fit(ABC):
     settings: Settings
     stopping: Stopping  # each trainer gets a copy
     began: float  # by `time.monotonic`
+    unrestricted: Evaluation | None = None  # for a small model: its teacher's, on the same rows
 
     @property
     @abstractmethod
@@ -142,6 +143,8 @@ class Fitting(Fit):
         assert model.settings is not None
         if data.repeats is not None:
             folds = [_repeated(fold, data.repeats) for fold in folds]
+        if model.members[0].integers:
+            raise ValueError("a model that was made to fit max_kb cannot train on: start anew")
         self.model, self.settings, self.data, self.folds = model, model.settings, data, folds
         self.validation, self.began = validation, time.monotonic()
         self.stopping = Stopping(checks=CHECKS)

@@ -22,6 +22,7 @@ from .encoder import Encoder
 from .explanation import Explanation, explain
 from .features.features import Features
 from .images.encoder import ImageEncoder
+from .small.integers import IntegerNetwork
 from .tables.choices import Choices
 from .tables.encoder import TableEncoder
 from .tasks import TASKS, Task
@@ -69,6 +70,18 @@ class Member:
     network: Network
     features: Features | None = None  # what it takes of an extended row; None is the row itself
     weight: float = 1.0  # in the mean of the networks' outputs
+    integers: IntegerNetwork | None = None  # of a small model: they answer in the network's place
+
+    def takes(self, encoder: Encoder) -> int:
+        """How many inputs the network must have."""
+        inputs = self.integers.inputs if self.integers else self.features
+        return len(inputs) if inputs else encoder.width
+
+    def compute(self, encoder: Encoder, extended: Any, cores: int | None) -> np.ndarray:
+        if self.integers:
+            encoder.check(extended)
+            return self.integers.compute(extended)
+        return self.network.machine.predict(encoder.rows(extended, self.features), cores)
 
     def reading(self, places: np.ndarray) -> Self:
         """The member, for extended rows in which column j has moved to `places[j]`."""
@@ -79,13 +92,20 @@ class Member:
 
     def describe(self) -> Document:
         features = self.features and self.features.describe()
-        return {"network": self.network.describe(), "features": features, "weight": self.weight}
+        saved = {"network": self.network.describe(), "features": features, "weight": self.weight}
+        return saved | ({"integers": self.integers.describe()} if self.integers else {})
 
     @classmethod
     def rebuild(cls, saved: Document, columns: int, own: dict[str, Any]) -> Self:
         features = None if saved["features"] is None else Features(columns, **saved["features"])
         weight = number("a network's weight", saved["weight"], zero=False, below=1e9)
-        return cls(Network.rebuild(saved["network"], own), features, weight)
+        network = Network.rebuild(saved["network"], own)
+        integers = (
+            IntegerNetwork.rebuild(saved["integers"], columns) if "integers" in saved else None
+        )
+        if integers and (integers.sizes, integers.link) != (network.sizes, network.output.name):
+            raise ValueError("its integers do not fit its network")
+        return cls(network, features, weight, integers)
 
 
 @dataclass(eq=False)
@@ -113,8 +133,7 @@ class Model:
             raise ValueError("a model needs a network")
         for member in self.members:
             inputs, *_, outputs = sizes = member.network.sizes
-            takes = len(member.features) if member.features else self.encoder.width
-            if (inputs, outputs) != (takes, self.task.width):
+            if (inputs, outputs) != (member.takes(self.encoder), self.task.width):
                 raise ValueError(f"a network of sizes {sizes} does not fit the model")
 
     def __repr__(self) -> str:
@@ -204,7 +223,7 @@ class Model:
 
     def compute_row(self, x: Any) -> np.ndarray | None:
         """The short way for an array of one raw row. None for anything else."""
-        if not self.encoder.is_raw_row(x):
+        if not self.encoder.is_raw_row(x) or self.members[0].integers:
             return None
         outputs, x = [], self.encoder.extend(x)
         for member in self.members:
@@ -233,10 +252,7 @@ class Model:
 
     def compute_extended(self, extended: Any, cores: int | None) -> np.ndarray:
         """As `compute`, for rows from `encoder.extend`."""
-        rows = (self.encoder.rows(extended, member.features) for member in self.members)
-        return self._mean(
-            map(lambda m, own: m.network.machine.predict(own, cores), self.members, rows)
-        )
+        return self._mean(member.compute(self.encoder, extended, cores) for member in self.members)
 
     def _mean(self, outputs: Any) -> np.ndarray:
         if len(self.members) == 1:

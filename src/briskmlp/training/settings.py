@@ -164,6 +164,11 @@ class Settings:
     time_limit: float | None = _setting(
         partial(number, zero=False), "Seconds to spend on a better model of a table.", flag=float
     )
+    max_kb: float | None = _setting(
+        partial(number, zero=False),
+        "Make a model whose C header compiles to so many KB.",
+        flag=float,
+    )
     split: str | None = _setting(
         _one_of("random"), "random: try no split by a date or an identifier.", flag=str
     )

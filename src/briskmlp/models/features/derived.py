@@ -63,7 +63,7 @@ class Derived(ABC):
     @abstractmethod
     def c(self, header: Any, name: str, first: int) -> str:
         """`compute`, as a C statement that reads `columns` and fills it in from `first` on. It adds
-        the tables and functions that it needs to a `formats.to_c.Header`."""
+        the tables and functions that it needs to a `formats.c.header.Header`."""
 
     def needs_double(self, sizes: np.ndarray) -> tuple[int, ...]:
         """The sources for which float32 is too coarse, given each raw column's usual size."""

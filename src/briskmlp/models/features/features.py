@@ -44,10 +44,14 @@ MOST_COLUMNS = 10_000_000
 FAR_FROM_ZERO = 10_000  # spreads: there, float32 keeps only three digits of a number's variation
 
 
-def exceeds_float32(centre: Any, spread: Any) -> Any:
-    """Whether float32 is too coarse, or its range too short, for numbers that vary so."""
-    size = np.abs(centre) + spread
-    return (np.abs(centre) > FAR_FROM_ZERO * spread) | (size > 1e30) | ((size > 0) & (size < 1e-30))
+def exceeds_float32(centre: Any, spread: Any, named: bool = False) -> Any:
+    """Whether float32 is too coarse, or its range too short, for numbers that vary so.
+
+    A `named` column or an answer has a type of its own in exports, and so gives float32 up ten
+    times sooner than a whole array does.
+    """
+    size, far = np.abs(centre) + spread, FAR_FROM_ZERO / (10 if named else 1)
+    return (np.abs(centre) > far * spread) | (size > 1e30) | ((size > 0) & (size < 1e-30))
 
 
 class Feature(NamedTuple):

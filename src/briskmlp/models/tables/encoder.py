@@ -50,6 +50,9 @@ class TableEncoder(Encoder):
     def with_derived(self, derived: Sequence[Derived]) -> Self:
         return type(self)(self.width, self.schema, derived)
 
+    def without_derived(self) -> Self:
+        return self.with_derived([])
+
     def derived_places(self) -> list[tuple[Derived, range]]:
         """Each derived column, and where its values lie in an extended row."""
         ends = list(accumulate((derived.width for derived in self.derived), initial=self.width))

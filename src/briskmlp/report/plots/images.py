@@ -26,6 +26,8 @@ def image_panels(evaluation: Evaluation) -> Panels:
 def _weights(model: Model) -> Panel:
     network = model.networks[0]
     weights = network.parameters.weights[0] * network.input_scales
+    if integers := model.members[0].integers:
+        weights = integers.inputs.on_raw_columns(weights)
     units = weights[np.argsort(-np.linalg.norm(weights, axis=1), kind="stable")[:MOST_UNITS]]
     units = 0.5 + units / np.maximum(2 * np.abs(units).max(1, keepdims=True), 1e-30)
     note = "What each unit looks for: ink on red raises its input, and ink on blue lowers it."

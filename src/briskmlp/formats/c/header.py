@@ -1,15 +1,16 @@
 """A model as one C99 header. In the C below, `BM_` and `bm_` stand for the user's prefix."""
 
 import re
+from collections.abc import Iterable
 from functools import singledispatchmethod
 
 import numpy as np
 
+from briskmlp.formats.blueprint import Blueprint, Member, label_texts
 from briskmlp.models.features.features import LIMIT, SHAPES, Features
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
-from . import c_text
-from .blueprint import Blueprint, Member, label_texts
+from . import literals
 
 # `@` is "f" in a float32 network, and nothing in a float64 one.
 LAYER = """\
@@ -53,7 +54,7 @@ static inline bm_real bm_category(int input, const char *text)
         const char *a = bm_levels[i].text, *b = text;
         if (bm_levels[i].input != input) continue;
         while (*a && *a == *b) a++, b++;
-        if (*a == *b) return (bm_real)bm_levels[i].code;
+        if (*a == *b) return %s;
     }
     return -1;
 }"""
@@ -73,44 +74,61 @@ BEST_CLASS = (
 FEATURE_BYTES, LEVEL_BYTES, POINTER_BYTES = 32, 12, 4  # on a 32-bit processor
 
 
-def to_c(plan: Blueprint, prefix: str) -> tuple[bytes, str]:
-    """The header, and a summary of the memory that it needs."""
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
-        raise ValueError(f"the prefix must be a letter, then letters, digits or _, not {prefix!r}")
-    header, classes = Header(plan, prefix), getattr(plan.task, "classes", None)
-    weight = "float" if plan.dtype == np.float32 else "double"
-    real = "double" if plan.doubles or plan.double_answers else weight
-    count = plan.task.width if classes is None else len(classes)
-    header.code(f"#define BM_INPUTS {plan.width}\n#define BM_OUTPUTS {count}")
-    header.code(f"typedef {real} bm_real; /* inputs and outputs */\ntypedef {weight} bm_weight;")
-    if plan.columns:
-        header.texts("input_name", [column.name for column in plan.columns])
-    header.categories()
-    header.predict()
-    needs = f"{header.flash:,} bytes of flash for its tables, and {header.ram:,} of RAM (stack)"
-    top = (
-        f"/* A model exported by briskmlp. Call {prefix}_predict, at the end of this file.\n"
-        f" * It needs {needs}. */\n"
-        f"#ifndef BRISKMLP_{prefix}_H\n#define BRISKMLP_{prefix}_H\n\n#include <math.h>"
-    )
-    return "\n\n".join([top, *header.parts, "#endif\n"]).encode(), f"{prefix}_predict needs {needs}"
-
-
 class Header:
     """Collects the pieces of C, and counts the memory that they take."""
 
+    as_real = "(bm_real){}"  # a whole number
+
     def __init__(self, plan: Blueprint, prefix: str) -> None:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
+            raise ValueError(
+                f"the prefix must be a letter, then letters, digits or _, not {prefix!r}"
+            )
         self.plan, self.prefix = plan, prefix
         self.flash = self.ram = 0  # bytes
         self.parts: list[str] = []
+
+    def write(self) -> tuple[bytes, str]:
+        """The header, and a summary of the memory that it needs."""
+        plan, prefix = self.plan, self.prefix
+        count = len(getattr(plan.task, "classes", range(plan.task.width)))
+        self.code(f"#define BM_INPUTS {plan.width}\n#define BM_OUTPUTS {count}")
+        self.types(bool(plan.doubles) or plan.double_answers)
+        if plan.columns:
+            self.texts("input_name", [column.name for column in plan.columns])
+        self.categories()
+        self.predict()
+        top = (
+            f"/* A model exported by briskmlp. Call {prefix}_predict, at the end of this file.\n"
+            f" * It needs {self.needs}. */\n"
+            f"#ifndef BRISKMLP_{prefix}_H\n#define BRISKMLP_{prefix}_H\n\n#include <math.h>"
+        )
+        content = "\n\n".join([top, *self.parts, "#endif\n"])
+        return content.encode(), f"{prefix}_predict needs {self.needs}"
+
+    @property
+    def needs(self) -> str:
+        return f"{self.flash:,} bytes of flash for its tables, and {self.ram:,} of RAM (stack)"
+
+    def types(self, double: bool) -> None:
+        weight = "float" if self.plan.dtype == np.float32 else "double"
+        self.code(
+            f"typedef {'double' if double else weight} bm_real; /* inputs and outputs */\n"
+            f"typedef {weight} bm_weight;"
+        )
 
     def code(self, text: str) -> None:
         self.parts.append(self._named(text))
 
     def table(self, kind: str, name: str, lines: list[str], size: int) -> None:
         """`lines` may hold the user's text, and are left exactly as they are."""
-        self.parts.append(c_text.table(self._named(kind), self._named(name), lines))
+        self.parts.append(literals.table(self._named(kind), self._named(name), lines))
         self.flash += size
+
+    def structs(
+        self, kind: str, name: str, rows: Iterable[Iterable[object]], size: int = 0
+    ) -> None:
+        self.table(kind, name, ["{" + ", ".join(map(str, row)) + "}" for row in rows], size)
 
     def once(self, text: str) -> None:
         if self._named(text) not in self.parts:
@@ -118,13 +136,13 @@ class Header:
 
     def array(self, kind: str, name: str, values: np.ndarray) -> str:
         """Add a table of numbers, and return its name."""
-        self.table(kind, name, [c_text.numbers(values)], values.nbytes)
+        self.table(kind, name, [literals.numbers(values)], values.nbytes)
         return name
 
     def texts(self, name: str, texts: list[str]) -> None:
         size = sum(len(text.encode()) + 1 + POINTER_BYTES for text in texts)
-        self.table("char *const", f"bm_{name}s", list(map(c_text.string, texts)), size)
-        self.code(c_text.function(f"const char *bm_{name}(int i)", f"return bm_{name}s[i];"))
+        self.table("char *const", f"bm_{name}s", list(map(literals.string, texts)), size)
+        self.code(literals.function(f"const char *bm_{name}(int i)", f"return bm_{name}s[i];"))
 
     def categories(self) -> None:
         levels = [
@@ -132,12 +150,13 @@ class Header:
             for j, column in enumerate(self.plan.columns)
             for text, code in (column.codes or {}).items()
         ]
-        if levels:
+        if any(column.codes is not None for column in self.plan.columns):
+            levels = levels or [(-1, -1, "")]  # C has no empty arrays
             self.code("typedef struct { int input, code; const char *text; } bm_level;")
-            lines = [f"{{{j}, {code}, {c_text.string(text)}}}" for j, code, text in sorted(levels)]
+            rows = ((j, code, literals.string(text)) for j, code, text in sorted(levels))
             size = sum(len(text.encode()) + 1 + LEVEL_BYTES for *_, text in levels)
-            self.table("bm_level", "bm_levels", lines, size)
-            self.code(CATEGORY)
+            self.structs("bm_level", "bm_levels", rows, size)
+            self.code(CATEGORY % self.as_real.format("bm_levels[i].code"))
 
     def predict(self) -> None:
         plan = self.plan
@@ -147,7 +166,7 @@ class Header:
         self.ram = (width + 2 * widest + plan.task.width) * plan.dtype.itemsize
         used = {layer.activation.name: layer.activation.c for layer in layers}
         for name, formula in used.items():
-            self.code(c_text.function(f"bm_weight bm_{name}(bm_weight z)", f"return {formula};"))
+            self.code(literals.function(f"bm_weight bm_{name}(bm_weight z)", f"return {formula};"))
         self.code(f"{LAYER}\n\n{SOFTMAX}" if "softmax" in used else LAYER)
         extend = self._encode(plan.features) if plan.features else []
         body = [
@@ -157,11 +176,14 @@ class Header:
         ]
         if len(layers) == len(plan.members):  # no hidden layer, so compilers find `b` unused
             body.append("(void)b;")
-        returns, fills, decode = self._decode(plan.task)
+        self.predict_function(self._decode(plan.task), *body)
+
+    def predict_function(self, decoding: Decoding, *body: str) -> None:
+        returns, fills, decode = decoding
         signature = f"{returns} bm_predict(const bm_real *inputs, bm_real *outputs)"
         self.code(
             f"/* Reads BM_INPUTS numbers, and writes BM_OUTPUTS {fills}. */\n"
-            + c_text.function(signature, *body, *decode)
+            + literals.function(signature, *body, *decode)
         )
 
     def _encode(self, features: Features) -> list[str]:
@@ -170,8 +192,7 @@ class Header:
         rows = zip(
             *(array.tolist() for array in list(features.describe().values())[:-1]), strict=True
         )
-        lines = ["{" + ", ".join(map(str, row)) + "}" for row in rows]
-        self.table("bm_feature", "bm_features", lines, len(lines) * FEATURE_BYTES)
+        self.structs("bm_feature", "bm_features", rows, len(features) * FEATURE_BYTES)
         self.code(ENCODE)
         self.ram += 8 * features.columns
         lines = [f"double columns[{features.columns}];"]
@@ -190,7 +211,7 @@ class Header:
         lines, values = [f"for (long i = 0; i < {count}; i++) x[i] = {read};"], "x"
         for i, (weights, biases, activation) in enumerate(member.layers):
             name, rows = f"bm_weights_{number}_{i}", np.column_stack([biases, weights])
-            self.table("bm_weight", name, list(map(c_text.numbers, rows)), rows.nbytes)
+            self.table("bm_weight", name, list(map(literals.numbers, rows)), rows.nbytes)
             units, inputs = weights.shape
             out = "b" if i % 2 else "a"
             lines.append(
@@ -208,21 +229,35 @@ class Header:
 
     @_decode.register
     def _decode_classes(self, task: Classification) -> Decoding:
+        if task.threshold is None:
+            return "int", self.classes(task), (*PROBABILITIES, *BEST_CLASS)
+        yes, no = task.positive, 1 - task.positive
+        choice = f"return total[{yes}] + 1e-37 >= BM_THRESHOLD * sum ? {yes} : {no};"
+        return "int", self.classes(task), (*PROBABILITIES, choice)
+
+    def classes(self, task: Classification) -> str:
+        """Add the labels and any threshold, and say what `bm_predict` gives."""
         self.texts("label", label_texts(task))
         if task.threshold is None:
-            fills = "probabilities. Returns the likeliest class, for bm_label"
-            return "int", fills, (*PROBABILITIES, *BEST_CLASS)
-        self.code(f"#define BM_THRESHOLD {task.threshold!r}")
-        yes, no = task.positive, 1 - task.positive
-        fills = f"probabilities.\n * Returns the class, for bm_label: {yes} from BM_THRESHOLD up"
-        choice = f"return total[{yes}] + 1e-37 >= BM_THRESHOLD * sum ? {yes} : {no};"
-        return "int", fills, (*PROBABILITIES, choice)
+            return "probabilities. Returns the likeliest class, for bm_label"
+        self.threshold(task.threshold)
+        return (
+            "probabilities.\n"
+            f" * Returns the class, for bm_label: {task.positive} from BM_THRESHOLD up"
+        )
 
     @_decode.register
     def _decode_labels(self, task: Multilabel) -> Decoding:
+        return "void", self.labels(task), AS_THEY_ARE
+
+    def labels(self, task: Multilabel) -> str:
+        """As `classes`."""
         self.texts("label", label_texts(task))
-        self.code(f"#define BM_THRESHOLD {0.5 if task.threshold is None else task.threshold!r}")
-        return "void", "probabilities: a label applies from BM_THRESHOLD up", AS_THEY_ARE
+        self.threshold(0.5 if task.threshold is None else task.threshold)
+        return "probabilities: a label applies from BM_THRESHOLD up"
+
+    def threshold(self, probability: float) -> None:
+        self.code(f"#define BM_THRESHOLD {probability!r}")
 
     @_decode.register
     def _decode_numbers(self, outputs: Regression) -> Decoding:

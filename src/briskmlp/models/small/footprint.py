@@ -1,0 +1,107 @@
+"""The flash and RAM that a small model's header needs, known without a compiler.
+
+Tables are counted. Code is bounded by the most that arm-none-eabi-gcc 12 made of it for Cortex-M0,
+M3 and M4F at -Os and -O2, with the library routines that it calls, and a margin.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from briskmlp.models.encoder import Encoder
+from briskmlp.models.features.features import exceeds_float32
+from briskmlp.models.model import Model
+from briskmlp.models.tasks import Regression, Task, label_text
+
+from .inputs import Inputs
+
+CODE = {"curves": 780, "projection": 720, "softmax": 660, "sigmoid": 660, "identity": 160}
+DOUBLE_CODE, CATEGORY_CODE = 400, 220
+LAYER_BYTES, LEVEL_BYTES, TARGET_BYTES = 4, 12, 8  # an entry of a table; a target's twice in double
+FRAMES = 256  # bytes of stack, beside the arrays
+
+
+class Footprint(NamedTuple):
+    flash: int  # bytes
+    ram: int  # beside the caller's inputs and outputs
+
+    def __str__(self) -> str:
+        return f"at most {self.flash:,} bytes of flash, code included, and {self.ram:,} of RAM"
+
+
+def vocabularies(encoder: Encoder) -> dict[int, dict[str, int]]:
+    """Each category's codes by spelling, under its raw column. Exports take a text column as a
+    category that has none."""
+    if (schema := encoder.schema) is None:
+        return {}
+    return {
+        j: schema.vocabulary(column.name) if column.kind == "category" else {}
+        for j, column in enumerate(schema.used)
+        if column.kind in ("category", "text")
+    }
+
+
+def text_bytes(texts: Iterable[str]) -> int:
+    """A compiler keeps one copy of each, and may start it at a multiple of four."""
+    return sum(len(text.encode()) // 4 * 4 + 4 for text in set(texts))
+
+
+def level_bytes(spellings: Sequence[str]) -> int:
+    return LEVEL_BYTES * len(spellings) + text_bytes(spellings)
+
+
+def weight_bytes(sizes: Sequence[int], bits: int) -> int:
+    weights = sum(inputs * outputs for inputs, outputs in pairwise(sizes))
+    return -(-weights * bits // 8) + 2 * sum(sizes[1:]) + LAYER_BYTES * len(sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class Interface:
+    """What a header takes and gives, whatever network lies between."""
+
+    encoder: Encoder
+    task: Task
+    link: str
+    doubles: frozenset[int]  # the raw columns for which float32 is too coarse
+
+    @cached_property
+    def double(self) -> bool:
+        """Whether the header's inputs and outputs are."""
+        task = self.task
+        far = isinstance(task, Regression) and exceeds_float32(task.offset, task.scale, True).any()
+        return bool(self.doubles or far)
+
+    @cached_property
+    def vocabularies(self) -> dict[int, dict[str, int]]:
+        return vocabularies(self.encoder)
+
+    @cached_property
+    def text_bytes(self) -> int:
+        """Of the columns' names and the labels."""
+        names = self.encoder.names if self.encoder.schema else []
+        texts = [*names, *map(label_text, getattr(self.task, "classes", []))]
+        return 4 * len(texts) + text_bytes(texts)
+
+    @cached_property
+    def fixed_bytes(self) -> int:
+        code = CODE["projection" if self.encoder.takes_pictures else "curves"] + CODE[self.link]
+        code += DOUBLE_CODE * self.double + CATEGORY_CODE * bool(self.vocabularies)
+        targets = self.task.width * (self.link == "identity")
+        return code + self.text_bytes + targets * TARGET_BYTES * (1 + self.double)
+
+    def input_bytes(self, inputs: Inputs) -> int:
+        known = [inputs.known_codes(*pair) for pair in self.vocabularies.items()]
+        return inputs.table_bytes(self.double) + level_bytes([x for each in known for x in each])
+
+
+def footprint(model: Model) -> Footprint | None:
+    """None unless it is a small model."""
+    if not (network := model.members[0].integers):
+        return None
+    inputs, sizes = network.inputs, network.sizes
+    interface = Interface(model.encoder, model.task, network.link, inputs.doubles)
+    tables = interface.input_bytes(inputs) + weight_bytes(sizes, network.bits)
+    units = max(sizes[::2]) + max(sizes[1::2])  # two arrays take the layers in turn
+    return Footprint(interface.fixed_bytes + tables, 2 * units + inputs.stack_bytes + FRAMES)
