@@ -141,6 +141,8 @@ class Attributes:
 
     def _scaling(self) -> _Scaling:
         model: Any = self._model
+        if model.members[0].integers:
+            raise AttributeError("a model that was made to fit max_kb has no coefs_ or intercepts_")
         if len(model.networks) > 1 or model.settings.encoding == "rich":
             raise AttributeError(ONE_NETWORK)
         network, features = model.networks[0], model.members[0].features

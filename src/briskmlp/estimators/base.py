@@ -16,6 +16,7 @@ from briskmlp.models.ensemble import recipe
 from briskmlp.models.explanation import Explanation
 from briskmlp.models.fitting import warm_started
 from briskmlp.models.model import Data, Model
+from briskmlp.models.small.distillation import within_budget
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tables.roles import groups_and_times
 from briskmlp.models.tasks import Classification
@@ -154,9 +155,10 @@ class BaseMLP(Attributes, Training):
         try:
             with start as fitting:
                 fitting.began = began
+                fitting = within_budget(fitting, scored=False)
                 losses = self._run(fitting, plain, convention, self.t_ if warm else 0)
         except KeyboardInterrupt:
-            if fitting and settings.time_limit:  # keep the best ensemble so far
+            if fitting and settings.time_limit and not settings.max_kb:  # keep the best ensemble so far
                 self._start(replace(fitting.model, unfinished=False, search=None), X, data)
             raise
         if warm:

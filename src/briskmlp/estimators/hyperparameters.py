@@ -45,6 +45,7 @@ SETTINGS = {
     "early_stopping": "keep_best",
     "threshold": "threshold",
     "time_limit": "time_limit",
+    "max_kb": "max_kb",
 }
 SOLVERS = dict.fromkeys(("adam", "sgd", "rprop", "lbfgs"))
 SPELLINGS = {
@@ -96,6 +97,7 @@ class Hyperparameters(BaseEstimator):
         class_weight: Any = None,
         threshold: float | str | None = None,
         time_limit: float | None = None,
+        max_kb: float | None = None,
         n_networks: int | str = "auto",
         encoding: str = "auto",
         kinds: dict[Any, str] | None = None,
@@ -164,6 +166,8 @@ class Hyperparameters(BaseEstimator):
         """The settings of `partial_fit`, which always means a plain network."""
         if self._given("early_stopping"):
             raise ValueError("partial_fit does not support early_stopping=True")
+        if self._given("max_kb") is not None:
+            raise ValueError("max_kb needs all of the rows at once: call fit, not partial_fit")
         if self._given("class_weight") == "balanced":
             raise ValueError("one batch cannot balance the classes: give class_weight a dict")
         settings = self._settings(self._as_given().over(hidden=(100,)), data)

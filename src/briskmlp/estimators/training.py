@@ -45,7 +45,7 @@ class Training(Hyperparameters):
             task = self._plain_task(data, classes, settings, is_stream)
             if not settings.encoding and looks_scaled(data, encoder.kinds, is_stream):
                 settings = replace(settings, encoding="none")
-        elif hasattr(data.raw, "tocsr") and settings.encoding != "none":
+        elif hasattr(data.raw, "tocsr") and settings.encoding != "none" and not settings.max_kb:
             # The recipe learns the inputs' multipliers, in steps that suit multipliers near 1.
             encoder.check(data.raw)
             scales, checksum = sparse_scales(data.raw), data.checksum()
@@ -92,7 +92,7 @@ def warn_if_cut_short(fitting: Fit) -> None:
 
     The words start as scikit-learn's do, for scripts that filter by them.
     """
-    if fitting.results[0].reason != "completed":
+    if fitting.results[0].reason != "completed" or fitting.settings.max_kb:
         return
     if fitting.settings.optimizer == "lbfgs":
         text = (
