@@ -158,7 +158,9 @@ class BaseMLP(Attributes, Training):
                 fitting = within_budget(fitting, scored=False)
                 losses = self._run(fitting, plain, convention, self.t_ if warm else 0)
         except KeyboardInterrupt:
-            if fitting and settings.time_limit and not settings.max_kb:  # keep the best ensemble so far
+            if (
+                fitting and settings.time_limit and not settings.max_kb
+            ):  # keep the best ensemble so far
                 self._start(replace(fitting.model, unfinished=False, search=None), X, data)
             raise
         if warm:

@@ -40,14 +40,16 @@ def test_it_comes_close_to_the_unrestricted_model_on_new_rows():
 
 
 def test_the_held_out_score_is_honest_where_the_teacher_has_memorised_noise():
-    random = np.random.default_rng(0)
-    data = Data(random.normal(size=(400, 8)), random.integers(0, 2, 400, np.int32))
     settings = Settings((64,), networks=2, validation=0.5, epochs=400, max_kb=8, seed=0, threads=1)
-    fit = distillation.within_budget(table_fitting(data, Classification(np.arange(2)), settings))
-    model = fit.run()
-    assert (model.predict(data.raw) == data.targets).mean() > 0.65
-    assert fit.evaluations[""].scores()["accuracy"] < 0.57
-    assert np.array_equal(fit.unrestricted.raw, fit.evaluations[""].raw)
+    seen, held_out = [], []
+    for random in map(np.random.default_rng, range(3)):
+        data = Data(random.normal(size=(400, 8)), random.integers(0, 2, 400, np.int32))
+        teacher = table_fitting(data, Classification(np.arange(2)), settings)
+        fit = distillation.within_budget(teacher)
+        seen.append((fit.run().predict(data.raw) == data.targets).mean())
+        held_out.append(fit.evaluations[""].scores()["accuracy"])
+        assert np.array_equal(fit.unrestricted.raw, fit.evaluations[""].raw)
+    assert np.mean(held_out) < 0.57 < 0.65 < np.mean(seen)
 
 
 def test_a_twin_loses_one_copy_of_each_held_out_row():

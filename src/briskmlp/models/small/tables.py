@@ -71,7 +71,7 @@ class TableTransfer(TransferSet):
 
     @cached_property
     def _label_share(self) -> float:
-        """Where classes have almost no noise, a row close to a real one is very likely of its class,
+        """Where classes have almost no noise, a row near a real one is very likely of its class,
         which a teacher that never saw such rows may not know."""
         if not self.interface.task.is_exclusive or self.real.weights is not None:
             return 0.0
