@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from briskmlp.models.features.features import LINEAR
 from briskmlp.models.features.lessons import sample_rows
 from briskmlp.models.model import Data, Member
+from briskmlp.models.moments import moments
 from briskmlp.models.tasks import Regression
 
 LARGE = 4.0  # a column's root mean square
@@ -29,19 +30,17 @@ def looks_scaled(data: Data, kinds: Sequence[str], is_stream: bool) -> bool:
     """Whether no column of numbers is far from unit size."""
     if hasattr(data.raw, "tocsr"):  # `fit` is to give the same result at any scale
         return is_stream and np.abs(data.raw.data).max(initial=0) <= LARGE
-    raw = np.asarray(data.raw[sample_rows(data, None, SAMPLE_CELLS)], np.float64)
-    raw = raw[:, [kind in ("number", "date") for kind in kinds]]
-    known = np.isfinite(raw)
-    values, counts = np.where(known, raw, 0), known.sum(0)
-    if (np.square(np.minimum(np.abs(values), 1e100)).sum(0) > LARGE**2 * counts).any():
+    raw = np.asarray(data.raw).take(sample_rows(data, None, SAMPLE_CELLS), 0)
+    numbers = np.array([kind in ("number", "date") for kind in kinds])
+    if (np.hypot(*moments(raw, None))[numbers] > LARGE).any():
         return False
     if is_stream:
         return True
-    ranges = np.fmax.reduce(raw, 0) - np.fmin.reduce(raw, 0)
-    narrow = (ranges > 0) & (ranges < NARROW)
+    ranges = numbers * (np.fmax.reduce(raw, 0).astype(float) - np.fmin.reduce(raw, 0))
+    narrow = raw[:, (ranges > 0) & (ranges < NARROW)]
     # Among wider columns, one that is mostly zero may just be a pixel at the edge, or a rare word.
-    excused = (2 * np.count_nonzero(values, axis=0) < counts) & (ranges >= NARROW).any()
-    return not (narrow & ~excused).any()
+    excused = (2 * np.count_nonzero(narrow, axis=0) < len(raw)) & (ranges >= NARROW).any()
+    return bool(excused.all())
 
 
 def regression_task(data: Data, link: Any, is_stream: bool) -> Regression:
