@@ -9,11 +9,13 @@ import pytest
 
 from briskmlp.engine.simd import target
 
+OTHER_X86 = "avx2" if target.name() == "avx512" else "avx512"
+
 
 @pytest.mark.parametrize(
     "setting",
-    [{"NUMBA_CPU_NAME": "generic"}, {"BRISKMLP_TILES": "avx512"}, {"BRISKMLP_TILES": "neon"}],
-    ids=["generic", "avx512", "neon"],
+    [{"NUMBA_CPU_NAME": "generic"}, {"BRISKMLP_TILES": OTHER_X86}, {"BRISKMLP_TILES": "neon"}],
+    ids=["generic", OTHER_X86, "neon"],
 )
 def test_kernels_match_numpy(setting):
     kernels = Path(__file__).with_name("test_kernels.py")

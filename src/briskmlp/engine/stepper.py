@@ -80,6 +80,8 @@ def new_clock() -> Any:
 
 
 class Stepper:
+    """Makes training steps: it moves the machine's parameters, the method's state and the clock."""
+
     def __init__(
         self,
         machine: Machine,
@@ -90,33 +92,27 @@ class Stepper:
         most_threads: int | None,
     ) -> None:
         layout, dtype, rows = machine.layout, machine.layout.dtype, examples.rows
-        batch, depth = min(method.batch or examples.length, examples.length), len(layout.layers)
+        batch = min(method.batch or examples.length, examples.length)
         direct = method.is_plain_sgd and batch < DIRECT_ROWS
         most, bands = 1 if direct else most_threads, method.rule is not None and not direct
         divided = division.divide(layout, batch, rows.reading, most, bands)
-        plan = list(division.phases(divided))
-        if method.rule is None:  # stop at the loss
-            plan = [(batches.propagate, Phase(reads=True, stop=depth, has_loss=True))]
-        elif direct:  # the first phase moves the weights
-            plan = plan[:1]
-        extras = _extras(divided, method, rows.reading)
+        self.rows, self.step_cost = rows, division.step_cost(layout, batch, rows.reading)
+        self.pace = Pace(self.step_cost, divided, layout.size)
+
+        plan, extras = _plan(divided, method, direct), _extras(divided, method, rows.reading)
         kernels = [method.rule, *extras.values(), *(work for work, _ in plan)]
         compile_all = partial(_compile_on_two_cores, machine, objective, rows, kernels)
         jit.on_first_run(batches.propagate, dtype, compile_all)
-        phases = _phases(plan, dtype)
-        self.rows, self._work = rows, jit.entry(steps.work, dtype)
-        self.step_cost = division.step_cost(layout, batch, rows.reading)
-        self.pace = Pace(self.step_cost, divided, layout.size)
+        phases, self._work = _phases(plan, dtype), jit.entry(steps.work, dtype)
+
         net, order = machine.net(objective.link), _order(examples, batch, method, layout)
-        learns = method.rule not in (None, rules.keep)
+        learns, cached_rows = method.rule not in (None, rules.keep), batch if order.cached else 0
         if rounds := learns and machine.bfloat16 and target.has_bfloat16():
             multiply = jit.address(bfloat16.multiply, dtype)
             net = net._replace(multiply=multiply, gradient_slice=gradients.BFLOAT16_SLICE)
         # A sparse layer's update clears its gradient, so a step that ends early needs new memory.
         self._new_memory: Callable[[], dict[str, Any]] = lambda: {
-            "workspace": memory.allocate(
-                layout, divided, rows.reading, batch * order.cached, rounds
-            ),
+            "workspace": memory.allocate(layout, divided, rows.reading, cached_rows, rounds),
             "optimizer": _optimizer(machine, method, divided.parts, direct),
         }
         self.job = Job(
@@ -227,6 +223,14 @@ def _one_step(
         return (stepper.run(NOTHING).history or [np.inf])[0]
 
     return step
+
+
+def _plan(divided: division.Division, method: Method, direct: bool) -> list[tuple[Any, Phase]]:
+    """A step's phases, each with the function that does it."""
+    if method.rule is None:  # stop at the loss
+        return [(batches.propagate, Phase(reads=True, stop=len(divided.banded), has_loss=True))]
+    phases = list(division.phases(divided))
+    return phases[:1] if direct else phases  # a direct step's first phase moves the weights
 
 
 def _phases(plan: Iterable[tuple[Any, Phase]], dtype: np.dtype) -> np.ndarray:
