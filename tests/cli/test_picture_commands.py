@@ -39,7 +39,7 @@ def test_a_few_drawings_among_thousands_are_all_learned(run):
         picture.save(path)
     [fold] = new_fitting(["digits", "drawings"], Settings(seed=0, validation=0.9)).folds
     assert fold.held_out.max() < 5000 and set(range(5000, 5007)) <= set(fold.train)
-    words = "train", "digits", "drawings", "--seed", 0, "--threads", 1, "--epochs", 30
+    words = "train", "digits", "drawings", "--seed", 0, "--threads", 1, "--epochs", 20
     assert run(*words, "-o", "m.safetensors").code == 0
     assert bm.load("m.safetensors").predict(paths).tolist() == list(range(7))
 

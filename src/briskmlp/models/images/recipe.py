@@ -3,7 +3,7 @@
 from briskmlp.models.recipes import batch_size, epoch_count, share_held_out, with_optimizer
 from briskmlp.training.settings import Settings
 
-HIDDEN = (256, 128), (256, 256), (384, 256)  # a step wider for many images, and for augmentation
+HIDDEN = (256, 128), (256, 256), (512, 256)  # a step wider for many images, and for augmentation
 
 
 def default_settings(settings: Settings, rows: int, handwriting: bool) -> Settings:
@@ -24,7 +24,7 @@ def default_settings(settings: Settings, rows: int, handwriting: bool) -> Settin
         settings = settings.over(label_smoothing=0.08 if is_augmented else 0.05)
     batch = batch_size(rows, 256)
     if is_augmented:
-        epochs = epoch_count(rows, 140, 1_550_000, 2000 * batch)
-        return with_optimizer(settings, batch, epochs, 6e-3 if is_large else 8e-3)
+        epochs = epoch_count(rows, 85, 1_000_000, 1200 * batch)  # each about 2.2 times as long
+        return with_optimizer(settings, batch, epochs, 4e-3 if is_large else 8e-3)
     settings = settings.over(dropout=0.1)
     return with_optimizer(settings, batch, epoch_count(rows, 30, 1_600_000, 600 * batch), 4e-3)
