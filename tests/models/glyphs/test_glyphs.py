@@ -183,7 +183,15 @@ def comb(draw):
         draw.line((x, 250, x, 232), 0, 2)
 
 
+def in_a_shadow():
+    y, x = np.indices((300, 300))
+    return (np.asarray(seven(at=(170, 100))) * np.where(x + y > 340, 0.5, 0.9) + 20).astype(
+        np.uint8
+    )
+
+
 CLUTTER = {
+    "shadow": in_a_shadow,
     "strip of desk": lambda: marked(lambda draw: draw.rectangle((0, 0, 20, 300), 40)),
     "note on a desk": note_on_a_desk,
     "sliver of a line": lambda: marked(lambda draw: draw.line((292, 0, 296, 170), 0, 3)),

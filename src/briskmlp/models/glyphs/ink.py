@@ -15,7 +15,7 @@ from .marks import EIGHT_NEIGHBOURS, Box, Mark, bounds, find_marks, joined
 from .paper import Sheet, find_sheet
 from .rulings import Line
 
-_MOST_MARKS = 3000  # the heaviest are looked at
+_MOST_MARKS = 1500  # the heaviest are looked at
 
 
 class Writing(NamedTuple):
@@ -188,7 +188,7 @@ def _without_specks(marks: list[Mark]) -> list[Mark]:
         if is_above and mark.area >= 0.06 * other.area:
             return True
         reach = 0.25 * size if mark.is_stroke and mark.pen > 0.4 * pen else min(pen, 0.1 * size) + 1
-        return max(across, down) <= reach and mark.distance(other) <= reach
+        return mark.is_near(other, min(reach, 40))
 
     belonging = [any(belongs(mark, other) for other in large) for mark in small]
     # On paper with stray specks, a dot of their size is one more, wherever it lies.

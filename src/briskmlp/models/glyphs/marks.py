@@ -34,6 +34,11 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
+    def within(self, outer: "Box") -> tuple[slice, slice]:
+        """Its slices in an array that covers `outer`."""
+        rows = slice(self.top - outer.top, self.bottom - outer.top)
+        return rows, slice(self.left - outer.left, self.right - outer.left)
+
     @classmethod
     def around(cls, boxes: "list[Box]") -> "Box":
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
@@ -79,11 +84,15 @@ class Mark:
         """And not a dot or a blot."""
         return self.box.size > 3 * self.pen
 
-    def distance(self, other: "Mark") -> float:
-        """Between their nearest pixels."""
-        box = Box.around([self.box, other.box])
-        distances = ndimage.distance_transform_edt(joined([other], box).darkness == 0)
-        return float(distances[joined([self], box).darkness > 0].min())
+    def is_near(self, other: "Mark", reach: float) -> bool:
+        """Whether any of their pixels are within `reach`. It is quick if this mark is small."""
+        if max(self.box.gaps(other.box)) > reach:
+            return False
+        box = self.box.grown(int(reach) + 1)
+        distances = ndimage.distance_transform_edt(joined([self], box).darkness == 0)
+        shared = Box(*map(max, box[:2], other.box[:2]), *map(min, box[2:], other.box[2:]))
+        inked = other.darkness[shared.within(other.box)] > 0
+        return bool((distances[shared.within(box)][inked] <= reach).any())
 
 
 def find_marks(darkness: np.ndarray, threshold: float, most: int) -> list[Mark]:
@@ -106,8 +115,7 @@ def joined(marks: list[Mark], box: Box | None = None) -> Mark:
     box = box or Box.around([mark.box for mark in marks])
     darkness = np.zeros((box.height, box.width), np.float32)
     for mark in marks:
-        left, top, right, bottom = mark.box
-        place = darkness[top - box.top : bottom - box.top, left - box.left : right - box.left]
+        place = darkness[mark.box.within(box)]
         np.maximum(place, mark.darkness, out=place)
     return Mark(box, darkness)
 

@@ -142,10 +142,14 @@ def _paper_level(grey: np.ndarray) -> np.ndarray:
     darkness = _darkness(grey, _painted_over(grey, side // 4))
     # Once the darkest marks have shown how broad the pen is, narrower shadows can be kept too.
     patches = ndimage.label(darkness > 0.35 * darkness.max())[0]
-    rim = np.concatenate([patches[0], patches[-1], patches[:, 0], patches[:, -1], [0]])
-    inked = (darkness > 0.65 * darkness.max()) | ~np.isin(patches, rim)  # shadows come from outside
+    outside = np.append(_rim(patches), 0)  # where shadows come from
+    inked = (darkness > 0.65 * darkness.max()) | ~np.isin(patches, outside)
     pen = ndimage.distance_transform_cdt(np.pad(inked, 1)).max()
     return _painted_over(grey, int(np.clip(3 * pen, side // 24, side // 4)))
+
+
+def _rim(values: np.ndarray) -> np.ndarray:
+    return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
 
 
 def _painted_over(grey: np.ndarray, radius: int) -> np.ndarray:
@@ -160,9 +164,11 @@ def _painted_over(grey: np.ndarray, radius: int) -> np.ndarray:
     # But in a picture that is cut close, such a strip is one stroke of a character.
     darkness = _darkness(grey, without)
     threshold = 0.5 * darkness.max()
-    patches, count = ndimage.label(darkness > threshold, np.ones((3, 3)))
+    patches = ndimage.label(darkness > threshold, np.ones((3, 3)))[0]
     inked = _darkness(grey, with_strips) > threshold
-    is_character = ndimage.mean(inked, patches, range(count + 1)) > 0.25
-    is_character[0] = False
-    strokes = ndimage.maximum_filter(is_character[patches], 7)
+    at_edge = np.setdiff1d(_rim(patches), 0)
+    if not len(at_edge):
+        return with_strips
+    characters = at_edge[ndimage.mean(inked, patches, at_edge) > 0.25]
+    strokes = ndimage.maximum_filter(np.isin(patches, characters), 7)
     return np.where(strokes, without, with_strips)

@@ -22,8 +22,7 @@ _ENOUGH = (1000, 1000)  # JPEG decodes several times faster at a fraction of its
 def open_picture(picture: Picture, mode: str = "L", *, named: bool = True) -> Image.Image:
     """A path, a file's bytes, a Pillow image or an array of pixels as an image of mode "L" or
     "RGB". If `named`, an error begins with the file's name."""
-    name = picture if isinstance(picture, str | os.PathLike) else "picture"
-    subject = f"{name}: " if named else ""
+    subject = f"{name_of(picture)}: " if named else ""
     try:
         return _opaque(_open(picture, mode), mode)
     except Image.DecompressionBombError:
@@ -35,6 +34,10 @@ def open_picture(picture: Picture, mode: str = "L", *, named: bool = True) -> Im
     except Exception as error:  # Pillow's decoders report damage with many types
         cause = getattr(error, "strerror", None) or f"damaged image ({error})"
         raise ValueError(f"{subject}{cause}") from error
+
+
+def name_of(picture: Picture) -> str:
+    return os.fspath(picture) if isinstance(picture, str | os.PathLike) else "picture"
 
 
 def _open(picture: Picture, mode: str) -> Image.Image:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -10,7 +11,7 @@ from .paper import Sheet
 
 _STEEPEST = 0.25  # slope, against the nearer axis
 _SLENDERNESS = 8  # a line is at least so many times as long as it is thick
-_MOST_VOTERS, _MOST_TRIES = 5000, 150  # for each direction; they bound the time
+_MOST_VOTERS, _MOST_TRIES, _MOST_LINES = 5000, 150, 400  # they bound the time
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +24,13 @@ class Line:
     thickness: float
     darkness: float
 
-    @property
+    @cached_property
     def length(self) -> int:
         return len(self.along)
+
+    @cached_property
+    def slope(self) -> float:
+        return float(self.across[-1] - self.across[0]) / self.length
 
     @property
     def weight(self) -> float:
@@ -41,10 +46,11 @@ class Line:
 
 def find_lines(sheet: Sheet) -> list[Line]:
     """Everything thin and straight that runs across or down, pen strokes included."""
-    return [
+    lines = [
         *_lines_across(sheet.darkness, sheet.noise, is_upright=False),
         *_lines_across(sheet.darkness.T, sheet.noise, is_upright=True),
     ]
+    return sorted(lines, key=lambda line: -line.length)[:_MOST_LINES]
 
 
 def held_at_both_ends(lines: list[Line], borders: np.ndarray) -> list[Line]:
@@ -69,10 +75,9 @@ def teeth(line: Line, darkness: np.ndarray) -> list[Line]:
     """The short, evenly spaced strokes that stand on a line, dividing it into a form's fields."""
     if line.is_upright:
         return []
-    slope = (line.across[-1] - line.across[0]) / line.length
     rise = np.arange(min(line.length // 4, 80))[:, None]
     above = ndimage.map_coordinates(
-        darkness, [line.across - rise, line.along + slope * rise], order=1
+        darkness, [line.across - rise, line.along + line.slope * rise], order=1
     )
     heights = np.cumprod(above > 0.35 * line.darkness, axis=0).sum(0)
     runs = ndimage.find_objects(ndimage.label(heights > line.thickness + 5)[0])
@@ -92,7 +97,7 @@ def teeth(line: Line, darkness: np.ndarray) -> list[Line]:
     for place in np.rint(np.arange((places[0] + 2) % pitch - 2, line.length + 2, pitch)):
         foot = int(np.clip(place, 0, line.length - 1))
         rows = np.arange(max(round(line.across[foot]) - height - 1, 0), round(line.across[foot]))
-        columns = line.along[foot] + slope * (line.across[foot] - rows)
+        columns = line.along[foot] + line.slope * (line.across[foot] - rows)
         found += [Line(True, rows, columns, line.thickness, line.darkness)] * (len(rows) > 0)
     return found
 
@@ -231,7 +236,6 @@ def _are_crosswise(line: Line, other: Line) -> bool:
     """At right angles, and `line` no heavier than `other` by much."""
     if line.is_upright == other.is_upright:
         return False
-    slopes = [(each.across[-1] - each.across[0]) / each.length for each in (line, other)]
     # The sides of two boxes that nearly touch make one line of twice the weight.
     is_alike = line.weight < 2.6 * other.weight and line.darkness < 1.6 * other.darkness
-    return abs(sum(slopes)) < 0.15 and is_alike
+    return abs(line.slope + other.slope) < 0.15 and is_alike

@@ -14,7 +14,6 @@ from scipy import ndimage
 
 from .marks import Box, Mark, bounds, joined
 
-MOST_MARKS = 1000
 _MOST_PIECES = 7  # in one character
 _CUT_ROWS = 28  # the height at which cuts are sought
 _SURE = 0.85  # a mark of ordinary width that gets this probability is not cut
@@ -35,11 +34,6 @@ class _Piece(NamedTuple):
 
 def segment(marks: list[Mark], classify: Classifier) -> list[list[Character]]:
     """The characters of each line, from the top and from the left."""
-    if len(marks) > MOST_MARKS:
-        raise ValueError(
-            f"{len(marks):,} separate marks are over the limit of {MOST_MARKS:,}: "
-            "crop the picture to the writing"
-        )
     readings = [_read_line(line, classify) for line in _lines(marks)]
     if len(readings) > 1 and len(marks) <= 3:
         # A character that is broken across looks like a column of them.

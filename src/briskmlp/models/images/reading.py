@@ -7,7 +7,7 @@ import numpy as np
 from briskmlp.models import glyphs
 from briskmlp.models.glyphs.ink import find_writing
 from briskmlp.models.glyphs.marks import Mark
-from briskmlp.models.glyphs.pictures import Picture, open_picture
+from briskmlp.models.glyphs.pictures import Picture, name_of, open_picture
 from briskmlp.models.glyphs.segmentation import segment
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from .encoder import ImageEncoder
 
+MOST_MARKS = 1000
 NO_CHARACTER = "?"
 SURE = 0.8  # a guess with a lower probability is shown as unsure
 
@@ -54,6 +55,11 @@ def find_characters(picture: Picture, model: "Model") -> list[Character]:
         return model.predict_proba(np.array([rendered[mark] for mark in marks]))
 
     marks, (height, width) = find_writing(image)
+    if len(marks) > MOST_MARKS:
+        raise ValueError(
+            f"{name_of(picture)}: {len(marks):,} separate marks are over the limit of "
+            f"{MOST_MARKS:,}: crop it to the writing"
+        )
     characters: list[Character] = []
     for line in segment(marks, classify_marks):
         breaks = ["\n" if characters else "", *_spaces([mark for mark, _ in line])]
