@@ -1,5 +1,6 @@
 """The examples, and every Python and shell block of the docs, as written."""
 
+import json
 import os
 import re
 import runpy
@@ -33,6 +34,13 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_notebook_runs(tmp_path, monkeypatch, capsys):
+    cells = json.loads((ROOT / "examples/from-table-to-export.ipynb").read_text("utf-8"))["cells"]
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), {})
+    assert capsys.readouterr().out.endswith("ONNX agrees: True\n")
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ __all__ = [
     "load_dataset",
     "write_report",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported when first used, so that nobody waits for a library that they do not need.
 _HOMES = {
