@@ -83,7 +83,7 @@ def _is_light_on_dark(grey: Image.Image) -> bool:
     depth = np.arange(min(grey.size) // 10 + 1)
     ends = np.concatenate([depth, -1 - depth])
     corners = float(np.median(values[np.ix_(ends, ends)]))
-    if _has_a_written_sheet(values, corners):
+    if _is_framed(values, corners) or _has_a_written_sheet(values, corners):
         return False
     skew, weight = 0.0, 1.0
     while min(grey.size) >= 6:
@@ -94,6 +94,21 @@ def _is_light_on_dark(grey: Image.Image) -> bool:
         skew += weight * float(np.sum(narrow * abs(narrow) * apart))
         grey, weight = grey.reduce(2), 1.8 * weight
     return skew > 0
+
+
+def _is_framed(values: np.ndarray, corners: float) -> bool:
+    """Whether the corners are dark only for lines along the edges, as when cut from a grid."""
+    if np.median(values) < corners + 20:
+        return False
+    rows, columns = (
+        np.rint(np.array([0.11, 0.89]) * (side - 1)).astype(int) for side in values.shape
+    )
+    bright = values > 0.25 * corners + 0.75 * np.percentile(values, 60)
+    sides = bright[rows][:, columns[0] : columns[1] + 1], bright[rows[0] : rows[1] + 1, columns].T
+    return bool(
+        np.sum([side.mean(1) > 0.9 for side in sides]) >= 2
+        and bright[np.ix_(rows, columns)].sum() >= 3
+    )
 
 
 def _has_a_written_sheet(values: np.ndarray, ground: float) -> bool:
