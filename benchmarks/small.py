@@ -100,6 +100,7 @@ def main():
     parser.add_argument("--most-rows", type=int, default=7000)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
+    np.seterr(all="ignore")  # to import emlearn makes NumPy raise
     tables = pl.read_csv(args.folder / "tables.csv").filter(pl.col("rows") <= args.most_rows)
     rows, ratios = [], []
     for about in tables.iter_rows(named=True):

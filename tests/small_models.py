@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cache
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -65,6 +66,15 @@ def _digits():
     return within_budget(image_fitting(digits, settings)).run(), np.vstack([pixels, pixels / 2 - 9])
 
 
+def _colour_noise():
+    """Its strongest components are far down both bases, and it has room for only a few."""
+    pixels = np.random.default_rng(0).integers(0, 256, (60, 30, 24, 3), np.uint8)
+    images = SimpleNamespace(pixels=pixels, labels=np.arange(60) % 3, style="plain")
+    settings = Settings((8,), epochs=4, max_kb=2.3, seed=0, threads=1)
+    model = within_budget(image_fitting(images, settings)).run()
+    return model, pixels[:5].reshape(5, -1).astype(np.float32)
+
+
 KINDS = {
     "classes": lambda: _table(bm.MLPClassifier, lambda y: (y // 2).astype(int) % 3, max_kb=4),
     "threshold, dates": lambda: _table(
@@ -77,6 +87,7 @@ KINDS = {
     "labels": lambda: _array(bm.MLPClassifier, lambda X: (X[:, :3] > 0).astype(int), max_kb=3),
     "least": lambda: _array(bm.MLPRegressor, lambda X: X[:, 0].clip(-1, 1), max_kb=1.5),
     "pictures": _digits,
+    "colour": _colour_noise,
 }
 
 

@@ -75,7 +75,7 @@ def _save(fitting: Fit, files: Files) -> bool:
 
 def _status(fitting: Fit) -> str:
     words = f"{fitting.progress:4.0%}  epoch {fitting.epochs + 1}  loss {fitting.loss:.4f}"
-    if not (scores := fitting.model.history.validation_score):
+    if not (scores := fitting.history.validation_score):
         return words
     return f"{words}  validation {fitting.model.task.score_name} {scores[-1]:.3f}"
 

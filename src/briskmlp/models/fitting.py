@@ -67,6 +67,11 @@ class Fit(ABC):
         """Train to the end, calling `tick` a few times a second."""
 
     @property
+    def history(self) -> History:
+        """Of the networks that are training."""
+        return self.model.history
+
+    @property
     def loss(self) -> float:
         return sum(result.error for result in self.results) / len(self.results)
 

@@ -85,20 +85,19 @@ PROJECTION = """\
 /* The network's inputs: the picture's components, summed a line of pixels at a time. */
 static inline void bm_encode(const bm_real *inputs, int16_t *out)
 {{
-    int32_t sums[{count}], line[{vectors}];
+    int32_t sums[{count}] = {{0}};
     for (int y = 0; y < {height}; y++) {{
+        int32_t line[{vectors}] = {{0}};
         for (int x = 0; x < {width}; x++) {{
             bm_number number;
             number.real = *inputs++;
             int32_t pixel = (bm_whole(number.bits, 1) + 1) >> 1;
             pixel = pixel < 0 ? 0 : pixel > 255 ? 255 : pixel;
-            for (int j = 0; j < {vectors}; j++) {{
-                line[j] = (x ? line[j] : 0) + pixel * bm_across[j * {width} + x];
-            }}
+            for (int j = 0; j < {vectors}; j++) line[j] += pixel * bm_across[j * {width} + x];
         }}
         for (int n = 0; n < {count}; n++) {{
             const uint8_t *c = bm_components + 3 * n;
-            sums[n] = (y ? sums[n] : 0) + bm_down[c[0] * {height} + y] * (line[c[1]] >> {shift});
+            sums[n] += bm_down[c[0] * {height} + y] * (line[c[1]] >> {shift});
         }}
     }}
     for (int n = 0; n < {count}; n++) {{

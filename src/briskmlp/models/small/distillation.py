@@ -18,6 +18,7 @@ from briskmlp.models.model import Data, Model
 from briskmlp.models.tasks import Regression, Task
 from briskmlp.training.run import Result
 from briskmlp.training.splits import row_hashes
+from briskmlp.training.stopping import History
 
 from .footprint import Interface
 from .inputs import LARGEST
@@ -85,6 +86,10 @@ class Distillation(Fit):
     def results(self) -> Sequence[Result]:
         begun = [student.run.result for student in self._students if student.run]
         return begun[-1:] or self.teacher.results
+
+    @property
+    def history(self) -> History:
+        return self._students[-1].history if self._students else self.model.history
 
     @property
     def evaluations(self) -> dict[str, Evaluation]:

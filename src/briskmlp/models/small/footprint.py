@@ -17,7 +17,7 @@ from briskmlp.models.tasks import Regression, Task, label_text
 
 from .inputs import Inputs
 
-CODE = {"curves": 780, "projection": 720, "softmax": 660, "sigmoid": 660, "identity": 160}
+CODE = {"curves": 780, "projection": 1020, "softmax": 660, "sigmoid": 660, "identity": 240}
 DOUBLE_CODE, CATEGORY_CODE = 400, 220
 LAYER_BYTES, LEVEL_BYTES, TARGET_BYTES = 4, 12, 8  # an entry of a table; a target's twice in double
 FRAMES = 256  # bytes of stack, beside the arrays

@@ -1,7 +1,8 @@
 """The curves that a column could give a small model, and choosing among them within a budget."""
 
+import heapq
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from briskmlp.models.features.encodings import bin_edges
 
-from .curves import LAST_TICK, LAST_X, LAST_Y, Curve, Source
-from .footprint import level_bytes
+from .curves import LAST_TICK, LAST_X, LAST_Y, Curve, Curves, Source
+from .footprint import Interface, level_bytes
 from .inputs import INPUT_UNIT
 
 KNOTS = (3, 12)  # of a number's main curve, when room is short and when it is not
@@ -19,6 +20,8 @@ MOST_LEVELS = 40  # that get an input each
 MANY_LEVELS = 8  # from here, levels share an input or two, which hold their effects
 BIN_HEIGHT, LEVEL_HEIGHT = 1.0, 1.5
 TICKS_EXPONENT = 10  # of a day, for its place in a cycle
+MOST_INPUTS, MOST_EFFECTS = 500, 4096
+NO_INPUT = Source(0, 0, 0, 0, (Curve(np.arange(2), np.zeros(2, int), 0),))
 
 
 class Offer(NamedTuple):
@@ -137,12 +140,11 @@ def level_offers(
         worth = (share + 0.05) * (1 if is_few else 0.1)
         yield offer(level, worth, np.array([level]), np.array([[LEVEL_HEIGHT * height]]))
     if not is_few:
-        levels, count = levels[: 4**6], 0
+        levels, count = levels[:MOST_EFFECTS], 0
         unseen, *found = effects(np.append(-1 if vocabulary else np.nan, levels))
         heights = (np.array(found) - unseen).T
-        heights = (heights * height / (np.sqrt(shares[: len(levels)] @ heights[0] ** 2) or 1)).clip(
-            -4, 4
-        )
+        spread = np.sqrt(shares[: len(levels)] @ heights[0] ** 2) or 1
+        heights = np.clip(heights * height / spread, -4, 4)
         while count < len(levels):
             count, before = max(2 * count, 4), count
             worth = shares[before:count].sum()
@@ -155,3 +157,39 @@ def _lookup(places: np.ndarray, heights: np.ndarray, fill: float) -> Curve:
     y = np.zeros(len(x))
     y[x.searchsorted(places)] = heights
     return _curve(x, y, fill)
+
+
+def best_offers(
+    offers: list[Offer], room: float, input_bytes: float, interface: Interface
+) -> Curves:
+    """Again and again, the offer that is worth most for its bytes, if it fits in `room`.
+
+    Each input also costs `input_bytes` of weights.
+    """
+    by_slot: dict[object, list[Offer]] = {}
+    for offer in offers:
+        by_slot.setdefault((offer.source[:-1], offer.slot), []).append(offer)
+    slots = list(by_slot.values())
+    taken: dict[int, Offer] = {}
+    waiting = [(-s[0].worth / s[0].bytes(input_bytes), i, 0) for i, s in enumerate(slots)]
+    heapq.heapify(waiting)
+    count, sources = 0, set()
+    while waiting:
+        _, i, step = heapq.heappop(waiting)
+        offer, old = slots[i][step], taken.get(i)
+        cost = offer.bytes(input_bytes) - (old.bytes(input_bytes) if old else 0)
+        cost += Source.bytes(interface.double) * (offer.source[:-1] not in sources)
+        more = len(offer.source.curves) - (len(old.source.curves) if old else 0)
+        if cost > room or count + more > MOST_INPUTS:
+            continue
+        taken[i], room, count = offer, room - cost, count + more
+        sources.add(offer.source[:-1])
+        for later in slots[i][step + 1 : step + 2]:
+            extra = max(later.bytes(input_bytes) - offer.bytes(input_bytes), 1)
+            heapq.heappush(waiting, (-later.worth / extra, i, step + 1))
+    chosen = sorted((offer.source for offer in taken.values()), key=lambda source: source[:-1])
+    joined = [
+        Source(*ticks)._replace(curves=tuple(x for source in same for x in source.curves))
+        for ticks, same in groupby(chosen, lambda source: source[:-1])
+    ]
+    return Curves(tuple(joined or [NO_INPUT]), interface.doubles)

@@ -39,9 +39,10 @@ class Projection(Inputs):
         return replace(whole, components=np.column_stack([i, j, shifts.clip(0)]).astype(np.int64))
 
     def strongest(self, count: int) -> Self:
-        kept = self.components[:count]
-        rows, columns, _ = kept.max(0) + 1
-        return type(self)(self.down[:rows], self.across[:columns], kept)
+        """With so many components, and only the vectors that they use."""
+        i, j, shifts = self.components[:count].T
+        (down, i), (across, j) = (np.unique(x, return_inverse=True) for x in (i, j))
+        return type(self)(self.down[down], self.across[across], np.column_stack([i, j, shifts]))
 
     def __len__(self) -> int:
         return len(self.components)

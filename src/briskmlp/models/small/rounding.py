@@ -36,7 +36,7 @@ class RoundingRun(Run):
         renew: Callable[[], None],
     ) -> None:
         super().__init__(network, examples, settings)
-        self.top, self.unit, self.renew = 2 ** (bits - 1), unit, renew
+        self.bits, self.top, self.unit, self.renew = bits, 2 ** (bits - 1), unit, renew
         flat, layers = self.state.flat, self.state.layout.layers
         self.layers = [flat[layer.weights : layer.weights_end] for layer in layers]
         self.held = [np.zeros(len(weights), bool) for weights in self.layers]
@@ -51,10 +51,9 @@ class RoundingRun(Run):
             super().advance(min(stop, self.result.steps + STEPS_UNCHECKED) if self.stage else stop)
             for weights, held, values in zip(self.layers, self.held, self.values, strict=True):
                 np.copyto(weights, values, where=held)
-            share = (self.result.steps / self.total - FIRST_ROUNDED) / (
-                LAST_ROUNDED - FIRST_ROUNDED
-            )
-            if (stage := STAGES if self.done else min(int(STAGES * share), STAGES)) > self.stage:
+            progress = 1 if self.done else self.result.steps / self.total
+            stage = int(np.interp(progress, (FIRST_ROUNDED, LAST_ROUNDED), (0, STAGES)))
+            if stage > self.stage:
                 self._round_more(stage)
         if self.result.steps == epoch_end and not self.done:
             self.renew()
@@ -89,10 +88,8 @@ def as_integers(
     network: Network, run: RoundingRun, inputs: Inputs, centres: np.ndarray
 ) -> IntegerNetwork:
     """The network of a finished run, whose rows were `inputs` times INPUT_UNIT, less `centres`."""
-    weights, biases = (
-        network.parameters.weights,
-        [b.astype(float) for b in network.parameters.biases],
-    )
+    weights = network.parameters.weights
+    biases = [each.astype(float) for each in network.parameters.biases]
     biases[0] -= weights[0] @ centres
     peaks = [np.abs(each).max() for each in network.activations(run.examples.rows.data[:4096])]
     # Each layer's sums are in units of those of its inputs times its spacing.
@@ -106,6 +103,4 @@ def as_integers(
         bias = np.rint(bias / unit + (shift > 0) / 2).clip(-LARGEST, LARGEST)  # shifts round down
         matrix = np.rint(matrix / spacing).astype(np.int8)
         layers.append(IntegerLayer(matrix, bias.astype(np.int16), int(np.clip(shift, *SHIFTS))))
-    return IntegerNetwork(
-        inputs, tuple(layers), run.top.bit_length(), network.output.name, run.unit
-    )
+    return IntegerNetwork(inputs, tuple(layers), run.bits, network.output.name, run.unit)

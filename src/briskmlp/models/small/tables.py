@@ -1,9 +1,7 @@
 """The transfer set for a table, and the inputs that are worth its student's room."""
 
-import heapq
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
-from itertools import groupby
 
 import numpy as np
 
@@ -14,19 +12,18 @@ from briskmlp.models.features.features import WAVE
 from briskmlp.models.features.lessons import sample_rows
 from briskmlp.models.model import Data
 
-from .curves import Curve, Curves, Source
+from .curves import Source
 from .inputs import Inputs
-from .offers import Offer, cycle, level_offers, number_offers, ruler
+from .offers import Offer, best_offers, cycle, level_offers, number_offers, ruler
 from .transfer import LABEL_SHARE, Effort, TransferSet
 
 SAMPLE_CELLS, MOST_ROWS = 8_000_000, 100_000
-MOST_COLUMNS, MOST_INPUTS = 200, 500  # that a student takes
+MOST_COLUMNS = 200  # that a student takes
 PROBE_ROWS, LEVEL_ROWS = 400, 8  # for measuring a column's importance, and a level's effect
 NEIGHBOURS, NEIGHBOURHOOD = 8, 3000  # the nearest among so many rows
 CYCLES = (365.2425, 7.0, 1.0)  # days
 INPUT_SHARES = (0.15, 0.4, 0.7)  # of the room, for the inputs and the first layer
 LITTLE_NOISE = 0.025  # the teacher's squared error, over that of a constant answer
-NO_INPUT = Source(0, 0, 0, 0, (Curve(np.arange(2), np.zeros(2, int), 0),))
 
 
 class TableTransfer(TransferSet):
@@ -59,9 +56,8 @@ class TableTransfer(TransferSet):
         targets = self._answers(rows)
         if self._label_share:
             labels = self.real.targets[picks]
-            shares = self._label_share * np.where(
-                labels == self.real.targets[near], 1, 1 - boldness
-            )
+            crosses = labels != self.real.targets[near]
+            shares = self._label_share * np.where(crosses, 1 - boldness, 1)
             targets *= 1 - shares[:, None]
             targets[np.arange(count), labels] += shares
         return [*(inputs.compute(rows) for inputs in choices), targets]
@@ -136,9 +132,8 @@ class TableTransfer(TransferSet):
         if len(columns) > MOST_COLUMNS:  # those that go most with the answers
             answers = self._answers(rows[:5000])
             x = np.nan_to_num(rows[:5000, columns])
-            together = np.linalg.norm(x.T @ (answers - answers.mean(0)), axis=1) / (
-                x.std(0) + 1e-300
-            )
+            together = np.linalg.norm(x.T @ (answers - answers.mean(0)), axis=1)
+            together /= x.std(0) + 1e-300
             columns = [columns[i] for i in np.argsort(-together, kind="stable")[:MOST_COLUMNS]]
         probes = rows[self.random.integers(len(rows), size=PROBE_ROWS)]
         usual, moves = self._answers(probes), {}
@@ -150,9 +145,8 @@ class TableTransfer(TransferSet):
 
     def _effects(self, column: int, levels: np.ndarray) -> np.ndarray:
         """The two main directions in which the teacher's answers move with a column's level."""
-        probes = np.tile(
-            self.rows[self.random.integers(len(self.rows), size=LEVEL_ROWS)], (len(levels), 1)
-        )
+        picks = self.random.integers(len(self.rows), size=LEVEL_ROWS)
+        probes = self.rows[np.tile(picks, len(levels))]
         probes[:, column] = levels.repeat(LEVEL_ROWS)
         answers = self._answers(probes).astype(float)
         answers = answers if self.interface.link == "identity" else np.log(answers + 1e-3)
@@ -162,10 +156,8 @@ class TableTransfer(TransferSet):
 
     def _offers(self, j: int) -> Iterator[Offer]:
         x, double = self.rows[:, j], j in self.interface.doubles
-        height, vocabulary = (
-            max(self._importances[j] ** 0.15, 0.3),
-            self.interface.vocabularies.get(j),
-        )
+        height = max(self._importances[j] ** 0.15, 0.3)
+        vocabulary = self.interface.vocabularies.get(j)
         if vocabulary is not None or j in self._coded:
             yield from level_offers(j, x, height, vocabulary, partial(self._effects, j))
         if vocabulary is None and not np.isnan(x).all():
@@ -179,39 +171,11 @@ class TableTransfer(TransferSet):
         return (cycle(j, days) for days in CYCLES if 1 / days in waves)
 
     def choices(self, room: int, weights: int, bits: int) -> list[Inputs]:
-        slots: dict[object, list[Offer]] = {}
-        for j, importance in self._importances.items():
-            for offer in self._offers(j):
-                offer = offer._replace(worth=offer.worth * importance**0.7)
-                slots.setdefault((offer.source[:-1], offer.slot), []).append(offer)
-        input_bytes = 0.55 * weights**0.5 * bits / 8  # of the first layer's weights
-        found = [
-            self._take(list(slots.values()), share * room, input_bytes) for share in INPUT_SHARES
+        offers = [
+            offer._replace(worth=offer.worth * importance**0.7)
+            for j, importance in self._importances.items()
+            for offer in self._offers(j)
         ]
+        input_bytes = 0.55 * weights**0.5 * bits / 8  # about those of the first layer's weights
+        found = (best_offers(offers, x * room, input_bytes, self.interface) for x in INPUT_SHARES)
         return list({len(inputs): inputs for inputs in found}.values())
-
-    def _take(self, slots: list[list[Offer]], room: float, input_bytes: float) -> Curves:
-        """Again and again, the offer that is worth most for its bytes, if it fits."""
-        taken: dict[int, Offer] = {}
-        waiting = [(-s[0].worth / s[0].bytes(input_bytes), i, 0) for i, s in enumerate(slots)]
-        heapq.heapify(waiting)
-        count, sources = 0, set()
-        while waiting:
-            _, i, step = heapq.heappop(waiting)
-            offer, old = slots[i][step], taken.get(i)
-            cost = offer.bytes(input_bytes) - (old.bytes(input_bytes) if old else 0)
-            cost += Source.bytes(self.interface.double) * (offer.source[:-1] not in sources)
-            more = len(offer.source.curves) - (len(old.source.curves) if old else 0)
-            if cost > room or count + more > MOST_INPUTS:
-                continue
-            taken[i], room, count = offer, room - cost, count + more
-            sources.add(offer.source[:-1])
-            for later in slots[i][step + 1 : step + 2]:
-                extra = max(later.bytes(input_bytes) - offer.bytes(input_bytes), 1)
-                heapq.heappush(waiting, (-later.worth / extra, i, step + 1))
-        chosen = sorted((offer.source for offer in taken.values()), key=lambda source: source[:-1])
-        joined = [
-            Source(*ticks)._replace(curves=tuple(x for source in same for x in source.curves))
-            for ticks, same in groupby(chosen, lambda source: source[:-1])
-        ]
-        return Curves(tuple(joined or [NO_INPUT]), self.interface.doubles)
