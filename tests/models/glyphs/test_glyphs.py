@@ -255,6 +255,6 @@ def test_plain_keeps_colour_if_the_shape_has_it():
 
 def test_a_dark_frame_does_not_make_the_paper_into_ink():
     for digit in load_dataset("digits").pixels[:30]:
-        cell = Image.fromarray(220 - digit // 2).crop((1, 1, 27, 27)).resize((64, 64))
+        cell = Image.fromarray(220 - digit // 2).resize((64, 64))
         framed, bare = (prepare(ImageOps.expand(cell, 4, grey), "mnist") for grey in (90, 220))
         assert likeness(framed, bare) > 0.9
