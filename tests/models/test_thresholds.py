@@ -11,7 +11,7 @@ from briskmlp.models.model import Data
 from briskmlp.models.resuming import resumed
 from briskmlp.models.tables.building import table_fitting
 from briskmlp.models.tasks import Classification, Multilabel
-from briskmlp.models.thresholds import choose_threshold, cross_fitted_flags, positive_class
+from briskmlp.models.tasks.thresholds import choose_threshold, cross_fitted_flags, positive_class
 from briskmlp.training.settings import Settings
 
 RANDOM = np.random.default_rng(0)

@@ -9,9 +9,9 @@ from briskmlp.data.tables.bags import bags_of
 
 from .evaluation import Evaluation
 from .explanation import learn_background
-from .intervals import Bands, Intervals, Novelty, Reach
 from .model import Data, Model
 from .tasks import Regression
+from .tasks.intervals import Bands, Intervals, Novelty, Reach
 
 PROBE_ROWS, PROBE_CELLS = 32, 400_000  # for measuring how the answer moves with each column
 

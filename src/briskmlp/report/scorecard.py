@@ -9,7 +9,7 @@ import numpy as np
 
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.model import Data
-from briskmlp.models.thresholds import RARE, choose_threshold, cross_fitted_flags
+from briskmlp.models.tasks.thresholds import RARE, choose_threshold, cross_fitted_flags
 from briskmlp.training import metrics
 
 from .wording import amount, counted, decimals, listing, one_line, percent

@@ -23,7 +23,8 @@ from briskmlp.data.tables.columns.levels import (
 )
 from briskmlp.data.tables.columns.measures import Number
 from briskmlp.models.moments import moments
-from briskmlp.models.tasks import MOST_CLASSES, Classification, Multilabel
+from briskmlp.models.tasks import Classification, Multilabel
+from briskmlp.models.tasks.classification import MOST_CLASSES
 
 from .gap_codes import missing_codes, refuse_high_codes
 

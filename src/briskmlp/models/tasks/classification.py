@@ -1,142 +1,22 @@
-"""What a model predicts: one class, several labels, or numbers.
-
-A task takes the user's targets to a network's and its outputs back to answers, and chooses the
-link, the loss and the scores.
-"""
+"""Tasks whose answers are classes: one for each row, or any number of labels."""
 
 import re
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from briskmlp.checks import number, whole
-from briskmlp.documents import Document, numbers, texts
-from briskmlp.network.losses import PARAMETERS, as_loss
+from briskmlp.documents import Document, texts
 from briskmlp.training import metrics
 from briskmlp.training.settings import Settings
 from briskmlp.training.trainer import Verdict
 
-from .intervals import Intervals, Spread
-from .moments import moments
+from .task import Answers, Task, with_baselines
 from .thresholds import choose_threshold, cross_fitted_flags, positive_class
 
 MOST_CLASSES = 10_000
 LABEL_TYPES = r"[biuf]\d\d?|[mM]8(\[\w+\])?|[USOT]"  # as `describe` writes them
-
-
-class Answers(NamedTuple):
-    """As much of a model's answers as scores and plots need, which does not grow with classes."""
-
-    predicted: np.ndarray  # class numbers, or (rows, targets) of labels or numbers
-    # With one class for each row, the probabilities of:
-    confidence: Any = None  # the predicted class,
-    likelihood: Any = None  # the true class,
-    positive: Any = None  # and the positive class. With several labels, those of each.
-
-
-class Task(ABC):
-    score_name: ClassVar[str]  # of a `Verdict`'s score
-    is_exclusive: ClassVar[bool] = False  # whether each row has exactly one class
-    multilabel: ClassVar[bool] = False
-    intervals: Intervals | None = None
-
-    @property
-    @abstractmethod
-    def width(self) -> int:
-        """How many outputs a network has."""
-
-    @property
-    @abstractmethod
-    def summary(self) -> str:
-        """What it gives, such as "one of 3 classes"."""
-
-    @abstractmethod
-    def decode(self, outputs: np.ndarray) -> np.ndarray:
-        """What `predict` gives for networks' outputs."""
-
-    @abstractmethod
-    def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers: ...
-
-    @abstractmethod
-    def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
-        """Of a network whose held-out rows gave that loss and those outputs."""
-
-    @abstractmethod
-    def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
-        """By name. Those of the baseline, which always gives the same answer, start "baseline_"."""
-
-    @abstractmethod
-    def describe(self) -> Document:
-        """For a model file. Its "kind" names the class whose `rebuild` reads it."""
-
-    def truth(self, y: np.ndarray) -> np.ndarray:
-        """A user's targets, (rows, columns), as class numbers or as (rows, targets) of floats."""
-        if y.shape[1] != self.width:
-            raise ValueError(f"y must have {self.width} values for each row, not {y.shape[1]}")
-        truth = y.astype(np.float64)
-        if not (finite := np.isfinite(truth).all(1)).all():
-            raise ValueError(f"y is missing or infinite in row {np.argmin(finite)}: drop such rows")
-        return truth
-
-    def scaled(self, truth: np.ndarray) -> np.ndarray:
-        """The targets that networks learn."""
-        return truth
-
-    @abstractmethod
-    def default_settings(self, settings: Settings) -> Settings:
-        """`settings`, with the output activation and the loss."""
-
-    def open_to(self, truth: np.ndarray) -> Self:
-        """The task, made able to give these targets too, for training on."""
-        return self
-
-    def baseline(self, truth: np.ndarray) -> Any:
-        """The best answer that ignores the inputs."""
-        return truth.mean(0).tolist()
-
-    def check_baseline(self, saved: Any) -> None:
-        numbers("baselines", saved, self.width)
-
-    @property
-    def explained_classes(self) -> np.ndarray | None:
-        """The labels whose probabilities `explained` gives."""
-        return None
-
-    def explained(self, outputs: np.ndarray) -> np.ndarray:
-        """What explanations add up to, as (rows, answers): numbers, or probabilities."""
-        return self.decode(outputs).reshape(len(outputs), -1)
-
-    def row_weights(self, class_weight: Any, targets: np.ndarray, weights: Any) -> Any:
-        """The rows' `weights`, which may be None, times those of their classes."""
-        if class_weight is not None:
-            raise ValueError(
-                "class_weight needs one class for each row: use --weight or sample_weight"
-            )
-        return weights
-
-    def with_threshold(self, threshold: Any, targets: np.ndarray, holds_out: bool) -> Self:
-        """Before training on `targets`: the task with the `threshold` setting, checked."""
-        if threshold is not None:
-            raise ValueError(f"a threshold needs two classes, and the target is {self.summary}")
-        return self
-
-    def calibrated(self, held_out: Answers, truth: np.ndarray) -> Self:
-        """After training: the task with the threshold that meets its goal on held-out rows."""
-        return self
-
-    def cross_fitted(self, held_out: Answers, truth: np.ndarray) -> Answers:
-        """Those answers, each decided by a threshold that its own row had no say in."""
-        return held_out
-
-    def probabilities(self, outputs: np.ndarray) -> np.ndarray:
-        raise ValueError("this model predicts numbers: it has intervals, not probabilities")
-
-    def interval(
-        self, raw: Any, answers: np.ndarray, coverage: float, spread: Spread
-    ) -> np.ndarray:
-        raise ValueError("this model predicts classes: it has probabilities, not intervals")
 
 
 @dataclass(frozen=True, eq=False)
@@ -294,7 +174,7 @@ class Classification(Task):
             flagged = self.is_positive(answers.predicted).mean()
             scores |= {"baseline_precision": positive, "baseline_recall": flagged}
             scores["baseline_f1"] = 2 * positive * flagged / (positive + flagged)
-        return _with_baselines(scores, self._measure(blind, truth))
+        return with_baselines(scores, self._measure(blind, truth))
 
     def _measure(self, answers: Answers, truth: np.ndarray) -> dict[str, float]:
         recall, f1 = metrics.class_averages(truth, answers.predicted, len(self.classes))
@@ -354,11 +234,6 @@ class Classification(Task):
         )
 
 
-def _with_baselines(scores: dict[str, float], baselines: dict[str, float]) -> dict[str, float]:
-    missing = (name for name in baselines if f"baseline_{name}" not in scores)
-    return scores | {f"baseline_{name}": baselines[name] for name in missing}
-
-
 def label_text(label: object) -> str:
     return label.decode() if isinstance(label, bytes) else str(label)
 
@@ -410,115 +285,3 @@ class Multilabel(Classification):
             "accuracy": metrics.accuracy(truth, answers.predicted),
             "baseline_accuracy": metrics.accuracy(truth, usual),
         }
-
-
-@dataclass(frozen=True, eq=False)
-class Regression(Task):
-    """answer = output * scale + offset, but no less than `least`, for each of some targets."""
-
-    offset: np.ndarray
-    scale: np.ndarray
-    least: np.ndarray | None = None  # 0 for a target that was never negative, and else -inf
-    intervals: Intervals | None = None
-    kind: ClassVar[str] = "numbers"
-    score_name = "R²"
-
-    @staticmethod
-    def default_settings(settings: Settings) -> Settings:
-        settings = settings.over(loss="squared")
-        return settings.over(output=as_loss(settings.loss, settings.given(*PARAMETERS)).link)
-
-    @classmethod
-    def learn(cls, Y: np.ndarray, weights: np.ndarray | None, link: str | None) -> Self:
-        """Scale targets (rows, targets) to where that output activation can reach them."""
-        low, span = Y.min(0).astype(np.float64), np.ptp(Y.astype(np.float64), axis=0)
-        least = np.where(low >= 0, 0, -np.inf) if (low >= 0).any() else None
-        if link == "exp":
-            if low.min() < 0:
-                raise ValueError(
-                    f"the poisson and tweedie losses need targets of 0 or more, not {low.min():g}"
-                )
-            offset, scale = 0 * low, np.average(Y, 0, weights)
-        else:
-            offset, scale = moments(Y, weights) if link == "identity" else (low, span)
-        # A constant target has a scale of 0, so that it is predicted exactly.
-        return cls(np.where(span > 0, offset, low), np.where(span > 0, scale, 0), least)
-
-    def open_to(self, truth: np.ndarray) -> Self:
-        stuck = (self.scale == 0) & (truth != self.offset).any(0)
-        least = None if self.least is None else np.where(truth.min(0) < 0, -np.inf, self.least)
-        scale = np.where(stuck, np.abs(truth - self.offset).max(0), self.scale)
-        return replace(self, scale=scale, least=least)
-
-    @classmethod
-    def unscaled(cls, width: int) -> Self:
-        return cls(np.zeros(width), np.ones(width))
-
-    @property
-    def width(self) -> int:
-        return len(self.offset)
-
-    @property
-    def summary(self) -> str:
-        return "a number" if self.width == 1 else f"{self.width:,} numbers"
-
-    def scaled(self, truth: np.ndarray) -> np.ndarray:
-        if truth.shape[1] != self.width:
-            raise ValueError(f"the model has {self.width} targets, but y has {truth.shape[1]}")
-        return ((truth - self.offset) / np.where(self.scale, self.scale, 1)).astype(
-            np.float32, order="C"
-        )
-
-    def decode(self, outputs: np.ndarray) -> np.ndarray:
-        answers = outputs * self.scale + self.offset
-        if self.least is not None:
-            np.maximum(answers, self.least, out=answers)
-        return answers[:, 0] if len(self.offset) == 1 else answers
-
-    def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers:
-        return Answers(self.decode(outputs).reshape(len(outputs), -1))
-
-    def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
-        return Verdict(loss, loss, metrics.r2(targets, outputs, weights))
-
-    def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
-        def measure(predicted: np.ndarray) -> dict[str, float]:
-            return {
-                "rmse": metrics.rmse(truth, predicted),
-                "mae": float(np.abs(predicted - truth).mean()),
-                "r2": metrics.r2(truth, predicted),
-            }
-
-        usual = np.asarray(self.baseline(truth) if baseline is None else baseline)
-        return _with_baselines(measure(answers.predicted), measure(usual))
-
-    def interval(
-        self, raw: Any, answers: np.ndarray, coverage: float, spread: Spread
-    ) -> np.ndarray:
-        if self.intervals is None:
-            raise ValueError(
-                "intervals come from rows held out of training, and this model had none: train "
-                "on 30 rows or more with the default recipe, early_stopping=True or validation data"
-            )
-        bounds = self.intervals.around(raw, answers, coverage, spread)
-        return bounds if self.least is None else np.maximum(bounds, self.least[:, None])
-
-    def describe(self) -> Document:
-        intervals = self.intervals and self.intervals.describe()
-        never_negative = None if self.least is None else self.least == 0
-        scaling = {"offset": self.offset, "scale": self.scale, "never_negative": never_negative}
-        return {"kind": self.kind, **scaling, "intervals": intervals}
-
-    @classmethod
-    def rebuild(cls, saved: Document, columns: int) -> Self:
-        offset = numbers("targets' offsets", saved["offset"], None)
-        task = cls(offset, numbers("targets' scales", saved["scale"], len(offset)))
-        if saved.get("never_negative") is not None:
-            flags = numbers("targets' signs", saved["never_negative"], len(offset))
-            task = replace(task, least=np.where(flags, 0, -np.inf))
-        if saved["intervals"] is None:
-            return task
-        return replace(task, intervals=Intervals.rebuild(saved["intervals"], len(offset), columns))
-
-
-TASKS: dict[str, Any] = {task.kind: task for task in (Classification, Multilabel, Regression)}
