@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 import safetensors.numpy
 from hypothesis import given
@@ -24,6 +25,7 @@ OURS = [
     for kind in ("network", "table", "numbers", "images")
     for suffix in ("json", "safetensors")
 ]
+RELEASED = json.loads((HERE / "released/v2/predictions.json").read_text())
 REMOVE = object()
 STRANGERS = [
     *(REMOVE, None, True, 0, -1, 1.5, 10**12, 10**400, 1e300, float("nan")),
@@ -109,11 +111,8 @@ def test_cut_or_flipped(folder, frame, name, data):
     refused_or_usable(folder / "damaged", frame)
 
 
-@pytest.mark.parametrize("name", [*OURS, "gson.json"])
-@given(data=st.data())
-def test_a_field_removed_or_retyped(folder, frame, name, data):
-    path, damaged = folder / name, folder / "damaged"
-    if name.endswith(".json"):
+def damage_a_field(path, damaged, data):
+    if path.suffix == ".json":
         document = json.loads(path.read_text())
     else:
         with safetensors.safe_open(path, "numpy") as file:
@@ -121,11 +120,37 @@ def test_a_field_removed_or_retyped(folder, frame, name, data):
     document.pop("checksum", None)  # which would refuse every change
     place = data.draw(st.sampled_from(list(places(document))))
     text = changed(document, place, data.draw(st.sampled_from(STRANGERS)))
-    if name.endswith(".json"):
+    if path.suffix == ".json":
         damaged.write_text(text)
     else:
         safetensors.numpy.save_file(safetensors.numpy.load_file(path), damaged, {"briskmlp": text})
-    refused_or_usable(damaged, frame)
+    return damaged
+
+
+@pytest.mark.parametrize("name", [*OURS, "gson.json"])
+@given(data=st.data())
+def test_a_field_removed_or_retyped(folder, frame, name, data):
+    refused_or_usable(damage_a_field(folder / name, folder / "damaged", data), frame)
+
+
+@pytest.mark.parametrize("name", [name for name in RELEASED if "network" not in name])
+@given(data=st.data())
+def test_a_field_of_a_released_model(folder, name, data):
+    """These have derived columns, words, intervals, a search and integers."""
+    X = RELEASED[name]["X"]
+    X = pl.DataFrame(X) if isinstance(X, dict) else np.array(X, float)
+    damaged = damage_a_field(HERE / "released/v2" / name, folder / "damaged", data)
+    try:
+        model = bm.load(damaged)
+    except ValueError as error:
+        assert str(error).startswith("cannot load") and "\n" not in str(error)
+        return
+    with np.errstate(all="ignore"):
+        try:
+            for method in RELEASED[name]["answers"]:
+                assert len(getattr(model, method)(X)) == 3
+        except ValueError as error:  # a sound description, but no longer one for this call
+            assert "column" in str(error) or "intervals" in str(error)
 
 
 def test_a_table_model_is_no_image_model(folder):

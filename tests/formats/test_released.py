@@ -20,7 +20,7 @@ CASES = [
 def test_every_format_version_has_files():
     from briskmlp.documents import VERSION
 
-    assert {path.name for path in FOLDER.iterdir()} >= {f"v{n}" for n in range(1, VERSION)}
+    assert {path.name for path in FOLDER.iterdir()} == {f"v{n + 1}" for n in range(VERSION)}
 
 
 @pytest.mark.parametrize(("path", "case"), CASES)

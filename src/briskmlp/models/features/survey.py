@@ -66,7 +66,8 @@ class Survey:
         return TargetMeans(sources, tuple(map(self.edges, sources, bins)))
 
     def _combination_codes(self, sources: tuple[int, int], operation: str) -> np.ndarray:
-        x = Rank(sources, operation).number(self.raw[:COMBINATION_ROWS]).astype(np.float32)
+        with np.errstate(over="ignore"):  # infinity still falls in the last bin
+            x = Rank(sources, operation).number(self.raw[:COMBINATION_ROWS]).astype(np.float32)
         some = np.sort(x[:400])
         codes = np.isnan(x) * np.uint8(BINS)
         for edge in some[np.arange(1, BINS) * len(some) // BINS]:
