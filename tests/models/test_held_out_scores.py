@@ -1,6 +1,7 @@
 """Scores on rows that were not trained on, against scikit-learn's."""
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn import datasets, metrics
 
@@ -50,3 +51,17 @@ def test_the_multi_label_baseline_gives_the_labels_that_most_training_rows_have(
     model = bm.MLPClassifier((2,), max_iter=1, random_state=0).fit(X[:3], [usual, usual, rare])
     scores = Evaluation.of(model.model_, X[:4], [usual, rare, rare, rare]).scores()
     assert scores["baseline_accuracy"] == 0.25
+
+
+def test_forecasts_hold_their_level_past_the_last_date():
+    """Each store's level drifts in its own way, so the model takes means by store and period."""
+    rng = np.random.default_rng(0)
+    store, week = np.tile(np.arange(10), 144), np.repeat(np.arange(144), 10)
+    level = (
+        rng.normal(0, 3, 10)[store] + rng.normal(0, 3, (10, 6))[store, np.minimum(week // 23, 5)]
+    )
+    days = np.datetime64("2020-01-03") + 7 * week
+    X = pl.DataFrame({"store": np.char.add("s", store.astype(str)), "date": days})
+    y, past = level + rng.normal(0, 0.3, len(level)), week < 140
+    model = bm.MLPRegressor(random_state=0).fit(X.filter(past), y[past], times="date")
+    assert np.sqrt(np.mean((model.predict(X.filter(~past)) - y[~past]) ** 2)) < 1

@@ -49,6 +49,9 @@ class Survey:
         if not len(x) or x[0] == x[-1] or self.kinds[j] == "text":
             return np.zeros(1)
         inner = bin_edges(x, bins)[1:]
+        # All later dates and larger numbers will fall in the last bin, so it must have its share.
+        if len(inner) >= bins and len(x) - x.searchsorted(inner[-1]) < len(x) / bins / 2:
+            inner = inner[:-1]
         return inner / 2 + x[x.searchsorted(inner) - 1] / 2
 
     def _codes(self, sources: tuple[int, ...], bins: tuple[int, ...]) -> np.ndarray:
