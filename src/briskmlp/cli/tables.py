@@ -56,8 +56,8 @@ def table(table: "NewTable", choices: Choices) -> None:
     for j, share in telltale_columns(data, [column.kind == "category" for column in used]).items():
         warn(
             f"{one_line(used[j].name, NAME_WIDTH)} alone nearly gives the target away "
-            f"({share:.0%} of it). If it is not known beforehand, it is a leak: leave it out "
-            "with --drop."
+            f"({share:.0%} of it). That is fine if it is known beforehand. If not, it is a leak: "
+            "leave it out with --drop."
         )
 
 

@@ -27,6 +27,18 @@ def test_lines_and_spaces(text):
     assert digit_model().read(written(text)) == text
 
 
+def test_a_point_is_read_unless_the_paper_is_speckled():
+    picture = Image.new("L", (420, 200), 255)
+    pen = ImageDraw.Draw(picture)
+    pen.line([40, 40, 120, 40, 70, 160], 0, 8, "curve")
+    pen.line([210, 40, 205, 160], 0, 8)
+    pen.ellipse([270, 40, 345, 160], outline=0, width=8)
+    pen.ellipse([150, 150, 160, 160], 0)
+    assert digit_model().read(picture) == "7.10"
+    pen.ellipse([385, 30, 395, 40], 0)
+    assert digit_model().read(picture) == "710"
+
+
 def test_broken_digits_are_one_character():
     four = drawn([(80, 30), (45, 115), (105, 115)], [(122, 60), (118, 175)])
     five = drawn(

@@ -50,7 +50,7 @@ def prepare(
         glyph = _light_on_black(np.array(grey))
         return _place(_crop(glyph), shape, layout.by_mass) if centre else glyph
 
-    marks, (height, width) = find_writing(grey)
+    marks, (height, width), _ = find_writing(grey)
     if not marks:
         return np.zeros(shape, np.uint8)
     if centre:

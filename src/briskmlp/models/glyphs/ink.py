@@ -21,17 +21,19 @@ _MOST_MARKS = 1500  # the heaviest are looked at
 class Writing(NamedTuple):
     marks: list[Mark]
     shape: tuple[int, ...]  # of the picture, at the size at which the marks were found
+    specks: list[Mark]  # small marks that are part of no character
 
 
 def find_writing(grey: Image.Image) -> Writing:
     """The marks of a picture that are handwriting: none if it is blank."""
     sheet = _without_rulings(find_sheet(grey))
     if (main := _main_mark(sheet)) is None:
-        return Writing([], sheet.darkness.shape)
+        return Writing([], sheet.darkness.shape, [])
     marks = find_marks(sheet.darkness, max(0.27 * main.contrast, sheet.noise), _MOST_MARKS)
     marks = [mark for mark in marks if _is_like(main, mark, sheet)] or [main]
     marks = _without_frames(_without_slivers(marks, sheet))
-    return Writing(_without_specks(marks), sheet.darkness.shape)
+    kept = _without_specks(marks)
+    return Writing(kept, sheet.darkness.shape, list(set(marks) - set(kept)))
 
 
 def _main_mark(sheet: Sheet) -> Mark | None:

@@ -45,7 +45,7 @@ def _look_at(path: Path) -> _Look:
         -1, 3
     )
     has_colour = bool(np.mean(np.ptp(colours, axis=1) > _TINTED) > 0.002)
-    marks, (height, width) = find_writing(grey)
+    marks, (height, width), _ = find_writing(grey)
     if not marks:
         return _Look(has_colour, False, False, np.zeros(3))
     figure = joined(marks)
