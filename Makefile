@@ -6,7 +6,7 @@ demo: .venv-demo/ready
 	.venv-demo/bin/briskmlp train digits
 
 test: .venv/ready
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/ready
 	.venv/bin/ruff check .

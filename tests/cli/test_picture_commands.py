@@ -7,7 +7,7 @@ from handwriting import digit_model, written
 from PIL import Image, ImageDraw
 
 import briskmlp as bm
-from briskmlp.cli import drawing
+from briskmlp.cli.commands import drawing
 from briskmlp.cli.pictures import new_fitting
 from briskmlp.training.settings import Settings
 

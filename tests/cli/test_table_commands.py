@@ -9,7 +9,8 @@ import pytest
 from sklearn import metrics
 
 import briskmlp as bm
-from briskmlp.cli import prediction, show, training
+from briskmlp.cli import show
+from briskmlp.cli.commands import prediction, training
 from briskmlp.models.tables import batches as table_files
 
 QUICK = ("--networks", 2, "--seed", 0)

@@ -4,7 +4,7 @@ import pytest
 import typer
 
 import briskmlp as bm
-from briskmlp.cli import commands, settings
+from briskmlp.cli import parsing, settings
 from briskmlp.estimators.hyperparameters import SETTINGS
 from briskmlp.training.settings import DECLARED
 
@@ -14,7 +14,7 @@ ESTIMATORS_OWN = {"class_weight", "kinds", "n_iter_no_change", "power_t", "verbo
 
 def test_flags_are_the_declared_ones():
     flags = {
-        flag.name: flag for flag in typer.main.get_command(commands.app).commands["train"].params
+        flag.name: flag for flag in typer.main.get_command(parsing.app).commands["train"].params
     }
     for name, about in DECLARED.items():
         assert (name in flags) == bool(about["flag"])

@@ -18,7 +18,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     from . import notes
-    from .commands import app
+    from .parsing import app
 
     notes.forget()
     warnings.showwarning = lambda message, *_, **__: notes.warn(str(message))

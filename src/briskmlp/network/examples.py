@@ -4,13 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from briskmlp.engine.step.readers import (
-    SOURCE_TYPES,
-    Reading,
-    Rows,
-    csr_rows,
-    describe_bad,
-)
+from briskmlp.engine.step.readers import SOURCE_TYPES, Reading, Rows, csr_rows, describe_bad
 from briskmlp.engine.stepper import Examples
 
 from .activations import SIGMOID, SOFTMAX, Activation

@@ -13,13 +13,7 @@ from briskmlp.documents import Document, texts
 
 from .cells import MISSING, Cells, cell_text
 from .column import Column
-from .levels import (
-    UNSEEN,
-    Codes,
-    Level,
-    commonest_first,
-    count_texts,
-)
+from .levels import UNSEEN, Codes, Level, commonest_first, count_texts
 from .text import text_number
 
 MOST_SPELLINGS = 8  # for a level, on average

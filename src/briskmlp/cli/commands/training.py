@@ -6,6 +6,10 @@ from pathlib import Path
 
 from numpy.random import default_rng
 
+from briskmlp.cli import clock, notes, show
+from briskmlp.cli.files import HTML, check_replaceable, check_writable, choose_files
+from briskmlp.cli.progress import run_with_progress
+from briskmlp.cli.sources import is_images, new_fitting, read_for
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.fitting import Fit
@@ -19,11 +23,7 @@ from briskmlp.report.scorecard import Scorecard
 from briskmlp.report.wording import counted
 from briskmlp.training.settings import Settings
 
-from . import clock, notes, show
 from .evaluation import write_report
-from .files import HTML, check_replaceable, check_writable, choose_files
-from .progress import run_with_progress
-from .sources import is_images, new_fitting, read_for
 
 MOST_SCORED = 20_000  # rows, where none were held out
 

@@ -4,15 +4,14 @@ import contextlib
 from pathlib import Path
 
 from briskmlp import __version__
+from briskmlp.cli import show
+from briskmlp.cli.pictures import new_fitting
+from briskmlp.cli.progress import run_with_progress
 from briskmlp.data.downloads import cache_folder
 from briskmlp.formats.loading import load_image_model
 from briskmlp.models.model import Model
 from briskmlp.training.settings import Settings
 from briskmlp.web import serve
-
-from . import show
-from .pictures import new_fitting
-from .progress import run_with_progress
 
 
 def draw(path: Path | None, port: int, open_browser: bool, drawings: Path) -> None:

@@ -3,15 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
+from briskmlp.cli import notes, show
+from briskmlp.cli.files import HTML, check_writable
+from briskmlp.cli.sources import is_images, read_for
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.tables.choices import Choices
 from briskmlp.report.scorecard import Scorecard
 from briskmlp.report.wording import counted
-
-from . import notes, show
-from .files import HTML, check_writable
-from .sources import is_images, read_for
 
 
 def evaluate(

@@ -12,6 +12,9 @@ import numpy as np
 import polars as pl
 
 from briskmlp.atomic import replacing
+from briskmlp.cli import pictures, show
+from briskmlp.cli.files import CSV, check_writable
+from briskmlp.cli.sources import is_images
 from briskmlp.data.fann import is_fann, read_fann
 from briskmlp.data.tables.columns.cells import BARE_NA
 from briskmlp.data.tables.columns.names import unique_names
@@ -23,10 +26,6 @@ from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tables.files import Batch, open_for, read_inputs
 from briskmlp.models.tasks import Classification
 from briskmlp.report.wording import printable
-
-from . import pictures, show
-from .files import CSV, check_writable
-from .sources import is_images
 
 BLOCK_CELLS = 2_000_000  # of answers at a time, however many classes there are
 

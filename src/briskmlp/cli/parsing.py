@@ -105,7 +105,8 @@ def train(
     **flags: Any,
 ) -> None:
     """Train a model, score it on held-out data, and save it."""
-    from . import settings, training
+    from . import settings
+    from .commands import training
 
     # The flags for tables and settings reach `combine` by name, through the context.
     chosen, choices = settings.combine(context.params, config)
@@ -126,7 +127,8 @@ def evaluate(
     sheet: Sheet = None,
 ) -> None:
     """Score a model on data with known answers. For a data set, that is its test images."""
-    from . import evaluation, settings
+    from . import settings
+    from .commands import evaluation
 
     evaluation.evaluate(model, data, settings.choices(context.params), report, as_json)
 
@@ -147,7 +149,8 @@ def predict(
     explain: Annotated[bool, table("Add each column's share in each answer.", "--explain")] = False,
 ) -> None:
     """Write a CSV row for each row or picture: the prediction, and probabilities or an interval."""
-    from . import prediction, settings
+    from . import settings
+    from .commands import prediction
 
     choices = settings.choices(context.params)
     prediction.predict(model, inputs, output_file, carry or [], choices, coverage, explain)
@@ -161,7 +164,7 @@ def draw(
     drawings: Annotated[Path, Option(help="The folder for corrected drawings.")] = Path("drawings"),
 ) -> None:
     """Draw a character in the browser, and see it recognised."""
-    from . import drawing
+    from .commands import drawing
 
     drawing.draw(model, port, browser, drawings)
 
@@ -181,6 +184,6 @@ def export(
 @app.command()
 def info(model: ModelFile, as_json: Json = False) -> None:
     """Show what a model takes, what it gives, and how it was trained."""
-    from . import description
+    from .commands import description
 
     description.info(model, as_json)

@@ -4,13 +4,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from briskmlp.cli import show, tables
 from briskmlp.formats.loading import load_model
 from briskmlp.models.model import Model
 from briskmlp.models.small.footprint import footprint
 from briskmlp.network.network import Network
 from briskmlp.report.wording import counted, one_line
-
-from . import show, tables
 
 
 def info(path: Path, as_json: bool) -> None:
