@@ -38,6 +38,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return self._known_classes().probabilities(outputs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The natural logarithm of `predict_proba`: (rows, classes)."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 

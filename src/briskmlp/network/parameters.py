@@ -66,9 +66,11 @@ class Parameters:
         return other
 
     def zeros_like(self) -> Self:
+        """Zeros, in arrays of the same shapes."""
         return self.with_flat(np.zeros_like(self.flat))
 
     def copy(self) -> Self:
+        """The same values, in memory of their own."""
         return self.with_flat(self.flat.copy())
 
     def _pieces(self) -> list[np.ndarray]:
