@@ -49,7 +49,7 @@ def test_reads_every_type(read, pack, code, letter, data, rows, columns):
         (TWO_BY_THREE[:6], "truncated inside the IDX header"),
         (TWO_BY_THREE[:-1], "claims 2 x 3 values .* only 5 bytes"),
         (TWO_BY_THREE + b"!", "more data follows"),
-        (gzip.compress(TWO_BY_THREE)[:-5], "cut off or damaged"),
+        (gzip.compress(TWO_BY_THREE, mtime=0)[:-5], "cut off or damaged"),
         (b"\0\0\x08\x03" + b"\xff" * 12, "over the limit"),
     ],
 )

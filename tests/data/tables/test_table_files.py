@@ -281,7 +281,7 @@ def test_one_row_is_read_by_the_model_names(read, content, expected):
         ("a,b\n", "t.csv", "no rows"),
         (bytes(range(256)), "t.csv", "binary"),
         (bytes(range(128)), "t.csv", "binary"),
-        (gzip.compress(CLEAN.encode())[:-20], "t.csv.gz", "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "t.csv.gz", "cut short"),
         (b"PAR1" + bytes(20), "t.parquet", "cut short"),
         (b"", "t.parquet", "cut short"),
         (b"PK\x03\x04", "t.xlsx", "cut short"),
