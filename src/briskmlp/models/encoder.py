@@ -40,7 +40,7 @@ class Encoder(ABC):
     def summary(self) -> str:
         """What it takes, such as "12 named columns"."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """Of the raw rows' columns."""
         if self.schema:
