@@ -6,6 +6,14 @@ from briskmlp.data.tables.columns.frames import as_cells, as_table
 from briskmlp.data.tables.columns.kinds import infer_columns
 from briskmlp.models.tables.schema import Schema
 
+NAMES = ["size", "town", "price"]
+ROWS = [
+    ("1.5", "Zürich", "10"),
+    ("2.5", "Köln", "20"),
+    ("3.5", "Köln", "35"),
+    ("4.5", "Bern", "40"),
+]
+
 
 def series(cells, name="x"):
     """From a list, or from text with | between the cells."""

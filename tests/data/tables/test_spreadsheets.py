@@ -2,17 +2,9 @@ from datetime import datetime
 
 import pytest
 import xlsxwriter
-from table_reading import learn, read
+from table_reading import NAMES, ROWS, learn, read
 
 from briskmlp.data.tables.files import TableFile, read_table
-
-NAMES = ["size", "town", "price"]
-ROWS = [
-    ("1.5", "Zürich", "10"),
-    ("2.5", "Köln", "20"),
-    ("3.5", "Köln", "35"),
-    ("4.5", "Bern", "40"),
-]
 
 
 def test_spreadsheet_with_a_cover_sheet_title_and_margin(tmp_path):

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from table_reading import NAMES, ROWS
 
 from briskmlp.data.tables import text_blocks
 from briskmlp.data.tables.columns.cells import as_text
@@ -18,13 +19,6 @@ from briskmlp.data.tables.columns.kinds import infer_columns
 from briskmlp.data.tables.files import read_table
 
 CLEAN = "size,town,price\n1.5,Zürich,10\n2.5,Köln,20\n3.5,Köln,35\n4.5,Bern,40\n"
-NAMES = ["size", "town", "price"]
-ROWS = [
-    ("1.5", "Zürich", "10"),
-    ("2.5", "Köln", "20"),
-    ("3.5", "Köln", "35"),
-    ("4.5", "Bern", "40"),
-]
 
 
 @pytest.fixture(scope="module")

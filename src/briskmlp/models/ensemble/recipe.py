@@ -12,6 +12,7 @@ from briskmlp.training.settings import Settings
 FOLDS = 8
 MANY_ROWS, VERY_MANY_ROWS = 20_000, 150_000
 MOST_EPOCHS, FEWEST_EPOCHS = 2000, 3
+USUAL_NOISE = 0.6  # for which the designs' penalties are given
 
 
 class Design(NamedTuple):
@@ -118,7 +119,7 @@ def settings_for(
         beta2=0.999,
         weight_decay=design.weight_decay,
         scale_rate=design.scale_rate,
-        l2=design.l2 * loss_scale * (noise / 0.6) ** 1.2 * math.sqrt(2000 / max(rows, 300)),
+        l2=design.l2 * loss_scale * (noise / USUAL_NOISE) ** 1.2 * math.sqrt(2000 / max(rows, 300)),
         dropout=design.dropout * min(1, 2 * noise),
         batch_size=min(max(rows // 16, 16), larger * design.batch_size, rows),
     )

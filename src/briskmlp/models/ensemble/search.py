@@ -29,7 +29,6 @@ from .recipe import PORTFOLIO, Design
 from .selection import Selection
 
 MOST_KEPT = 16  # candidates: the least useful are forgotten
-USUAL_NOISE = 0.6
 SPEED_GUESS = 4e10  # multiply-adds a second on each core, until one candidate has been timed
 TRIAL_SHARE = 0.3  # of the portfolio's cost, for trying other splits
 FINAL_NETWORKS = 4  # for each candidate, where they are trained again on all rows
@@ -80,7 +79,7 @@ class Search(Fit):
         )
         self.tries_splits = not validation  # whether to see how the model does under other splits
         self.pool: list[Candidate] = []
-        self.tried, self.noise, self.loss_scale = 0, USUAL_NOISE, 1.0
+        self.tried, self.noise, self.loss_scale = 0, recipe.USUAL_NOISE, 1.0
         self.speed = SPEED_GUESS * self.folds.cores
         self._trainer: Trainer | None = None
         self._evaluations: dict[str, Evaluation] = {}
