@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import briskmlp as bm
+from briskmlp.data.tables.columns.categories import Category
+from briskmlp.data.tables.columns.measures import Date, Number
 from briskmlp.engine.step.readers import Rows
 from briskmlp.models.features.encodings import bin_features, plain_features, smooth_features
 from briskmlp.models.features.features import Features
@@ -22,7 +24,7 @@ def inputs_from(rows):
 
 
 @given(
-    kinds=st.lists(st.sampled_from(["number", "category", "date"]), min_size=1, max_size=4),
+    kinds=st.lists(st.sampled_from([Number, Category, Date]), min_size=1, max_size=4),
     rows=st.sampled_from([1, 2, 9, 300]),
     size=st.sampled_from([1e-200, 1, 500, 1e100]),
     encoding=st.sampled_from(["rich", "scaled"]),
@@ -32,8 +34,8 @@ def test_features_follow_their_formulas(kinds, rows, size, encoding):
     raw = np.column_stack(
         [
             random.integers(-1, 4, rows)
-            if kind == "category"
-            else random.normal(0, size if kind == "number" else 500, rows)
+            if kind is Category
+            else random.normal(0, size if kind is Number else 500, rows)
             for kind in kinds
         ]
     ).astype(float)

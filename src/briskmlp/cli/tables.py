@@ -49,11 +49,11 @@ def table(table: "NewTable", choices: Choices) -> None:
     remarks = [remark for column in table.targets for remark in _remarks(column)]
     note("; ".join([f"Target: {names}{which}: {kind}", *remarks]))
     is_guess = classes and classes.is_exclusive and classes.width > 2 and not choices.task
-    if is_guess and table.targets[0].kind == "number":
+    if is_guess and table.targets[0].arithmetic:
         note("Its values are whole numbers; --task regression treats them as amounts.")
     passed_over(table.labelled)
     used = table.schema.used
-    for j, share in telltale_columns(data, [column.kind == "category" for column in used]).items():
+    for j, share in telltale_columns(data, [column.coded for column in used]).items():
         warn(
             f"{one_line(used[j].name, NAME_WIDTH)} alone nearly gives the target away "
             f"({share:.0%} of it). That is fine if it is known beforehand. If not, it is a leak: "

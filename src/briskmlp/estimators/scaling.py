@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from briskmlp.data.tables.columns.column import Kind
 from briskmlp.models.features.features import LINEAR
 from briskmlp.models.features.lessons import sample_rows
 from briskmlp.models.model import Data, Member
@@ -26,12 +27,12 @@ USUAL_SPREADS = 0.2, 2.0  # of a target
 SAMPLE_CELLS = 500_000
 
 
-def looks_scaled(data: Data, kinds: Sequence[str], is_stream: bool) -> bool:
+def looks_scaled(data: Data, kinds: Sequence[Kind], is_stream: bool) -> bool:
     """Whether no column of numbers is far from unit size."""
     if hasattr(data.raw, "tocsr"):  # `fit` is to give the same result at any scale
         return is_stream and np.abs(data.raw.data).max(initial=0) <= LARGE
     raw = np.asarray(data.raw).take(sample_rows(data, None, SAMPLE_CELLS), 0)
-    numbers = np.array([kind in ("number", "date") for kind in kinds])
+    numbers = np.array([kind.ordered for kind in kinds])
     if (np.hypot(*moments(raw, None))[numbers] > LARGE).any():
         return False
     if is_stream:

@@ -108,7 +108,7 @@ def _columns(encoder: Encoder) -> list[Input]:
 
 def _doubles(model: Model, features: Features | None) -> set[int]:
     encoder = model.encoder
-    found = {j for j, kind in enumerate(encoder.kinds) if kind == "date"}
+    found = {j for j, kind in enumerate(encoder.kinds) if kind.calendar}
     if features is None:
         return found
     scaled = np.isin(features.shape, (LINEAR, SOFT, RAMP)) & (features.scale != 0)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from briskmlp.data.tables.columns.column import Kind
+from briskmlp.data.tables.columns.measures import Number
 from briskmlp.documents import Document
 from briskmlp.engine.step.readers import Rows, not_finite
 from briskmlp.engine.stepper import Examples
@@ -60,9 +62,9 @@ class Encoder(ABC):
         """For a model file. Its "kind" names the class whose `rebuild` reads it."""
 
     @cached_property
-    def kinds(self) -> list[str]:
+    def kinds(self) -> list[Kind]:
         """Of the raw rows' columns."""
-        return [c.kind for c in self.schema.used] if self.schema else ["number"] * self.width
+        return list(map(type, self.schema.used)) if self.schema else [Number] * self.width
 
     @property
     def extended_width(self) -> int:

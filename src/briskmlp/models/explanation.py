@@ -76,7 +76,7 @@ def learn_background(model: "Model", raw: Any) -> np.ndarray | None:
 
 
 def _stand_ins(model: "Model", raw: Any) -> np.ndarray:
-    return stand_in_rows(np.asarray(raw), np.equal(model.encoder.kinds, "number"))
+    return stand_in_rows(np.asarray(raw), np.array([k.arithmetic for k in model.encoder.kinds]))
 
 
 def explain(model: "Model", X: Any, background: Any = None) -> Explanation:

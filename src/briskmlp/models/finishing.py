@@ -88,9 +88,7 @@ def _reach(model: Model, raw: np.ndarray) -> Reach | None:
     count = min(max(PROBE_CELLS // (3 * width * width), 1), PROBE_ROWS)
     some = raw[np.linspace(0, rows - 1, count).astype(int)].astype(float)
     slopes = np.zeros((width, model.task.width))
-    measured = [
-        j for j in np.flatnonzero(high > low) if model.encoder.kinds[j] in ("number", "date")
-    ]
+    measured = [j for j in np.flatnonzero(high > low) if model.encoder.kinds[j].ordered]
     for first in range(0, len(measured), 200):
         columns = measured[first : first + 200]
         probes = some[np.tile(np.arange(count), 3 * len(columns))]

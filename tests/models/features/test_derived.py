@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from briskmlp.data.tables.columns.categories import Category
+from briskmlp.data.tables.columns.measures import Number
 from briskmlp.models.features.derived import INNER_FOLDS, Lesson, Rank, TargetMeans
 from briskmlp.models.features.gains import PRIORS, gain
 from briskmlp.models.features.survey import Survey
@@ -63,7 +65,7 @@ def test_the_survey_finds_codes_crosses_and_ratios_among_noise():
     x, z = random.lognormal(size=(2, 3000))
     y = random.normal(size=100)[code] + random.normal(size=(5, 5))[a, b] + np.sin(2 * np.log(x / z))
     raw = np.column_stack([code * 37, a, b, x, z, random.normal(size=(3000, 6))])
-    kinds = ["number", "category", "category", *["number"] * 8]
+    kinds = [Number, Category, Category, *[Number] * 8]
     found = Survey(raw, kinds).findings(np.arange(3000), lesson(raw, y).targets)
     identities = {derived.identity for derived in found.derived}
     assert ("target_means", (0,), (0,)) in identities

@@ -39,7 +39,7 @@ def other_situations(encoder: TableEncoder, data: Data, main: Situation) -> list
     if not encoder.schema:
         return []
     raw = np.asarray(data.raw[sample_rows(data, None, most=50_000)])
-    dates = [j for j, kind in enumerate(encoder.kinds) if kind == "date"]
+    dates = [j for j, kind in enumerate(encoder.kinds) if kind.calendar]
     dates = [j for j in dates if len(np.unique(np.floor(raw[:, j]))) >= FEWEST_DAYS]
     # Of several, the one that the file is most nearly in the order of.
     dates.sort(key=lambda j: -abs(np.nansum(np.sign(np.diff(raw[:, j])))))
@@ -101,7 +101,7 @@ def _is_identifier(encoder: TableEncoder, raw: np.ndarray, j: int) -> bool:
     must either stand together or be much alike.
     """
     x, kind, named = raw[:, j], encoder.kinds[j], _is_named(encoder.names[j])
-    if kind not in ("category", "number") or (x % 1 > 0).any():
+    if not (kind.coded or kind.arithmetic) or (x % 1 > 0).any():
         return False
     _, codes, counts = np.unique(x, return_inverse=True, return_counts=True)
     if not (FEWEST_NAMED if named else FEWEST_UNNAMED) <= len(counts) <= len(x) / 1.5:
@@ -114,7 +114,7 @@ def _is_identifier(encoder: TableEncoder, raw: np.ndarray, j: int) -> bool:
     ranks = np.argsort(
         np.argsort(others + np.random.default_rng(0).random(others.shape) * 1e-9, 0), 0
     )
-    if kind != "category" or not ranks.size:
+    if not kind.coded or not ranks.size:
         return False
     ranks = np.ascontiguousarray((ranks - ranks.mean(0)) / np.sqrt(ranks.var(0).sum()))
     return gain(codes.astype(np.int32), ranks)[0] > 0.4 * len(x)
@@ -127,7 +127,7 @@ def _column_with(encoder: TableEncoder, data: Data, values: np.ndarray) -> int |
     rows = sample_rows(data, None, most=5000)
     wanted = np.unique(values[rows], return_inverse=True)[1]
     for j, x in enumerate(np.asarray(data.raw[rows]).T):
-        known = np.isfinite(x) & ((x >= 0) | (encoder.kinds[j] != "category"))
+        known = np.isfinite(x) & ((x >= 0) | (not encoder.kinds[j].coded))
         if values is data.times:
             if known.any() and np.array_equal(x[known], values[rows][known]):
                 return j

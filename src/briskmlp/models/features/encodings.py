@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from briskmlp.data.tables.columns.column import Kind
 from briskmlp.models.moments import moments
 
 from .features import LINEAR, MATCH, RAMP, SOFT, WAVE, Feature, Features
@@ -15,35 +16,35 @@ RICH_LEVELS, RARE = 40, 3  # rarer levels are left to their target means
 
 
 def plain_features(
-    raw: np.ndarray, kinds: Sequence[str], scaled: bool, weights: np.ndarray | None
+    raw: np.ndarray, kinds: Sequence[Kind], scaled: bool, weights: np.ndarray | None
 ) -> Features:
     """One input for each number, so that a network's weights line up with the columns."""
     mean, spread = moments(raw, weights)
     features: list[Feature] = []
     for j, kind in enumerate(kinds):
-        if kind == "category":
+        if kind.coded:
             codes = np.unique(raw[raw[:, j] >= 0, j])[:PLAIN_LEVELS]
             features += [Feature(MATCH, j, code, 1, 1) for code in codes]
-        elif kind == "text":
-            continue  # its `Words` follow
+        elif not kind.ordered:
+            continue  # a text's `Words` follow
         elif scaled:
             features.append(Feature(LINEAR, j, mean[j], 1 / spread[j], 0))
         else:
             features.append(Feature(LINEAR, j, 0, 1, mean[j]))
-        if kind == "date":
+        if kind.calendar:
             features += _calendar(j, raw[:, j])
     return Features.of(len(kinds), features)
 
 
-def smooth_features(j: int, column: np.ndarray, kind: str) -> Iterator[Feature]:
+def smooth_features(j: int, column: np.ndarray, kind: Kind) -> Iterator[Feature]:
     """One-hot levels, or robust scaling with soft clipping (Holzmüller et al. 2024)."""
-    if kind == "category":
+    if kind.coded:
         codes, counts = np.unique(column[column >= 0], return_counts=True)
         common = np.argsort(-counts, kind="stable")[:RICH_LEVELS]
         common = common[counts[common] >= (RARE if len(codes) > 10 else 1)]
         yield from (Feature(MATCH, j, code, 1, 1) for code in codes[common])
         return
-    x = np.sort(column[np.isfinite(column) & (kind != "text")])
+    x = np.sort(column[np.isfinite(column) & kind.ordered])
     if 0 < len(x) < len(column):
         yield Feature(LINEAR, j, 0, 0, 1)  # 1 where it is missing
     if len(x) and x[0] < x[-1]:
@@ -52,7 +53,7 @@ def smooth_features(j: int, column: np.ndarray, kind: str) -> Iterator[Feature]:
         if high == low or len(np.unique(x)) == 2:
             spread = (x[-1] - x[0]) / (1 if len(np.unique(x)) == 2 else 2)
         yield Feature(SOFT, j, median, 1 / spread, 0)
-        if kind == "date":
+        if kind.calendar:
             yield from _calendar(j, x)
 
 

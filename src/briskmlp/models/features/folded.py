@@ -128,7 +128,7 @@ class RichTable(FoldedTable):
             found.derived.append(words)
             found.strengths[words.sources] = found.strengths.max()
             found.significant[words.sources] = True
-        numbers = [j for j in _strongest(found) if self.encoder.kinds[j] in ("number", "date")]
+        numbers = [j for j in _strongest(found) if self.encoder.kinds[j].ordered]
         varied = (j for j in numbers if survey.codes((j,), (4,)).max() > 1)
         found.derived.extend(Rank((j,)) for j, _ in zip(varied, range(MOST_RANKED), strict=False))
         return found

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from briskmlp.data.tables.columns.column import Kind
+
 from .derived import KEY_SPAN, OPERATIONS, Derived, Rank, TargetMeans
 from .encodings import bin_edges
 from .gains import gain, group_sums
@@ -36,17 +38,17 @@ class Findings(NamedTuple):
 class Survey:
     """Holds what does not depend on targets, for all folds. The rows are in a random order."""
 
-    def __init__(self, raw: np.ndarray, kinds: Sequence[str]) -> None:
+    def __init__(self, raw: np.ndarray, kinds: Sequence[Kind]) -> None:
         self.raw, self.kinds = np.asfortranarray(raw, np.float64), kinds
         self.codes, self.edges = cache(self._codes), cache(self._edges)
         self.combination_codes = cache(self._combination_codes)
 
     def _edges(self, j: int, bins: int) -> np.ndarray | None:
         """Halfway between values, so that no rounding moves one to another bin. None for levels."""
-        if not bins or self.kinds[j] == "category":
+        if not bins or self.kinds[j].coded:
             return None
         x = np.sort(self.raw[np.isfinite(self.raw[:, j]), j])
-        if not len(x) or x[0] == x[-1] or self.kinds[j] == "text":
+        if not len(x) or x[0] == x[-1] or not self.kinds[j].ordered:
             return np.zeros(1)
         inner = bin_edges(x, bins)[1:]
         # All later dates and larger numbers will fall in the last bin, so it must have its share.
@@ -81,20 +83,20 @@ class Survey:
         """From the given rows alone, in rising order, whose targets are as in a `Lesson`."""
         strengths, significant, residuals = self._fit_each_column(rows, targets)
         best = np.argsort(-strengths, kind="stable")[:MOST_FITTED].tolist()
-        best = [j for j in best if self.kinds[j] != "text"]
+        best = [j for j in best if self.kinds[j].ordered or self.kinds[j].coded]
         codes = [j for j in best if self._holds_codes(j, rows, residuals)]
         significant[codes], strengths[codes] = True, np.maximum(strengths[codes], strengths.mean())
         bins = {j: 0 if j in codes else PAIR_BINS for j in best}
-        categories = [j for j, kind in enumerate(self.kinds) if kind == "category"]
+        categories = [j for j, kind in enumerate(self.kinds) if kind.coded]
         many = [j for j in categories if self.codes((j,), (BINS,)).max() >= MANY_LEVELS]
         derived: list[Derived] = [self._means((j,), (0,)) for j in many + codes]
         derived += self._crosses(sorted(best[:MOST_PAIRED]), bins, rows, residuals)
-        measured = [j for j in best if self.kinds[j] != "category" and bins[j]]
+        measured = [j for j in best if self.kinds[j].ordered and bins[j]]
         measured = [j for j in measured if self.codes((j,), (BINS,)).max() > PAIR_BINS]
         derived += self._combinations(sorted(measured[:MOST_PAIRED]), rows, residuals)
         derived += self._maps(sorted(measured[:MOST_MAPPED]), rows, residuals)
         varied = [
-            j for j in best if self.kinds[j] == "number" and self.codes((j,), (BINS,)).max() > 3
+            j for j in best if self.kinds[j].arithmetic and self.codes((j,), (BINS,)).max() > 3
         ]
         if len(varied := varied[: min(MOST_WHITENED, len(rows) // 8)]) > 2:
             derived.append(Whitened(tuple(sorted(varied))))
@@ -123,7 +125,7 @@ class Survey:
         by_bins, prior = gain(codes, residuals)
         trend = codes - codes.mean()
         slopes = trend @ residuals / (trend @ trend or 1)
-        by_trend = (self.kinds[j] != "category") * (slopes @ slopes * (trend @ trend) - 2)
+        by_trend = (not self.kinds[j].coded) * (slopes @ slopes * (trend @ trend) - 2)
         if by_trend > max(by_bins, least):
             residuals -= trend[:, None] * slopes
         elif by_bins > least:
@@ -133,7 +135,7 @@ class Survey:
     def _holds_codes(self, j: int, rows: np.ndarray, residuals: np.ndarray) -> bool:
         """Whether a number's exact values tell what its size does not, as with postcodes."""
         x = self.raw[:, j]
-        if self.kinds[j] != "number" or (x % 1 > 0).any() or (np.abs(x) >= KEY_SPAN).any():
+        if not self.kinds[j].arithmetic or (x % 1 > 0).any() or (np.abs(x) >= KEY_SPAN).any():
             return False
         codes = self.codes((j,), (0,))[rows]
         levels = np.count_nonzero(np.bincount(codes))

@@ -7,6 +7,7 @@ import numpy as np
 
 from briskmlp.checks import whole
 from briskmlp.data.tables.bags import BUCKETS, Bags, blocks, renumbered
+from briskmlp.data.tables.columns.measures import Number
 from briskmlp.documents import Document, numbers
 
 from .derived import INNER_FOLDS, Derived, Lesson, saved_sources
@@ -167,7 +168,7 @@ class Words(Derived):
         others = np.delete(np.asarray(lesson.raw[rows]), list(lesson.raw.bags), 1)
         if not others.size:
             return targets
-        left = Survey(others, ["number"] * others.shape[1]).residuals(targets)
+        left = Survey(others, [Number] * others.shape[1]).residuals(targets)
         is_new = np.vdot(left, targets) ** 2 < (1 - LEAST_EXPLAINED) * len(rows) ** 2
         return np.hstack([targets, left]) if is_new else targets
 

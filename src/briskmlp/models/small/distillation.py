@@ -185,6 +185,6 @@ def _doubles(model: Model, data: Data) -> frozenset[int]:
         low, median, high = np.quantile(x, [0.1, 0.5, 0.9]) if len(x) else (0, 0, 0)
         spread = (high - low) / 2 or np.ptp(x if len(x) else 0)
         far = spread and exceeds_float32(median, spread, named=bool(encoder.schema))
-        if encoder.kinds[j] == "date" or (encoder.kinds[j] == "number" and far):
+        if encoder.kinds[j].calendar or (encoder.kinds[j].ordered and far):
             found.add(j)
     return frozenset(found)

@@ -37,9 +37,9 @@ def vocabularies(encoder: Encoder) -> dict[int, dict[str, int]]:
     if (schema := encoder.schema) is None:
         return {}
     return {
-        j: schema.vocabulary(column.name) if column.kind == "category" else {}
+        j: schema.vocabulary(column.name) if column.coded else {}
         for j, column in enumerate(schema.used)
-        if column.kind in ("category", "text")
+        if not column.ordered
     }
 
 

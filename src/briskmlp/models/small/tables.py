@@ -95,7 +95,7 @@ class TableTransfer(TransferSet):
     def _measured(self) -> list[int]:
         """The columns that may lie anywhere between their values."""
         kinds = self.teacher.encoder.kinds
-        numbers = (j for j in self._importances if kinds[j] == "number" and j not in self._coded)
+        numbers = (j for j in self._importances if kinds[j].arithmetic and j not in self._coded)
         return [j for j in numbers if len(np.unique(self.rows[:2000, j])) > 32]
 
     @cached_property
@@ -128,7 +128,7 @@ class TableTransfer(TransferSet):
     def _importances(self) -> dict[int, float]:
         """How much the teacher's answers move when a column is shuffled; 1 for the most."""
         rows, kinds = self.rows, self.teacher.encoder.kinds
-        columns = [j for j, kind in enumerate(kinds) if kind in ("number", "date", "category")]
+        columns = [j for j, kind in enumerate(kinds) if kind.ordered or kind.coded]
         if len(columns) > MOST_COLUMNS:  # those that go most with the answers
             answers = self._answers(rows[:5000])
             x = np.nan_to_num(rows[:5000, columns])

@@ -67,7 +67,7 @@ def read_new_table(paths: Sequence[Path], choices: Choices) -> NewTable:
     found = open_to_new_groups([columns[name] for name in inputs], roles.group)
 
     def numbers() -> np.ndarray:
-        each = [c.read(sample.cells(c.name), strict=False) for c in found if c.kind == "number"]
+        each = [c.read(sample.cells(c.name), strict=False) for c in found if c.arithmetic]
         return np.reshape(each, (len(each), sample.height)).T
 
     with _saying_which(choices):

@@ -13,7 +13,6 @@ from briskmlp.data.tables.columns.column import Column
 from briskmlp.data.tables.columns.frames import Table, as_cells, as_table, is_frame
 from briskmlp.data.tables.columns.kinds import infer_columns
 from briskmlp.data.tables.columns.levels import plain_key
-from briskmlp.data.tables.columns.measures import Measure
 from briskmlp.data.tables.columns.names import find_column
 
 from .choices import Choices
@@ -69,7 +68,7 @@ def number_groups(codes: np.ndarray) -> np.ndarray:
 
 
 def check_time(column: Column) -> Column:
-    if not isinstance(column, Measure):
+    if not column.ordered:
         raise ValueError(f"{column.name!r} must hold dates or numbers, to put the rows in order")
     return column
 
@@ -115,7 +114,7 @@ class Roles:
         return [name for name in (self.weight, self.group, self.time) if name]
 
     def typed(self, columns: Mapping[str, Column]) -> Self:
-        if self.weight and columns[self.weight].kind != "number":
+        if self.weight and not columns[self.weight].arithmetic:
             raise ValueError(f"the weights in {self.weight!r} must be numbers")
         if self.time:
             check_time(columns[self.time])

@@ -55,7 +55,7 @@ def with_words(
         raw = np.empty((len(rows), len(others)))
         for j, column in enumerate(others):
             raw[:, j] = column.read(table.cells(column.name), strict=False)[rows]
-        wanted, kinds = _summary(truth[rows]), [column.kind for column in others]
+        wanted, kinds = _summary(truth[rows]), list(map(type, others))
         for name in worded:
             rest = [j for j, column in enumerate(others) if column.name != name]
             left = Survey(raw[:, rest], [kinds[j] for j in rest]).residuals(wanted)

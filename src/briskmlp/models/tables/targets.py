@@ -120,7 +120,7 @@ def new_targets(
     `inputs` gives the sample's columns of numbers, which help to tell counts from class codes.
     """
     for column in columns:
-        if column.kind not in ("number", "category"):
+        if not (column.arithmetic or column.coded):
             raise ValueError(
                 f"the target {column.name!r} holds {column.kind}s: convert them to numbers first"
             )
@@ -170,7 +170,7 @@ def known_targets(
 def _as_flag(column: Column, cells: Cells) -> Column:
     """Yes and no as 1 and 0."""
     flag = Number(column.name, binary=True)
-    is_flag = column.kind == "category" and not np.isinf(flag.read_cells(cells)).any()
+    is_flag = column.coded and not np.isinf(flag.read_cells(cells)).any()
     return flag if is_flag else column
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from briskmlp.data.tables.columns.column import Kind
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.model import Model
 from briskmlp.report.canvas import ACCENT, COOL, TEXT, legend, new_figure, plain_numbers, style
@@ -58,11 +59,11 @@ def _effect(evaluation: Evaluation, column: int, name: str) -> Panel | None:
     model, schema = evaluation.model, evaluation.model.encoder.schema
     cells = evaluation.raw[:: len(evaluation.truth) // 20_000 + 1][:, [column]]
     cells = (cells.toarray() if hasattr(cells, "tocsr") else cells).ravel().astype(float)
-    cells, kind = cells[~np.isnan(cells)], schema.used[column].kind if schema else "number"
-    if kind == "category":
+    cells, kind = cells[~np.isnan(cells)], model.encoder.kinds[column]
+    if kind.coded:
         values, counts = np.unique(cells[cells >= 0], return_counts=True)
         values = values[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]
-    elif kind in ("number", "date") and len(cells):
+    elif kind.ordered and len(cells):
         values = np.unique(np.quantile(cells, np.linspace(0.02, 0.98, POINTS), method="nearest"))
         values = values if len(values) > 1 else np.unique(cells)[[0, -1]]
     else:
@@ -71,7 +72,7 @@ def _effect(evaluation: Evaluation, column: int, name: str) -> Panel | None:
         return None
     answers = partial_dependence(evaluation, column, values)
     moving = np.argsort(-np.ptp(answers, axis=0), kind="stable")[: len(COLOURS)]
-    if schema and kind == "category":
+    if schema and kind.coded:
         moving, levels = moving[:1], schema.levels[schema.used[column].name]
         labels = [levels[int(code)] or "(missing)" for code in values]
         chart: Any = _level_bars(model, labels, answers[:, moving[0]])
@@ -81,7 +82,7 @@ def _effect(evaluation: Evaluation, column: int, name: str) -> Panel | None:
         f"The mean {_subject(model, moving)} if every row had this value and kept its others. This "
         "is the model's habit, and no proof of cause."
     )
-    if kind == "category" and len(counts) > len(values):
+    if kind.coded and len(counts) > len(values):
         note += f" The {len(values)} commonest of {len(counts):,} values."
     return Panel(f"How the answer moves with {one_line(name, 80)}", note, chart)
 
@@ -108,19 +109,19 @@ def _level_bars(model: Model, labels: list[str], answers: np.ndarray) -> Bars:
 
 
 def _lines(
-    model: Model, name: str, kind: str, values: np.ndarray, answers: np.ndarray, shown: np.ndarray
+    model: Model, name: str, kind: Kind, values: np.ndarray, answers: np.ndarray, shown: np.ndarray
 ) -> Plot:
     is_number, figure = model.task.explained_classes is None, new_figure(2.9)
     axes = style(
         figure.add_subplot(), one_line(name, 36), "Prediction" if is_number else "Probability"
     )
-    xs = (values * 86_400).astype("datetime64[s]") if kind == "date" else values
+    xs = (values * 86_400).astype("datetime64[s]") if kind.calendar else values
     marker, names = "o" if len(values) < 12 else "", _output_names(model)
     lines = [
         axes.plot(xs, answers[:, output], color=colour, marker=marker, markersize=4)[0]
         for output, colour in zip(shown, COLOURS, strict=False)
     ]
-    if kind == "date":
+    if kind.calendar:
         axes.set_xlabel("")  # its place is taken by the part of the date that all ticks share
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))

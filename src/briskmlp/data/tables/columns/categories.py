@@ -28,7 +28,7 @@ class Category(Column):
     """A cell's number is its level's place among `levels`, or UNSEEN. If the column is `worded`,
     a cell that is no level has its text's number."""
 
-    kind = "category"
+    kind, coded = "category", True
 
     levels: tuple[Level, ...] = ()  # commonest first
     spellings: tuple[str, ...] = ()  # other ways in which training wrote them, for exports

@@ -15,10 +15,17 @@ UNREADABLE = inf  # what `read_cell` gives for a cell that is neither a value no
 
 @dataclass(frozen=True)
 class Column:
-    """The base of all kinds. A field's default is what a model file means that lacks it."""
+    """The base of all kinds. A field's default is what a model file means that lacks it.
 
-    kind: ClassVar[str]
-    used: ClassVar[bool] = True  # whether a model takes the column as an input
+    Models never ask which kind a column is, only what its numbers mean, which the class declares.
+    """
+
+    kind: ClassVar[str]  # its name, for people and in model files
+    used: ClassVar[bool] = True  # a model takes the column as an input
+    ordered: ClassVar[bool] = False  # its numbers lie on a scale, so can be ranked and binned
+    arithmetic: ClassVar[bool] = False  # they are amounts, which can be averaged and combined
+    calendar: ClassVar[bool] = False  # they are days, with a place in the year and the week
+    coded: ClassVar[bool] = False  # they are the codes of levels, from 0, in no order
     worded = False  # whether it also takes the words of each cell's `text`
 
     name: str
@@ -66,6 +73,9 @@ class Column:
             str(value).encode()  # JSON can spell half a character
         values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
         return cls(**values)
+
+
+Kind = type[Column]
 
 
 class Identifier(Column):

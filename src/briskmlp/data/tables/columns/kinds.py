@@ -20,7 +20,7 @@ from briskmlp.checks import choose
 from . import dates
 from .categories import Category
 from .cells import CONTAINERS, EXACT_INTEGERS, NO_VALUE, Cells, as_text
-from .column import Column, Constant, Identifier
+from .column import Column, Constant, Identifier, Kind
 from .frames import Table
 from .levels import DECIMAL, Level, count_levels, count_texts
 from .measures import Date, Measure, Number, checksum
@@ -28,7 +28,7 @@ from .numbers import any_reading, shared_unit
 from .spelling import settle
 from .text import Text
 
-KINDS: dict[str, type[Column]] = {
+KINDS: dict[str, Kind] = {
     kind.kind: kind for kind in (Number, Date, Category, Text, Identifier, Constant)
 }
 SAMPLE_CELLS = 400  # enough to guess a kind; strays are then sought in every cell

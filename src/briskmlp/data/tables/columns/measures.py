@@ -83,7 +83,7 @@ class Measure(Column):
 
 @dataclass(frozen=True)
 class Number(Measure):
-    kind = "number"
+    kind, ordered, arithmetic = "number", True, True
     marked = re.compile(r"[.,]")
 
     decimal_comma: bool = False
@@ -172,7 +172,7 @@ class Number(Measure):
 class Date(Measure):
     """Days since 1970-01-01 on the local clock, or since midnight for times of day."""
 
-    kind = "date"
+    kind, ordered, calendar = "date", True, True
     marked = re.compile(r"^\D*\d\d?[-/. ]+\d\d?[-/. ]")
 
     often_marked = True

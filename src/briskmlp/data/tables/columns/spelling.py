@@ -150,7 +150,7 @@ def _by_default(column: Measure, own: Votes, suggested: bool | None, trained: bo
 
 def _remarked(column: Measure, own: Votes) -> Measure:
     """Say how a number in doubt is read, if its column does not show it and it is not plain."""
-    if own or not own.doubt or column.kind != "number":
+    if own or not own.doubt or not column.arithmetic:
         return column
     if "," not in own.doubt and not column.spelling:
         return column
