@@ -2,7 +2,9 @@
 
 import os
 import signal
+from unittest.mock import patch
 
+import dask
 import dask.array as da
 import joblib
 import numpy as np
@@ -24,7 +26,13 @@ def client():
         "host": "127.0.0.1",
         "dashboard_address": None,
     }
-    with LocalCluster(**settings) as cluster, Client(cluster) as client:
+    with (
+        # Dask's profiler calls `sys._current_frames`, which can deadlock Python 3.11.
+        dask.config.set({"distributed.worker.profile.enabled": False}),
+        patch.dict(os.environ),  # Dask sets OMP_NUM_THREADS=1 here, which later tests would obey
+        LocalCluster(**settings) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
