@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import polars as pl
 import pytest
 from exported import GCC, TEXTS, check_c, check_onnx, close, compile_c, needs_gcc, run_c, run_onnx
@@ -115,6 +116,9 @@ def test_a_saved_model_of_a_table(tmp_path, frame, odd, settings):
     check_onnx(model, tmp_path, data, feed)
 
     library = compile_c(model, tmp_path, TEXTS + "const char *label(int i) { return m_label(i); }")
+    header = (tmp_path / "m.h").read_text()
+    assert "inputs[3], when: days since 1970-01-01" in header
+    assert "double: float is too coarse for 'seconds', 'when'" in header
     library.category.restype = ctypes.c_double
     library.name.restype = library.label.restype = ctypes.c_char_p
     assert [library.name(i).decode() for i in range(5)] == list(feed)
@@ -180,4 +184,7 @@ def test_exports_obey_the_threshold(y, tmp_path):
     model.task = replace(model.task, positive=positive, threshold=threshold)
     assert (model.predict(X) != before).any()
     check_onnx(model, tmp_path, X, {"X": X})
+    metadata = {entry.key: entry.value for entry in onnx.load(tmp_path / "m.onnx").metadata_props}
+    assert float(metadata["threshold"]) == threshold
+    assert metadata.get("positive_class") == (str(bool(positive)) if y.ndim == 1 else None)
     check_c(model, compile_c(model, tmp_path), X, X)

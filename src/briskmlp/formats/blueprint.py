@@ -22,6 +22,7 @@ class Input(NamedTuple):
     """A column of a table."""
 
     name: str
+    meaning: str  # such as "days since 1970-01-01"
     codes: dict[str, int] | None  # for a category, by spelling
 
 
@@ -71,12 +72,22 @@ class Blueprint:
             column._replace(codes=column.codes and integers.inputs.known_codes(j, column.codes))
             for j, column in enumerate(columns)
         ]
-        small = replace(plan, columns=known, doubles=set(integers.inputs.doubles))
-        return replace(small, integers=integers, footprint=footprint(model))
+        plan = replace(plan, columns=known, doubles=set(integers.inputs.doubles))
+        return replace(plan, integers=integers, footprint=footprint(model))
 
     @property
     def dtype(self) -> np.dtype:
         return self.members[0].layers[0].weights.dtype
+
+    @property
+    def why_double(self) -> str:
+        """What makes a C header's inputs and outputs double, in words. Empty if nothing does."""
+        names = [repr(self.columns[j].name) if self.columns else f"input {j}" for j in self.doubles]
+        if self.dtype == np.float64:
+            return "the network is float64"
+        if self.double_answers:
+            names.append("the target")
+        return f"float is too coarse for {', '.join(sorted(names))}" if names else ""
 
     @property
     def double_answers(self) -> bool:
@@ -93,20 +104,22 @@ def label_texts(classes: Classification) -> list[str]:
 
 def _pooled(each: list[Features | None]) -> tuple[Features | None, list[Any]]:
     """All networks' distinct features, without heights, and where each one's lie among them."""
-    if not all(each):
+    found = [own for own in each if own]
+    if len(found) < len(each):
         return None, [None] * len(each)
-    tables = [np.column_stack(list(own.describe().values())[:-1]) for own in each if own]
+    tables = [np.column_stack([f.shape, f.source, f.offset, f.scale, f.fill]) for f in found]
     distinct, places = np.unique(np.vstack(tables), axis=0, return_inverse=True)
-    pool = Features.of(each[0].columns, np.insert(distinct, 5, 1, axis=1))  # type: ignore[union-attr]
+    pool = Features.of(found[0].columns, np.column_stack([distinct, np.ones(len(distinct))]))
     return pool, np.split(places.ravel(), np.cumsum([len(table) for table in tables])[:-1])
 
 
 def _columns(encoder: Encoder) -> list[Input]:
-    codes = vocabularies(encoder)
-    return [Input(name, codes.get(j)) for j, name in enumerate(encoder.names) if encoder.schema]
+    codes, used = vocabularies(encoder), encoder.schema.used if encoder.schema else []
+    return [Input(column.name, column.exported_as, codes.get(j)) for j, column in enumerate(used)]
 
 
 def _doubles(model: Model, features: Features | None) -> set[int]:
+    """The raw columns for which float32 is too coarse, by how the features scale them."""
     encoder = model.encoder
     found = {j for j, kind in enumerate(encoder.kinds) if kind.calendar}
     if features is None:

@@ -52,6 +52,7 @@ def _side_by_side(parts: list[Value]) -> Value:
 def _column(graph: Graph, column: Input, double: bool) -> Value:
     dtype = object if column.codes is not None else _real(double)
     value = graph.input(column.name or graph.fresh("unnamed"), dtype)
+    graph.inputs[-1].doc_string = column.meaning
     if column.codes is not None:
         codes = column.codes or {"": -1}  # the operator needs a key
         table = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
@@ -128,8 +129,13 @@ def _decode_labels(task: Multilabel, mean: Value, plan: Blueprint) -> None:
 
 
 def _give_probabilities(task: Classification, probabilities: Value) -> None:
-    probabilities.graph.output("probabilities", probabilities.cast(np.float32), len(task.classes))
-    probabilities.graph.metadata["classes"] = json.dumps(label_texts(task))
+    graph, labels = probabilities.graph, label_texts(task)
+    graph.output("probabilities", probabilities.cast(np.float32), len(labels))
+    graph.metadata["classes"] = json.dumps(labels)
+    if task.threshold is not None:
+        graph.metadata["threshold"] = json.dumps(task.threshold)
+        if task.is_exclusive:
+            graph.metadata["positive_class"] = labels[task.positive]
 
 
 def _labels(classes: Classification) -> np.ndarray:

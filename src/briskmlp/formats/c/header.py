@@ -59,6 +59,7 @@ static inline bm_real bm_category(int input, const char *text)
     return -1;
 }"""
 EACH_OUTPUT = "for (long i = 0; i < BM_OUTPUTS; i++)"
+# `bm_predict`'s return type, what its outputs are, and the statements that write them
 Decoding = tuple[str, str, tuple[str, ...]]
 AS_THEY_ARE = (f"{EACH_OUTPUT} outputs[i] = total[i];",)
 PROBABILITIES = (
@@ -93,28 +94,38 @@ class Header:
         plan, prefix = self.plan, self.prefix
         count = len(getattr(plan.task, "classes", range(plan.task.width)))
         self.code(f"#define BM_INPUTS {plan.width}\n#define BM_OUTPUTS {count}")
-        self.types(bool(plan.doubles) or plan.double_answers)
+        self.types(bool(plan.why_double))
         if plan.columns:
             self.texts("input_name", [column.name for column in plan.columns])
         self.categories()
         self.predict()
         top = (
             f"/* A model exported by briskmlp. Call {prefix}_predict, at the end of this file.\n"
-            f" * It needs {self.needs}. */\n"
+            f" * It needs {self.needs}.\n{self._about_inputs()} */\n"
             f"#ifndef BRISKMLP_{prefix}_H\n#define BRISKMLP_{prefix}_H\n\n#include <math.h>"
         )
         content = "\n\n".join([top, *self.parts, "#endif\n"])
-        return content.encode(), f"{prefix}_predict needs {self.needs}"
+        doubles = f"; it takes doubles, as {plan.why_double}" if plan.why_double else ""
+        return content.encode(), f"{prefix}_predict needs {self.needs}{doubles}"
+
+    def _about_inputs(self) -> str:
+        """Lines of a comment. They hold the user's text, so they are escaped as a literal is."""
+        plan = self.plan
+        lines = [f"inputs[{j}], {x.name}: {x.meaning}" for j, x in enumerate(plan.columns)]
+        if any(column.codes is not None for column in plan.columns):
+            lines.append(f"{self.prefix}_category gives the number to pass for a category")
+        if plan.why_double:
+            lines.append(f"Inputs and outputs are double: {plan.why_double}")
+        return "".join(f" * {literals.escaped(line)}.\n" for line in lines)
 
     @property
     def needs(self) -> str:
         return f"{self.flash:,} bytes of flash for its tables, and {self.ram:,} of RAM (stack)"
 
     def types(self, double: bool) -> None:
-        weight = "float" if self.plan.dtype == np.float32 else "double"
         self.code(
-            f"typedef {'double' if double else weight} bm_real; /* inputs and outputs */\n"
-            f"typedef {weight} bm_weight;"
+            f"typedef {'double' if double else 'float'} bm_real; /* inputs and outputs */\n"
+            f"typedef {'float' if self.plan.dtype == np.float32 else 'double'} bm_weight;"
         )
 
     def code(self, text: str) -> None:
@@ -131,6 +142,7 @@ class Header:
         self.table(kind, name, ["{" + ", ".join(map(str, row)) + "}" for row in rows], size)
 
     def once(self, text: str) -> None:
+        """As `code`, for a piece that several derived columns may each ask for."""
         if self._named(text) not in self.parts:
             self.code(text)
 
@@ -189,9 +201,8 @@ class Header:
     def _encode(self, features: Features) -> list[str]:
         """Add the features, and return the statements that fill in the extended row."""
         self.code("typedef struct { int shape, input; double offset, scale, fill; } bm_feature;")
-        rows = zip(
-            *(array.tolist() for array in list(features.describe().values())[:-1]), strict=True
-        )
+        fields = features.shape, features.source, features.offset, features.scale, features.fill
+        rows = zip(*(array.tolist() for array in fields), strict=True)
         self.structs("bm_feature", "bm_features", rows, len(features) * FEATURE_BYTES)
         self.code(ENCODE)
         self.ram += 8 * features.columns
@@ -224,7 +235,6 @@ class Header:
 
     @singledispatchmethod
     def _decode(self, task: Task) -> Decoding:
-        """The return type, what the outputs are, and the statements that write them."""
         raise NotImplementedError
 
     @_decode.register
@@ -260,15 +270,13 @@ class Header:
         self.code(f"#define BM_THRESHOLD {probability!r}")
 
     @_decode.register
-    def _decode_numbers(self, outputs: Regression) -> Decoding:
+    def _decode_numbers(self, task: Regression) -> Decoding:
         if self.plan.bare:
             return "void", "outputs", AS_THEY_ARE
-        self.array("double", "bm_scale", outputs.scale.astype(float))
-        self.array("double", "bm_offset", outputs.offset.astype(float))
+        self.array("double", "bm_scale", task.scale.astype(float))
+        self.array("double", "bm_offset", task.offset.astype(float))
         lines = [f"{EACH_OUTPUT} outputs[i] = (bm_real)(total[i] * bm_scale[i] + bm_offset[i]);"]
-        never_negative = (
-            np.flatnonzero(np.equal(outputs.least, 0)) if outputs.least is not None else ()
-        )
+        never_negative = () if task.least is None else np.flatnonzero(task.least == 0)
         lines += [f"if (outputs[{i}] < 0) outputs[{i}] = 0;" for i in never_negative]
         return "void", "answers, in the target's own units", tuple(lines)
 

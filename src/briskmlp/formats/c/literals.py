@@ -6,15 +6,18 @@ from collections.abc import Iterable
 import numpy as np
 
 LONGEST_LITERAL = 4095  # bytes that C99 promises for a string
+PLAIN = {*range(32, 127)} - {*b'"\\?*'}
+
+
+def escaped(text: str) -> str:
+    """The text's UTF-8 bytes, in ASCII that can hold no comment's mark and no trigraph."""
+    return "".join(chr(x) if x in PLAIN else f"\\{x:03o}" for x in text.encode())
 
 
 def string(text: str) -> str:
-    """A literal of the text's UTF-8 bytes, in ASCII, that can open no comment and no trigraph."""
-    content = text.encode()
-    if len(content) > LONGEST_LITERAL:
+    if len(content := text.encode()) > LONGEST_LITERAL:
         return "(const char[]){" + "".join(f"'\\{byte:o}'," for byte in content) + "0}"
-    plain = {*range(32, 127)} - {*b'"\\?*'}
-    return '"' + "".join(chr(x) if x in plain else f"\\{x:03o}" for x in content) + '"'
+    return f'"{escaped(text)}"'
 
 
 def numbers(array: np.ndarray) -> str:

@@ -38,6 +38,11 @@ class Column:
         """What it is, for people."""
         return self.kind if self.used else f"left out: {self.kind}"
 
+    @property
+    def exported_as(self) -> str:
+        """What an export, which parses no text, is to be given for a cell."""
+        return "a number" if self.ordered else "a category"
+
     def read_cell(self, cell: Any) -> float:
         """One cell's number: NaN if it is missing, and UNREADABLE if it makes no sense."""
         raise NotImplementedError

@@ -92,6 +92,10 @@ class Number(Measure):
     unit: str = ""  # written after the numbers, as in "12 kg"
 
     @property
+    def exported_as(self) -> str:
+        return f"a number, in {self.unit}" if self.unit else "a number"
+
+    @property
     def spelling(self) -> bool:
         return self.decimal_comma
 
@@ -189,6 +193,12 @@ class Date(Measure):
     @property
     def summary(self) -> str:
         return "date; times of day" if self.time_of_day else "date"
+
+    @property
+    def exported_as(self) -> str:
+        if self.time_of_day:
+            return "a time of day, from 0 to 1"
+        return f"days since 1970-01-01 00:00, {'local time' if self.local_clock else 'UTC'}"
 
     @property
     def spelling(self) -> bool | None:

@@ -55,7 +55,10 @@ def match_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     if missing := [name for name in wanted if name not in found]:
         spare = list(set(names) - set(found.values()))
         listing = ", ".join(repr(name) + _suggestion(spare[:100], name) for name in missing)
-        raise ValueError(f"missing column{'s' * (len(missing) > 1)}: {listing}")
+        raise ValueError(
+            f"missing column{'s' * (len(missing) > 1)}: {listing}. If a column is not known when "
+            "you predict, train again without it (--drop NAME)"
+        )
     positions = {name: position for position, name in enumerate(names)}
     return [positions[found[name]] for name in wanted]
 
