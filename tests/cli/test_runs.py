@@ -55,7 +55,7 @@ def interrupt():
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "briskmlp", "train", "--help"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "--resume" in ran.stdout
+    assert "--resume" in ran.stdout and "<bool>" not in ran.stdout
     assert not any(name in ran.stderr for name in ("numba", "sklearn", "polars", "numpy"))
 
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,7 @@ def test_regression_from_file_to_intervals(run, houses):
     alone = run("predict", "houses.safetensors", write("one.csv", ["Garden;built;area;zip", row]))
     assert float(column(alone, "prediction")[0]) == answers[1]
     frame = pl.read_csv("houses.csv", infer_schema=False)
-    assert bm.load("houses.safetensors").predict(frame)[1] == answers[1]
+    assert bm.load("houses.safetensors").predict(frame)[1] == pytest.approx(answers[1], rel=5e-7)
 
 
 def test_classes_scores_and_text_that_stays_text(run, houses):
@@ -307,3 +308,23 @@ def test_overruling_by_flags_and_by_file(run, houses):
     assert "--charset" in run("predict", "m.json", "houses.csv").err
     for command in ("predict", "evaluate"):
         assert "нет" in run(command, "m.json", "houses.csv", "--charset", "cp1251").out
+
+
+@pytest.mark.parametrize(("offset", "most_digits"), [(0, 8), (1e12, 16)])
+def test_numbers_are_written_with_the_digits_that_are_known(run, offset, most_digits):
+    x = np.random.default_rng(0).normal(size=100)
+    pl.DataFrame({"x": x, "y": offset + 1000 * x}).write_csv("line.csv")
+    assert run("train", "line.csv", "--hidden", 4, "--epochs", 5).code == 0
+    written = pl.read_csv(run("predict", "line.safetensors", "line.csv").out.encode())
+    exact = bm.load("line.safetensors").predict({"x": x})
+    np.testing.assert_allclose(written["prediction"], exact, rtol=0, atol=1e-2)
+    numbers = np.abs(written.to_numpy()).ravel().tolist()
+    assert max(len(repr(n).replace(".", "").strip("0")) for n in numbers) <= most_digits
+
+
+def test_progress_counts_whole_epochs_and_shows_no_accuracy_for_a_rare_class(run):
+    x = np.random.default_rng(0).normal(size=400)
+    pl.DataFrame({"x": x, "rare": x > 1.5, "even": x > 0}).write_csv("flags.csv")
+    job = "train", "flags.csv", "--hidden", 4, "--epochs", 5, "--target"
+    assert re.search(r"100%  5 epochs .* validation loss", run(*job, "rare").err)
+    assert re.search(r"100%  5 epochs .* validation accuracy", run(*job, "even").err)

@@ -4,13 +4,12 @@ import atexit
 import gc
 import io
 import sys
+import time
 import warnings
-
-from . import clock
 
 
 def main() -> None:
-    clock.start()
+    began = time.monotonic()  # a time limit counts from here, imports and all
     for stream in sys.stdout, sys.stderr:  # redirected on Windows, they would take a code page
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -23,7 +22,7 @@ def main() -> None:
     notes.forget()
     warnings.showwarning = lambda message, *_, **__: notes.warn(str(message))
     try:
-        app(prog_name="briskmlp")
+        app(prog_name="briskmlp", obj=began)
     except (ValueError, OSError, MemoryError, ImportError) as error:
         message = " ".join(str(error).split("\n")) or "out of memory"
         notes.note(f"error: {message}")

@@ -6,11 +6,31 @@ from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand, TyperGroup
 
 from briskmlp import __version__
 from briskmlp.training.settings import DECLARED
 
+
+class PlainSwitches:
+    """Typer's help would show `<bool>` beside a switch, as if it took a value."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        params = super().get_params(ctx)  # type: ignore[misc]
+        for param in params:
+            if getattr(param, "is_flag", False):
+                param.metavar = ""
+        return params
+
+
+class Command(PlainSwitches, TyperCommand): ...
+
+
+class Group(PlainSwitches, TyperGroup): ...
+
+
 app = typer.Typer(
+    cls=Group,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -24,18 +44,21 @@ DATA = (
 )
 
 
-def table(text: str, *names: str) -> Any:
-    return Option(*names, help=text, rich_help_panel="Tables")
+def table(text: str, *names: str, metavar: str = "COLUMN") -> Any:
+    return Option(*names, help=text, metavar=metavar, rich_help_panel="Tables")
 
 
 def with_setting_flags(command: Any) -> Any:
     """In place of the command's `**flags`, Typer sees a flag for each setting that declares one."""
     panel, signature = "Settings (each is chosen for you if left out)", inspect.signature(command)
+    metavars = {int: "N", float: "NUMBER", str: "TEXT"}
     flags = [
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=Option(None, help=about["help"], rich_help_panel=panel),
+            default=Option(
+                None, help=about["help"], metavar=metavars[about["flag"]], rich_help_panel=panel
+            ),
             annotation=about["flag"] | None,
         )
         for name, about in DECLARED.items()
@@ -54,10 +77,13 @@ Target = Annotated[
     list[str] | None, table("The column to predict, by name or position from 1. Several: a,b.")
 ]
 Kind = Annotated[
-    list[str] | None, table("Overrule a guess: COLUMN=number, date, category or text.")
+    list[str] | None,
+    table("Overrule a guess: number, date, category or text.", metavar="COLUMN=KIND"),
 ]
-Charset = Annotated[str | None, table("Of a text file, such as cp1251, gbk or cp932.")]
-Sheet = Annotated[str | None, table("Of a workbook, by name or position from 1.")]
+Charset = Annotated[
+    str | None, table("Of a text file, such as cp1251, gbk or cp932.", metavar="NAME")
+]
+Sheet = Annotated[str | None, table("Of a workbook, by name or position from 1.", metavar="NAME")]
 Header = Annotated[bool | None, table("Overrule the guess at a header.", "--header/--no-header")]
 
 
@@ -75,7 +101,7 @@ def root(version: Annotated[bool, VERSION] = False) -> None:
     """Small neural networks for tables and handwriting, trained in seconds on a CPU."""
 
 
-@app.command()
+@app.command(cls=Command)
 @with_setting_flags
 def train(
     context: typer.Context,
@@ -92,7 +118,7 @@ def train(
     report: Report = None,
     as_json: Json = False,
     target: Target = None,
-    task: Annotated[str | None, table("classification or regression, if not as guessed.")] = None,
+    task: Annotated[str | None, table("classification or regression.", metavar="NAME")] = None,
     drop: Annotated[list[str] | None, table("Columns to leave out, such as id,name.")] = None,
     kind: Kind = None,
     # These three are lists only so that a second use is refused, and does not replace the first.
@@ -110,10 +136,10 @@ def train(
 
     # The flags for tables and settings reach `combine` by name, through the context.
     chosen, choices = settings.combine(context.params, config)
-    training.train(data, chosen, choices, output_file, test, resume, report, as_json)
+    training.train(data, chosen, choices, output_file, test, resume, report, as_json, context.obj)
 
 
-@app.command()
+@app.command(cls=Command)
 def evaluate(
     context: typer.Context,
     model: ModelFile,
@@ -133,7 +159,7 @@ def evaluate(
     evaluation.evaluate(model, data, settings.choices(context.params), report, as_json)
 
 
-@app.command()
+@app.command(cls=Command)
 def predict(
     context: typer.Context,
     model: ModelFile,
@@ -145,7 +171,9 @@ def predict(
     header: Header = None,
     charset: Charset = None,
     sheet: Sheet = None,
-    coverage: Annotated[float, Option(help="Of the interval round a predicted number.")] = 0.9,
+    coverage: Annotated[
+        float, Option(metavar="SHARE", help="Of the interval round a number.")
+    ] = 0.9,
     explain: Annotated[bool, table("Add each column's share in each answer.", "--explain")] = False,
 ) -> None:
     """Write a CSV row for each row or picture: the prediction, and probabilities or an interval."""
@@ -156,12 +184,14 @@ def predict(
     prediction.predict(model, inputs, output_file, carry or [], choices, coverage, explain)
 
 
-@app.command()
+@app.command(cls=Command)
 def draw(
     model: Annotated[Path | None, Argument(help="By default, one trained on `digits`.")] = None,
-    port: Annotated[int, Option(help="0 is any free port.")] = 0,
+    port: Annotated[int, Option(metavar="N", help="0 is any free port.")] = 0,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
-    drawings: Annotated[Path, Option(help="The folder for corrected drawings.")] = Path("drawings"),
+    drawings: Annotated[Path, Option(metavar="FOLDER", help="Where corrected drawings go.")] = Path(
+        "drawings"
+    ),
 ) -> None:
     """Draw a character in the browser, and see it recognised."""
     from .commands import drawing
@@ -169,11 +199,13 @@ def draw(
     drawing.draw(model, port, browser, drawings)
 
 
-@app.command()
+@app.command(cls=Command)
 def export(
     model: ModelFile,
     file: Annotated[Path, Argument(help="Ending in .onnx, .h (C99), .json or .safetensors.")],
-    prefix: Annotated[str | None, Option(help="Of the names in a C header.")] = None,
+    prefix: Annotated[
+        str | None, Option(metavar="NAME", help="Starts each name in a C header.")
+    ] = None,
 ) -> None:
     """Write a model in another format."""
     from briskmlp.formats import exporting, loading
@@ -181,7 +213,7 @@ def export(
     print(exporting.export(loading.load(model), file, prefix=prefix))
 
 
-@app.command()
+@app.command(cls=Command)
 def info(model: ModelFile, as_json: Json = False) -> None:
     """Show what a model takes, what it gives, and how it was trained."""
     from .commands import description

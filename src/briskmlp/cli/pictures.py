@@ -14,7 +14,7 @@ from briskmlp.models.images.encoder import ImageEncoder
 from briskmlp.models.model import Data, Model
 from briskmlp.training.settings import Settings
 
-from . import show
+from . import notes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,10 +32,10 @@ def new_fitting(sources: list[str], settings: Settings) -> Fitting:
     fitting = image_fitting(images, settings, images.files)
     count, height, width = images.pixels.shape[:3]
     look = "colour" if images.pixels.ndim == 4 else "grey"
-    show.note(f"{count:,} images of {width} x {height}, in {len(fitting.model.classes_)} classes")
+    notes.note(f"{count:,} images of {width} x {height}, in {len(fitting.model.classes_)} classes")
     if any(images.files):
         taken = f"resized, in {look}" if images.style == "plain" else "read as handwriting, in grey"
-        show.note(f"The folder's pictures are {taken}")
+        notes.note(f"The folder's pictures are {taken}")
     return fitting
 
 
@@ -43,16 +43,16 @@ def read_for(model: Model, sources: list[str], split: str) -> Data:
     """Raw rows and true answers. A class that the model does not know is -1."""
     from briskmlp.models.images.sets import load_images
 
-    inputs = model.encoder
-    assert isinstance(inputs, ImageEncoder)
+    encoder = model.encoder
+    assert isinstance(encoder, ImageEncoder)
     if split == "test" and sources == ["digits"] and not has_test_split("digits"):
-        show.warn("digits has no test images, so this is the score on its training images")
+        notes.warn("digits has no test images, so this is the score on its training images")
         split = "train"
-    images = load_images(sources, split, inputs.style, inputs.shape)
+    images = load_images(sources, split, encoder.style, encoder.shape)
     places = {str(label): i for i, label in enumerate(model.classes_)}
     names, codes = np.unique(images.labels, return_inverse=True)
     truth = np.array([places.get(str(name), -1) for name in names], np.int32)[codes]
-    data = Data(inputs.read(images.pixels), truth, files=images.files)
+    data = Data(encoder.read(images.pixels), truth, files=images.files)
     return data._replace(repeats=repeats(images.files)) if split == "train" else data
 
 
@@ -91,9 +91,9 @@ def _read(model: Model, file: Path) -> tuple[np.ndarray, str | None]:
     if len(characters) == 1:
         return characters[0].pixels.ravel(), None
     if not characters:
-        show.warn(f"{file} is a blank picture, which gets no prediction")
+        notes.warn(f"{file} is a blank picture, which gets no prediction")
     elif unsure := [str(i + 1) for i, character in enumerate(characters) if not character.is_sure]:
-        show.warn(f"{file}: unsure of character {', '.join(unsure)}")
+        notes.warn(f"{file}: unsure of character {', '.join(unsure)}")
     return np.zeros(model.encoder.width, np.uint8), as_text(characters, model.classes_) or None
 
 

@@ -7,9 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from briskmlp.models.fitting import Fit
+import numpy as np
 
-from . import show
+from briskmlp.models.fitting import Fit
+from briskmlp.models.tasks.thresholds import RARE
+from briskmlp.report.wording import counted
+
+from . import notes
 from .files import Files
 
 CHECKPOINT_SECONDS = 5
@@ -18,7 +22,7 @@ RUN_PER_SAVE = 50  # a large model trains for so many times as long as its check
 
 def run_with_progress(fitting: Fit, files: Files | None) -> None:
     """Ctrl-C or SIGTERM writes the checkpoint, and ends the command with the usual status."""
-    show.note(f"Training {fitting.title}")
+    notes.note(f"Training {fitting.title}")
     due = time.monotonic() + CHECKPOINT_SECONDS
 
     def tick() -> None:
@@ -39,7 +43,7 @@ def run_with_progress(fitting: Fit, files: Files | None) -> None:
                 update()
         except KeyboardInterrupt:
             if files and _save(fitting, files):
-                show.note(f"Interrupted. Saved {files.checkpoint}; add --resume to finish the run.")
+                notes.note(f"Interrupted. Saved {files.checkpoint}; add --resume to finish it.")
             if signal.SIGTERM in signals:
                 raise SystemExit(128 + signal.SIGTERM) from None
             raise
@@ -68,16 +72,20 @@ def _save(fitting: Fit, files: Files) -> bool:
     try:
         files.save_checkpoint(fitting.model)
     except OSError as error:  # no reason to throw the run away
-        show.note(f"warning: no checkpoint: {error}")
+        notes.warn(f"no checkpoint: {error}")
         return False
     return True
 
 
 def _status(fitting: Fit) -> str:
-    words = f"{fitting.progress:4.0%}  epoch {fitting.epochs + 1}  loss {fitting.loss:.4f}"
-    if not (scores := fitting.history.validation_score):
+    history, targets = fitting.history, fitting.data.targets
+    words = f"{fitting.progress:4.0%}  {counted(fitting.epochs, 'epoch')}  loss {fitting.loss:.4f}"
+    if not history.validation_score:
         return words
-    return f"{words}  validation {fitting.model.task.score_name} {scores[-1]:.3f}"
+    # Where one class has most of the rows, accuracy is high whatever has been learned.
+    if targets.ndim == 1 and np.bincount(targets + 1).max() > (1 - RARE) * len(targets):
+        return f"{words}  validation loss {history.validation_loss[-1]:.4f}"
+    return f"{words}  validation {fitting.model.task.score_name} {history.validation_score[-1]:.3f}"
 
 
 @contextmanager
@@ -90,7 +98,7 @@ def _display(fitting: Fit) -> Iterator[Callable[[], None]]:
             nonlocal shown
             if (fifths := int(fitting.progress * 5)) > shown:
                 shown = fifths
-                show.note(_status(fitting))
+                notes.note(_status(fitting))
 
         yield log
         return

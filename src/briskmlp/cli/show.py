@@ -1,4 +1,4 @@
-"""Text for people: results on standard output, and notes on standard error."""
+"""Results, on standard output."""
 
 import json
 import math
@@ -11,12 +11,10 @@ from rich.cells import cell_len
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.report.confusions import commonest_confusions
 from briskmlp.report.scorecard import Scorecard
-from briskmlp.report.wording import listing, printable, short_names
+from briskmlp.report.wording import printable, short_names
 
-from .notes import note, warn
-
-__all__ = ["as_json", "confusion", "grid", "listing", "note", "scores", "warn"]
 MOST_IN_A_MATRIX, MOST_CONFUSIONS = 26, 15
+WRAPPER = textwrap.TextWrapper(100, "  ", "    ", break_on_hyphens=False)
 
 
 def grid(rows: Sequence[Sequence[object]], right: bool = False) -> str:
@@ -44,11 +42,7 @@ def scores(card: Scorecard) -> None:
     rows = [(name, value, usual and f"(baseline {usual})") for name, value, usual, _ in card.scores]
     print(f"On {card.heading}:\n{grid(rows)}")
     for sentence in [*card.findings, *card.caveats]:
-        print(
-            textwrap.fill(
-                sentence, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
-            )
-        )
+        print(WRAPPER.fill(sentence))
 
 
 def confusion(evaluation: Evaluation) -> None:

@@ -12,9 +12,10 @@ from briskmlp.models.model import Data, Model
 from briskmlp.models.tables.building import table_fitting
 from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tasks import Classification
+from briskmlp.report.wording import listing
 from briskmlp.training.settings import Settings
 
-from . import pictures, show, tables
+from . import notes, pictures, tables
 
 
 def is_images(sources: list[str]) -> bool:
@@ -28,10 +29,10 @@ def is_images(sources: list[str]) -> bool:
         if Path(sources[0]).is_file() and not path.suffix:
             raise ValueError(f"{source} is no file. If it is a column, write --target {source}")
         raise ValueError(f"{source} is no file or folder, nor one of {', '.join(NAMES)}")
-    kinds = {not Path(source).is_file() for source in sources}
-    if len(kinds) > 1:
+    are_files = [Path(source).is_file() for source in sources]
+    if any(are_files) and not all(are_files):
         raise ValueError("tables and images cannot be joined")
-    return kinds.pop()
+    return not any(are_files)
 
 
 def new_fitting(sources: list[str], settings: Settings, choices: Choices) -> Fit:
@@ -45,7 +46,7 @@ def new_fitting(sources: list[str], settings: Settings, choices: Choices) -> Fit
         X, Y = fann
         classes = fann_classes(Y, choices.task)
         kind = f"{classes.width} classes" if classes else f"{Y.shape[1]} outputs, as numbers"
-        show.note(f"{len(X):,} rows of FANN data: {X.shape[1]} inputs, {kind}")
+        notes.note(f"{len(X):,} rows of FANN data: {X.shape[1]} inputs, {kind}")
         return table_fitting(Data(X, fann_targets(Y, classes)), classes, settings)
     from briskmlp.models.tables.files import read_new_table
 
@@ -60,32 +61,32 @@ def new_fitting(sources: list[str], settings: Settings, choices: Choices) -> Fit
 def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
     """Raw rows and true answers. A class that the model does not know is -1."""
     data = _read_for(model, sources, split, choices)
-    if data.targets.ndim == 1 and (strangers := int((data.targets < 0).sum())):
-        show.warn(
-            f"{strangers:,} rows of {', '.join(sources)} have a class that the model does "
-            f"not know, and count as wrong. It knows {show.listing(model.classes_, 12)}"
+    if data.targets.ndim == 1 and (unknown := int((data.targets < 0).sum())):
+        notes.warn(
+            f"{unknown:,} rows of {', '.join(sources)} have a class that the model does "
+            f"not know, and count as wrong. It knows {listing(model.classes_, 12)}"
         )
     return data
 
 
 def _read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
-    inputs = model.encoder
+    encoder = model.encoder
     classes = model.task if isinstance(model.task, Classification) else None
-    if is_images(sources) != inputs.takes_pictures:
-        takes = "pictures" if inputs.takes_pictures else "a table"
+    if is_images(sources) != encoder.takes_pictures:
+        takes = "pictures" if encoder.takes_pictures else "a table"
         raise ValueError(f"the model takes {takes}, which {sources[0]} is not")
-    if inputs.takes_pictures:
+    if encoder.takes_pictures:
         return pictures.read_for(model, sources, split)
     if fann := _read_fann(sources, choices):
         from briskmlp.models.tables.targets import fann_targets
 
         X, Y = fann
-        if X.shape[1] != inputs.width or (classes is None and Y.shape[1] != model.task.width):
+        if X.shape[1] != encoder.width or (classes is None and Y.shape[1] != model.task.width):
             raise ValueError(
                 f"{sources[0]} has {X.shape[1]} inputs and {Y.shape[1]} outputs, and the model "
-                f"{inputs.width} and {model.task.width}"
+                f"{encoder.width} and {model.task.width}"
             )
-        return Data(inputs.read(X), fann_targets(Y, classes))
+        return Data(encoder.read(X), fann_targets(Y, classes))
     from briskmlp.models.tables.files import read_labelled
 
     if split != "train":

@@ -2,21 +2,22 @@
 
 from typing import TYPE_CHECKING
 
+from briskmlp.data.tables.columns.column import Column
 from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tables.leaks import telltale_columns
+from briskmlp.models.tables.schema import Schema
 from briskmlp.report.wording import counted, one_line
 
-from .show import grid, note, warn
+from .notes import note, warn
+from .show import grid
 
 if TYPE_CHECKING:
-    from briskmlp.data.tables.columns.column import Column
     from briskmlp.models.tables.files import Labelled, NewTable
-    from briskmlp.models.tables.schema import Schema
 
 MOST_LINES, NAME_WIDTH = 60, 40
 
 
-def columns(schema: "Schema") -> str:
+def columns(schema: Schema) -> str:
     """A line for each column. In a wide table, only for those with something to remark."""
     rows = [(one_line(column.name, NAME_WIDTH), _about(column)) for column in schema.columns]
     if len(rows) <= MOST_LINES:
@@ -27,11 +28,11 @@ def columns(schema: "Schema") -> str:
     return grid([*shown, rest])
 
 
-def _about(column: "Column") -> str:
+def _about(column: Column) -> str:
     return "; ".join([column.summary, *_remarks(column)])
 
 
-def _remarks(column: "Column") -> list[str]:
+def _remarks(column: Column) -> list[str]:
     words = " ".join(filter(None, [column.note, column.remark]))
     return [one_line(words, 160)] if words else []
 

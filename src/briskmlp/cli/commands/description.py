@@ -9,7 +9,7 @@ from briskmlp.formats.loading import load_model
 from briskmlp.models.model import Model
 from briskmlp.models.small.footprint import footprint
 from briskmlp.network.network import Network
-from briskmlp.report.wording import counted, one_line
+from briskmlp.report.wording import counted, listing, one_line
 
 
 def info(path: Path, as_json: bool) -> None:
@@ -33,11 +33,9 @@ def info(path: Path, as_json: bool) -> None:
 def _facts(model: Model) -> dict[str, Any]:
     takes, gives = model.encoder.summary, model.task.summary
     if model.task.is_exclusive:
-        gives += f": {show.listing(model.classes_, 64)}"
+        gives += f": {listing(model.classes_, 64)}"
     if (threshold := getattr(model.task, "threshold", None)) is not None:
-        flagged = (
-            show.listing(model.task.explained_classes, 1) if model.task.is_exclusive else "each"
-        )
+        flagged = listing(model.task.explained_classes, 1) if model.task.is_exclusive else "each"
         gives += f"; {flagged} from a probability of {threshold:g}"
     settings = model.settings.describe() if model.settings else {}
     return {

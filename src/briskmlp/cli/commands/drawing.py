@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from briskmlp import __version__
-from briskmlp.cli import show
+from briskmlp.cli import notes
 from briskmlp.cli.pictures import new_fitting
 from briskmlp.cli.progress import run_with_progress
 from briskmlp.data.downloads import cache_folder
@@ -16,7 +16,7 @@ from briskmlp.web import serve
 
 def draw(path: Path | None, port: int, open_browser: bool, drawings: Path) -> None:
     model = load_image_model(path) if path else _default_model()
-    show.note("The page is at this address. Ctrl-C stops it.")
+    notes.note("The page is at this address. Ctrl-C stops it.")
     serve(model, drawings.resolve(), port=port, open_browser=open_browser)
 
 
@@ -25,12 +25,12 @@ def _default_model() -> Model:
     path = cache_folder() / f"digits-{__version__}.safetensors"
     with contextlib.suppress(OSError, ValueError):
         return load_image_model(path)
-    show.note(f"Training a digit recogniser, once. It is kept as {path}")
+    notes.note(f"Training a digit recogniser, once. It is kept as {path}")
     fitting = new_fitting(["digits"], Settings(seed=0, validation=0))
     run_with_progress(fitting, None)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         fitting.model.save(path)
     except OSError as error:
-        show.warn(f"the recogniser is not kept: {error.strerror or error}")
+        notes.warn(f"the recogniser is not kept: {error.strerror or error}")
     return fitting.model

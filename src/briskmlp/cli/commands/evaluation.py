@@ -45,4 +45,4 @@ def write_report(cards: list[Scorecard], report: Path | None, name: str, said: l
         others = [*card.others, *(each for other in earlier for each in (other, *other.others))]
         card = replace(card, others=tuple(others), warnings=(*notes.warned, *card.warnings))
         write_page(card, report, model_name=name, notes=said)
-        show.note(f"Wrote {report}")
+        notes.note(f"Wrote {report}")

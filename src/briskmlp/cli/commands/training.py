@@ -6,10 +6,11 @@ from pathlib import Path
 
 from numpy.random import default_rng
 
-from briskmlp.cli import clock, notes, show
+from briskmlp.cli import notes, show
 from briskmlp.cli.files import HTML, check_replaceable, check_writable, choose_files
 from briskmlp.cli.progress import run_with_progress
 from briskmlp.cli.sources import is_images, new_fitting, read_for
+from briskmlp.formats.blueprint import Blueprint
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.fitting import Fit
@@ -20,7 +21,7 @@ from briskmlp.models.small.footprint import footprint
 from briskmlp.models.tables.choices import Choices
 from briskmlp.models.unseen import trained_on
 from briskmlp.report.scorecard import Scorecard
-from briskmlp.report.wording import counted
+from briskmlp.report.wording import counted, printable
 from briskmlp.training.settings import Settings
 
 from .evaluation import write_report
@@ -37,14 +38,16 @@ def train(
     resume: bool,
     report: Path | None,
     as_json: bool,
+    began: float,
 ) -> None:
+    """`began` is when the command did, by `time.monotonic`."""
     files, tests = choose_files(sources[0], output, resume), [test] if test else []
     check_writable(files.output, sources + tests)
     check_replaceable(files.output)
     check_writable(report, [*sources, *tests, files.output, files.start], HTML)
     if files.start:
         model = (load_image_model if is_images(sources) else load_model)(files.start)
-        show.note(f"{'Finishing' if model.unfinished else 'Going on from'} {files.start}")
+        notes.note(f"{'Finishing' if model.unfinished else 'Going on from'} {files.start}")
         choices = resumed_choices(model, choices, settings)
         data = read_for(model, sources, "train", choices)
         made = time.monotonic()
@@ -52,7 +55,7 @@ def train(
     else:
         fitting = new_fitting(sources, settings, choices)
         made = fitting.began
-    fitting.began -= made - clock.began  # a time limit is for the whole command
+    fitting.began -= made - began  # a time limit is for the whole command
     fitting.model.choices = None if fitting.model.encoder.takes_pictures else choices
     fitting = within_budget(fitting)
     # The test data is read now, so that a fault in it costs no training.
@@ -66,7 +69,7 @@ def train(
     if caveats:
         cards["test"] = replace(cards["test"], warnings=(*cards["test"].warnings, *caveats))
         if as_json:
-            show.note(*caveats)
+            notes.note(*caveats)
     if as_json:
         scores = {name: card.results for name, card in cards.items()}
         facts = {
@@ -86,6 +89,8 @@ def train(
             show.scores(card)
         if needs:
             print(f"Its C header needs {needs}.")
+            if reason := Blueprint.of(model).why_double:
+                print(f"Its inputs and outputs are double: {printable(reason)}.")
         print(f"Trained in {seconds:.1f} s. Saved {files.output}")
     write_report(list(cards.values()), report, files.output.name, about_the_data)
 
