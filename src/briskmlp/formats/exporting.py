@@ -17,10 +17,12 @@ SUFFIXES = (".onnx", ".h", ".json", ".safetensors")
 
 
 def export(trained: Any, path: str | os.PathLike[str], *, prefix: str | None = None) -> str:
-    """Write a network, a model or a fitted estimator, and return a line about the file.
+    """Write a model in another format, and return a line about what the file takes and needs.
 
-    The name ends in .onnx, .h (a C header), .json or .safetensors. `prefix` starts every name in
-    a C header; by default it is made from the file's name.
+    Args:
+        trained: A `Model`, a fitted estimator or a `Network`.
+        path: Ending in .onnx, .h (a C header), .json or .safetensors.
+        prefix: Starts every name in a C header. By default it is made from the file's name.
     """
     try:
         summary = _export(getattr(trained, "model_", trained), Path(path), prefix)

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from briskmlp.data.tables.columns.measures import Number
 from briskmlp.models.model import Member, Model
 from briskmlp.models.tables.encoder import TableEncoder
+from briskmlp.models.tables.schema import Schema
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 from briskmlp.network.network import Network
 from briskmlp.network.parameters import Parameters
@@ -25,10 +27,10 @@ def from_sklearn(fitted: Any) -> Model:
     hidden = fitted.activation.replace("logistic", "sigmoid")
     output = fitted.out_activation_.replace("logistic", "sigmoid")
     dtype, width = weights[0].dtype, len(biases[-1])
-    outputs: Task = Regression.unscaled(width)
+    task: Task = Regression.unscaled(width)
     if output not in LOSSES:
         kind = Multilabel if output == "sigmoid" and width > 1 else Classification
-        outputs = kind(np.array(fitted.classes_))
+        task = kind(np.array(fitted.classes_))
         if width == 1:  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
             weights[-1] = weights[-1] * [[-0.5], [0.5]]
             biases[-1] = biases[-1] * [-0.5, 0.5]
@@ -36,14 +38,11 @@ def from_sklearn(fitted: Any) -> Model:
     parameters = Parameters(weights, biases)
     network = Network(parameters.sizes, hidden, output, LOSSES.get(output, "cross_entropy"), dtype)
     network.parameters = parameters
-    return Model(_inputs(parameters.sizes[0], fitted), [Member(network)], outputs)
+    return Model(_encoder(parameters.sizes[0], fitted), [Member(network)], task)
 
 
-def _inputs(width: int, fitted: Any) -> TableEncoder:
+def _encoder(width: int, fitted: Any) -> TableEncoder:
     if not hasattr(fitted, "feature_names_in_"):
         return TableEncoder(width)
-    from briskmlp.data.tables.columns.measures import Number
-    from briskmlp.models.tables.schema import Schema
-
     columns = [Number(str(name)) for name in fitted.feature_names_in_]
     return TableEncoder(width, schema=Schema(columns))

@@ -17,7 +17,7 @@ from .from_fann import from_fann
 from .from_gson import from_gson, is_gson
 from .migrations import migrate
 
-DAMAGE = (KeyError, IndexError, TypeError, AttributeError, ArithmeticError, RecursionError)
+DAMAGE = (IndexError, TypeError, AttributeError, ArithmeticError, RecursionError)
 LONGEST_CAUSE = 400  # characters: a cause may quote any part of the file
 
 
@@ -29,9 +29,10 @@ def load(
     loss: Loss | None = None,
 ) -> Network | Model:
     """Open a saved `Network`, or a `Model` saved by an estimator or the command line.
-    A FANN .net file, or a Gson file of the Java digit recogniser, gives a `Network`.
 
-    A file holds no code. If the model uses functions of your own, pass them here.
+    Args:
+        path: One of our files. A FANN .net file or a Gson file gives a `Network`.
+        activation, output, loss: Your own functions, if the model uses any: a file holds no code.
     """
     try:
         with np.errstate(all="raise", under="ignore"):
@@ -40,8 +41,10 @@ def load(
         raise type(error)(f"cannot open {path}: {error.strerror or error}") from None
     except ValueError as error:
         cause = str(error)
+    except KeyError as error:
+        cause = f"it is damaged ({error} is missing)"
     except DAMAGE as error:
-        cause = f"it is damaged ({error}{' is missing' * isinstance(error, KeyError)})"
+        cause = f"it is damaged ({error})"
     raise ValueError(f"cannot load {path}: {' '.join(cause[:LONGEST_CAUSE].split())}")
 
 

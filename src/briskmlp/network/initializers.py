@@ -11,7 +11,7 @@ from briskmlp.checks import choose
 
 from .activations import Activation
 
-Start = tuple[np.ndarray, np.ndarray]
+Start = tuple[np.ndarray, np.ndarray]  # a layer's weights and biases
 
 
 def _between(random: Generator, limit: float, *shape: int) -> np.ndarray:
@@ -21,25 +21,25 @@ def _between(random: Generator, limit: float, *shape: int) -> np.ndarray:
     return values
 
 
-def uniform(random: Generator, inputs: int, outputs: int) -> Start:
-    return _between(random, 0.5, outputs, inputs), _between(random, 0.5, outputs)
+def uniform(random: Generator, fan_in: int, fan_out: int) -> Start:
+    return _between(random, 0.5, fan_out, fan_in), _between(random, 0.5, fan_out)
 
 
-def glorot(random: Generator, inputs: int, outputs: int) -> Start:
+def glorot(random: Generator, fan_in: int, fan_out: int) -> Start:
     """Keeps signals and gradients the same size through tanh (Glorot and Bengio 2010)."""
-    return _between(random, math.sqrt(6 / (inputs + outputs)), outputs, inputs), np.zeros(outputs)
+    return _between(random, math.sqrt(6 / (fan_in + fan_out)), fan_out, fan_in), np.zeros(fan_out)
 
 
-def he(random: Generator, inputs: int, outputs: int) -> Start:
+def he(random: Generator, fan_in: int, fan_out: int) -> Start:
     """Keeps signals the same size through ReLU (He et al. 2015)."""
-    return _between(random, math.sqrt(6 / inputs), outputs, inputs), np.zeros(outputs)
+    return _between(random, math.sqrt(6 / fan_in), fan_out, fan_in), np.zeros(fan_out)
 
 
-def nguyen_widrow(random: Generator, inputs: int, outputs: int) -> Start:
+def nguyen_widrow(random: Generator, fan_in: int, fan_out: int) -> Start:
     """Spreads the units' steep regions over the inputs (Nguyen and Widrow 1990)."""
-    weights, biases = uniform(random, inputs, outputs)
+    weights, biases = uniform(random, fan_in, fan_out)
     lengths = np.sqrt(np.einsum("ij,ij->i", weights, weights) + biases**2)
-    scale = 0.7 * outputs ** (1 / inputs) / lengths
+    scale = 0.7 * fan_out ** (1 / fan_in) / lengths
     weights *= scale[:, None]
     return weights, biases * scale
 
@@ -58,6 +58,7 @@ def initialize(name: str, sizes: Sequence[int], first: Activation, seed: int) ->
         bounded = math.isfinite(first.reach[1]) and first.name != "gaussian"
         rectified = first.name in ("relu", "leaky_relu", "silu")
         name = "nguyen_widrow" if bounded else "he" if rectified else "glorot"
-    rules, random = choose("initializer", name, INITIALIZERS), np.random.default_rng(seed)
-    places = [0, *[1] * (len(sizes) - 3), 2] if len(sizes) > 2 else [2]
-    return [rules[i](random, *shape) for i, shape in zip(places, pairwise(sizes), strict=True)]
+    for_first, for_later, for_output = choose("initializer", name, INITIALIZERS)
+    rules = [for_later if i else for_first for i in range(len(sizes) - 2)] + [for_output]
+    random = np.random.default_rng(seed)
+    return [rule(random, *shape) for rule, shape in zip(rules, pairwise(sizes), strict=True)]

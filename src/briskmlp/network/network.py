@@ -103,7 +103,7 @@ class Network:
 
     @property
     def input_scales(self) -> np.ndarray:
-        """A view of the number that each input is multiplied by: 1, unless set or learned."""
+        """(inputs,): a view of what each input is multiplied by. 1, unless set or learned."""
         return self.state.flat[: self.sizes[0]]
 
     @property
@@ -133,6 +133,7 @@ class Network:
 
     @cached_property
     def machine(self) -> Machine:
+        """The engine's view of this network, which shares its weights."""
         pairs = [activation.pair for activation in (*self.hidden, self.output)]
         softmax = self.output is SOFTMAX
         return Machine(self.state.layout, self.state.flat, pairs, softmax, self.bfloat16)
@@ -142,7 +143,12 @@ class Network:
         return "bfloat16" if self.bfloat16 else self.dtype.name
 
     def run(self, X: ArrayLike | Rows, *, threads: int | None = None) -> np.ndarray:
-        """The outputs: (outputs,) for one row, (rows, outputs) for rows."""
+        """The outputs: (outputs,) for one row, and (rows, outputs) for rows.
+
+        Args:
+            X: (inputs,) or (rows, inputs): an array, a list, a sparse matrix or a Dask array.
+            threads: The most to use. None allows every core that the process may use.
+        """
         machine = self.machine
         if type(X) is np.ndarray and X.shape in machine.row_shapes:
             out = machine.predict_row(X, machine.plain)
@@ -158,18 +164,21 @@ class Network:
     predict = run  # as for everything else that `load` gives
 
     def activations(self, X: ArrayLike) -> list[np.ndarray]:
-        """The outputs of each hidden layer and of the last, shaped as in `run`."""
+        """For X as in `run`, the outputs of each hidden layer and of the last: (rows, units)."""
         return self._through(X, self.machine.layer_outputs)
 
     def loss(self, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The mean over rows. Cross-entropy sums over a row's outputs; other losses average."""
+        """The mean over rows. Cross-entropy sums over a row's outputs; other losses average.
+
+        The arguments are as in `train`.
+        """
         examples = self.examples(X, Y, sample_weight)
         return measure(self.machine, self.objective, examples, None)()
 
     def gradient(
         self, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Parameters:
-        """The gradient of `loss` by the parameters."""
+        """The gradient of `loss`, for the same arguments, shaped as `parameters`."""
         examples = self.examples(X, Y, sample_weight)
         loss, flat = differentiate(self.machine, self.objective, examples, None)()
         if loss == np.inf:
@@ -201,8 +210,9 @@ class Network:
         """Train further. The optimiser's state is kept unless its kind changes.
 
         Args:
-            X: Rows of inputs: an array, a list, a sparse matrix, a mapped file or a Dask array.
-            Y: Rows of targets or, for softmax and sigmoid outputs, a class number for each row.
+            X: (rows, inputs): an array, a list, a sparse matrix, a mapped file or a Dask array.
+            Y: (rows, outputs) or, for softmax and sigmoid outputs, (rows,) of class numbers.
+            optimizer: An `Rprop`, `SGD` or `Adam`.
             epochs: Passes over the data; 1000 unless this or `steps` is given.
             batch_size: Rows in a step. None takes them all.
             error_threshold: Stop once the loss is below it. "auto" is 0.01 for sigmoid outputs
@@ -211,9 +221,11 @@ class Network:
             steps: Updates to make, in place of `epochs`.
             validation: (X, Y) to measure after each epoch. The best epoch's weights are kept.
             patience: Stop after so many epochs with no new best. None goes on to the end.
+            sample_weight: (rows,): how much each row counts.
             l2: Adds l2 / 2 times the sum of squared weights to what is minimised.
             dropout: The share of hidden units that each row goes without.
             scale_rate: Learn `input_scales`, at this multiple of the learning rate.
+            shuffle: Whether each epoch takes the rows in a new order.
             callback: Gets the `Result` so far after each epoch. Returning True stops the run.
             threads: The most to use. None allows every core that the process may use.
             resume: Finish the latest call, which was interrupted, on its own schedule.

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
 
@@ -50,11 +51,13 @@ class Parameters:
 
     @property
     def weights(self) -> tuple[np.ndarray, ...]:
+        """Each layer's matrix: (outputs, inputs)."""
         pieces = self._pieces()[::2]
         return tuple(p.reshape(-1, n) for p, n in zip(pieces, self.sizes, strict=False))
 
     @property
     def biases(self) -> tuple[np.ndarray, ...]:
+        """Each layer's vector: (outputs,)."""
         return tuple(self._pieces()[1::2])
 
     def with_flat(self, flat: ArrayLike) -> Self:
@@ -74,7 +77,7 @@ class Parameters:
         return self.with_flat(self.flat.copy())
 
     def _pieces(self) -> list[np.ndarray]:
-        layers = zip(self.sizes, self.sizes[1:], strict=False)
+        layers = pairwise(self.sizes)
         lengths = [n for inputs, outputs in layers for n in (inputs * outputs, outputs)]
         return np.split(self.flat, np.cumsum(lengths)[:-1])
 
@@ -89,8 +92,9 @@ class Parameters:
         return self.with_flat(-self.flat)
 
     def __eq__(self, other: object) -> bool:
-        alike = isinstance(other, Parameters) and self.sizes == other.sizes
-        return alike and np.array_equal(self.flat, getattr(other, "flat", ()))
+        if not isinstance(other, Parameters):
+            return False
+        return self.sizes == other.sizes and np.array_equal(self.flat, other.flat)
 
     def __repr__(self) -> str:
         return f"<Parameters of a {'-'.join(map(str, self.sizes))} network, {self.flat.dtype}>"

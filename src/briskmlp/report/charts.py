@@ -100,8 +100,8 @@ class Matrix(NamedTuple):
         names = short_names(self.names, 48)
         widest = max(map(cell_len, names))
         fit = widest <= 2 or (widest + 2) * len(names) <= 30  # across a phone, unturned
-        kinds = "matrix" + " turned" * (not fit) + " few" * (len(names) <= 6)
-        kinds += " large" * (len(names) > 16)
+        styles = {"turned": not fit, "few": len(names) <= 6, "large": len(names) > 16}
+        classes = " ".join(["matrix", *(name for name, applies in styles.items() if applies)])
         head = "".join(f'<th scope="col"><bdi>{escape(names[j])}</bdi></th>' for j in columns)
         rows = "".join(
             f'<tr><th scope="row"><bdi>{escape(name)}</bdi></th>'
@@ -109,7 +109,7 @@ class Matrix(NamedTuple):
             for i, name in enumerate(names)
         )
         corner = "<td>Predicted &rarr;<br>Actual &darr;</td>"
-        return f'<table class="{kinds}"><thead><tr>{corner}{head}</tr></thead>{rows}</table>'
+        return f'<table class="{classes}"><thead><tr>{corner}{head}</tr></thead>{rows}</table>'
 
     def _cell(self, i: int, j: int) -> str:
         if not (count := self.counts[i, j]):
@@ -147,7 +147,7 @@ class Pictures(NamedTuple):
             lines = self.captions[i] if self.captions else ()
             caption = "".join(f"<span>{escape(line)}</span>" for line in lines)
             items.append(f'<li><img alt="" src="{source}">{caption}</li>')
-        return f'<ol class="pictures{" captioned" * bool(self.captions)}">{"".join(items)}</ol>'
+        return f'<ol class="pictures{" captioned" if self.captions else ""}">{"".join(items)}</ol>'
 
     def figure(self) -> Figure:
         """With captions, each picture has a line to its right for them."""
@@ -178,11 +178,12 @@ class Table(NamedTuple):
         def row(tag: str, cells: Sequence[str]) -> str:
             return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>\n"
 
-        long = len(self.rows) > MOST_BARS
-        hint = '<span class="screen">: scroll for all</span>' * long
+        classes, hint = "list", ""
+        if len(self.rows) > MOST_BARS:
+            classes, hint = "list long", '<span class="screen">: scroll for all</span>'
         return (
             f"<h3>{self.title} ({len(self.rows):,}{hint})</h3>"
-            f'<div class="list{" long" * long}" tabindex="0"><table>'
+            f'<div class="{classes}" tabindex="0"><table>'
             f"<thead>{row('th', self.head)}</thead>"
             f"{''.join(row('td', cells) for cells in self.rows)}</table></div>"
         )

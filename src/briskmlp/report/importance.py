@@ -54,9 +54,7 @@ def permutation_importance(evaluation: Evaluation) -> Importance:
 def partial_dependence(evaluation: Evaluation, column: int, values: np.ndarray) -> np.ndarray:
     """(values, outputs): the mean number or probability."""
     model, random = evaluation.model, np.random.default_rng(0)
-    affordable = (
-        BUDGET / 8 / len(values) / _row_cost(Evaluation(model, evaluation.raw, evaluation.truth))
-    )
+    affordable = BUDGET / 8 / len(values) / _row_cost(replace(evaluation, folds=None))
     raw = evaluation.sample(int(np.clip(affordable, 30, 500)), random).raw.astype(np.float64)
     is_sparse, means = hasattr(raw, "tocsr"), []
     raw = raw.tolil() if is_sparse else raw

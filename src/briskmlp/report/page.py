@@ -18,7 +18,14 @@ POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def write_report(trained: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> None:
-    """Write an HTML page about a model, fitted estimator or network, scored on X and y."""
+    """Write one HTML page of a model's scores and plots.
+
+    Args:
+        trained: A `Model`, a fitted estimator or a `Network`.
+        X: Rows or pictures that it was not trained on, as `predict` takes them.
+        y: Their true answers: (rows,), or (rows, targets).
+        path: The file to write.
+    """
     write_page(score(trained, X, y), path)
 
 
@@ -78,9 +85,9 @@ def _caveats(card: Scorecard) -> str:
         if text not in card.caveats
     ]
     items = "".join(f"<li>{escape(text)}</li>" for text in caveats)
-    return (
-        items and f'<section id="caveats" class="wide"><h2>Take care</h2><ul>{items}</ul></section>'
-    )
+    if not items:
+        return ""
+    return f'<section id="caveats" class="wide"><h2>Take care</h2><ul>{items}</ul></section>'
 
 
 def _scores(card: Scorecard) -> str:
@@ -106,5 +113,6 @@ def _section(name: str, panel: Panel) -> str:
 
 
 def _notes(notes: Sequence[str]) -> str:
-    text = escape(printable("\n".join(notes)))
-    return text and f'<section id="notes" class="wide"><h2>The data</h2><pre>{text}</pre></section>'
+    if not (text := escape(printable("\n".join(notes)))):
+        return ""
+    return f'<section id="notes" class="wide"><h2>The data</h2><pre>{text}</pre></section>'

@@ -24,7 +24,7 @@ from .wording import counted, one_line
 
 
 def figures(trained: Any, X: Any, y: Any) -> dict[str, Figure]:
-    """The report's plots by name, for a model, fitted estimator or network scored on X and y."""
+    """The report's plots as Matplotlib figures, by name. The arguments are `write_report`'s."""
     found = {}
     for name, panel in panels(score(trained, X, y)).items():
         found[name] = figure = panel.chart.figure()
@@ -56,10 +56,10 @@ def panels(card: Scorecard) -> dict[str, Panel]:
     """In the order of a reader's questions: how good is it, why, and how was it trained?"""
     evaluation, model = card.evaluation, card.evaluation.model
     task = model.task
-    answers = (
-        class_panels if task.is_exclusive else label_panels if task.multilabel else number_panels
-    )
-    found = dict(answers(evaluation))
+    if task.is_exclusive:
+        found = dict(class_panels(evaluation))
+    else:
+        found = dict(label_panels(evaluation) if task.multilabel else number_panels(evaluation))
     if model.encoder.takes_pictures:
         found.update(image_panels(evaluation))
     elif len(evaluation.truth) > 1 and not (task.is_exclusive and len(model.classes_) == 1):

@@ -201,9 +201,8 @@ class Scorecard:
 
     def _is_training_data(self) -> bool:
         evaluation, model = self.evaluation, self.evaluation.model
-        if evaluation.folds is not None or (
-            evaluation.truth.ndim == 1 and evaluation.truth.min() < 0
-        ):
+        has_unknown_classes = evaluation.truth.ndim == 1 and evaluation.truth.min() < 0
+        if evaluation.folds is not None or has_unknown_classes:
             return False
         class_weight = model.settings and model.settings.class_weight
         truth = evaluation.truth.astype(np.float32) if model.task.multilabel else evaluation.truth

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import takewhile
+from os.path import commonprefix
 from typing import Any
 
 from rich.cells import cell_len
@@ -27,8 +27,8 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def printable(text: str) -> str:
@@ -53,14 +53,12 @@ def short_names(names: Iterable[object], room: int) -> list[str]:
         alike[name].append(i)
     for places in alike.values():
         if len(group := {whole[i] for i in places}) > 1:  # show where they start to differ
-            shared = sum(
-                1 for _ in takewhile(lambda x: len(set(x)) == 1, zip(*group, strict=False))
-            )
-            start = len(re.sub(r"\w{0,4}$", "", whole[places[0]][:shared]))
+            shared = commonprefix(list(group))  # noqa: RUF071 (names, not paths)
+            start = len(re.sub(r"\w{0,4}$", "", shared))  # back to the start of a short word
             for i in places:
                 rest = whole[i][start:]
                 kept = rest[: (room - 2) * len(rest) // max(cell_len(rest), 1)]
-                short[i] = "…" * (start > 0) + kept + "…" * (kept != rest)
+                short[i] = ("…" if start else "") + kept + ("" if kept == rest else "…")
     while max((counts := Counter(short)).values(), default=1) > 1:
         short = [f"{x} #{i}" if counts[x] > 1 else x for i, x in enumerate(short, 1)]
     return short

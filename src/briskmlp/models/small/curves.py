@@ -43,6 +43,11 @@ class Source(NamedTuple):
     frequency: int = 0  # if not 0, the curves are over a cycle of 2 ** 32 / frequency ticks
     curves: tuple[Curve, ...] = ()
 
+    @property
+    def ticks(self) -> tuple[int, int, int, int]:
+        """All but the curves. Sources with the same ticks can be joined."""
+        return self.column, self.exponent, self.origin, self.frequency
+
     @staticmethod
     def bytes(double: bool) -> int:
         return 24 if double else 16
@@ -133,7 +138,7 @@ class Curves(Inputs):
 
 def _fields(sources: tuple[Source, ...]) -> list[tuple[int, ...]]:
     """The sources' columns, exponents, origins, frequencies and numbers of curves."""
-    return list(zip(*((*source[:-1], len(source.curves)) for source in sources), strict=True))
+    return list(zip(*((*source.ticks, len(source.curves)) for source in sources), strict=True))
 
 
 def _saved_curve(saved: Document) -> Curve:

@@ -28,7 +28,7 @@ from .student import Student, least_bytes
 from .tables import TableTransfer
 
 TEACHER_SHARE = 0.15  # of the progress bar
-SPEED_GUESS = 1.5e10  # `Student.products` in a second, for a time limit
+SPEED_GUESS = 1.5e10  # multiply-adds in a second, for a time limit
 ENOUGH_HELD_OUT, MOST_TWINS = 1000, 3
 
 
@@ -50,19 +50,19 @@ class Distillation(Fit):
             self.data = self.data.take(self.data.weights > 0)
         self.settings, self.stopping, self.began = teacher.settings, teacher.stopping, teacher.began
         self.budget, encoder = int((self.settings.max_kb or 0) * 1024), self.model.encoder
-        self.transfer = PictureTransfer if encoder.takes_pictures else TableTransfer
+        self.transfer_set = PictureTransfer if encoder.takes_pictures else TableTransfer
         task, link, self.unit = _student_task(self.model.task, self.data.targets)
         self.interface = Interface(encoder, task, link, _doubles(self.model, self.data))
-        least = least_bytes(self.interface, self.transfer.least_bytes(encoder))
+        least = least_bytes(self.interface, self.transfer_set.least_bytes(encoder))
         if least > self.budget:
             texts = self.interface.text_bytes
-            cause = f" Names and labels take {texts:,} bytes of it." * (texts > least / 4)
+            cause = f" Names and labels take {texts:,} bytes of it." if texts > least / 4 else ""
             raise ValueError(
                 f"no model of this data fits in {self.settings.max_kb:g} KB: the least that would "
                 f"do is {math.ceil(least / 1024)} KB.{cause}"
             )
-        if worded := encoder.schema and [encoder.names[j] for j in encoder.schema.worded]:
-            names = ", ".join(map(repr, worded))
+        if encoder.schema and encoder.schema.worded:
+            names = ", ".join(repr(encoder.names[j]) for j in encoder.schema.worded)
             warnings.warn(
                 f"A small model reads no words, and so not those of {names}.", stacklevel=4
             )
@@ -121,13 +121,13 @@ class Distillation(Fit):
     def _student(self, teacher: Model, held_out: Data | None, effort: float) -> Student:
         data = self.data if held_out is None else _without(self.data, held_out.raw)
         seed = [self.settings.seed or 0, len(data.targets), held_out is None]
-        transfer = self.transfer(teacher, data, self.interface, seed, self.settings)
+        transfer = self.transfer_set(teacher, data, self.interface, seed, self.settings)
         return Student(transfer, self.budget, self.unit, effort)
 
     def _trained(self, student: Student, teacher: Model, tick: Tick) -> Model:
         if limit := self.settings.time_limit:
             affordable = (limit - (time.monotonic() - self.began)) * SPEED_GUESS
-            waiting = sum(each.products for each in self._students if not each.run)
+            waiting = sum(each.multiply_adds for each in self._students if not each.run)
             student.shorten(min(max(affordable / waiting, 0.02), 1))
         members, encoder = [student.train(tick)], teacher.encoder.without_derived()
         task, history = self.interface.task, student.history

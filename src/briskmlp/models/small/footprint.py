@@ -17,6 +17,7 @@ from briskmlp.models.tasks import Regression, Task, label_text
 
 from .inputs import Inputs
 
+# Bytes of code: for each way to make inputs, and for each output activation
 CODE = {"curves": 780, "projection": 1020, "softmax": 660, "sigmoid": 660, "identity": 240}
 DOUBLE_CODE, CATEGORY_CODE = 400, 220
 LAYER_BYTES, LEVEL_BYTES, TARGET_BYTES = 4, 12, 8  # an entry of a table; a target's twice in double
@@ -68,7 +69,7 @@ class Interface:
 
     @cached_property
     def double(self) -> bool:
-        """Whether the header's inputs and outputs are."""
+        """Whether the header's inputs and outputs are doubles."""
         task = self.task
         far = isinstance(task, Regression) and exceeds_float32(task.offset, task.scale, True).any()
         return bool(self.doubles or far)
@@ -86,10 +87,11 @@ class Interface:
 
     @cached_property
     def fixed_bytes(self) -> int:
+        """All that does not depend on the network or its inputs."""
         code = CODE["projection" if self.encoder.takes_pictures else "curves"] + CODE[self.link]
-        code += DOUBLE_CODE * self.double + CATEGORY_CODE * bool(self.vocabularies)
-        targets = self.task.width * (self.link == "identity")
-        return code + self.text_bytes + targets * TARGET_BYTES * (1 + self.double)
+        code += (DOUBLE_CODE if self.double else 0) + (CATEGORY_CODE if self.vocabularies else 0)
+        targets = self.task.width if self.link == "identity" else 0
+        return code + self.text_bytes + targets * TARGET_BYTES * (2 if self.double else 1)
 
     def input_bytes(self, inputs: Inputs) -> int:
         known = [inputs.known_codes(*pair) for pair in self.vocabularies.items()]

@@ -25,7 +25,8 @@ NO_INPUT = Source(0, 0, 0, 0, (Curve(np.arange(2), np.zeros(2, int), 0),))
 
 
 class Offer(NamedTuple):
-    """Curves over one source. A later offer with the same `slot` takes the place of an earlier."""
+    """Curves over one source that a student could take as inputs. Offers of one `slot` are ever
+    finer versions of the same thing, and a later one replaces an earlier."""
 
     source: Source
     slot: object
@@ -37,12 +38,13 @@ class Offer(NamedTuple):
         return sum(curve.bytes + input_bytes for curve in curves) + level_bytes(self.spellings)
 
 
-def cycle(column: int, days: float) -> Source:
+def cyclic_source(column: int, days: float) -> Source:
+    """A date's place in a cycle of so many days."""
     frequency = round(2**32 / (days * 2**TICKS_EXPONENT))
     return Source(column, TICKS_EXPONENT, -LAST_TICK // 2, frequency)
 
 
-def ruler(column: int, values: np.ndarray, double: bool) -> Source:
+def linear_source(column: int, values: np.ndarray, double: bool) -> Source:
     """The finest ticks that span a column's values, but for far outliers, and a little more."""
     low, high = np.quantile(values, [0.01, 0.99])
     far = 20 * (high - low) or np.inf
@@ -148,7 +150,8 @@ def level_offers(
         while count < len(levels):
             count, before = max(2 * count, 4), count
             worth = shares[before:count].sum()
-            yield offer("effects", worth, levels[:count], heights[: 1 + (count <= 256), :count])
+            curves = 2 if count <= 256 else 1
+            yield offer("effects", worth, levels[:count], heights[:curves, :count])
 
 
 def _lookup(places: np.ndarray, heights: np.ndarray, fill: float) -> Curve:
@@ -168,7 +171,7 @@ def best_offers(
     """
     by_slot: dict[object, list[Offer]] = {}
     for offer in offers:
-        by_slot.setdefault((offer.source[:-1], offer.slot), []).append(offer)
+        by_slot.setdefault((offer.source.ticks, offer.slot), []).append(offer)
     slots = list(by_slot.values())
     taken: dict[int, Offer] = {}
     waiting = [(-s[0].worth / s[0].bytes(input_bytes), i, 0) for i, s in enumerate(slots)]
@@ -178,18 +181,20 @@ def best_offers(
         _, i, step = heapq.heappop(waiting)
         offer, old = slots[i][step], taken.get(i)
         cost = offer.bytes(input_bytes) - (old.bytes(input_bytes) if old else 0)
-        cost += Source.bytes(interface.double) * (offer.source[:-1] not in sources)
+        if offer.source.ticks not in sources:
+            cost += Source.bytes(interface.double)
         more = len(offer.source.curves) - (len(old.source.curves) if old else 0)
         if cost > room or count + more > MOST_INPUTS:
             continue
         taken[i], room, count = offer, room - cost, count + more
-        sources.add(offer.source[:-1])
-        for later in slots[i][step + 1 : step + 2]:
+        sources.add(offer.source.ticks)
+        if step + 1 < len(slots[i]):
+            later = slots[i][step + 1]
             extra = max(later.bytes(input_bytes) - offer.bytes(input_bytes), 1)
             heapq.heappush(waiting, (-later.worth / extra, i, step + 1))
-    chosen = sorted((offer.source for offer in taken.values()), key=lambda source: source[:-1])
+    chosen = sorted((offer.source for offer in taken.values()), key=lambda source: source.ticks)
     joined = [
         Source(*ticks)._replace(curves=tuple(x for source in same for x in source.curves))
-        for ticks, same in groupby(chosen, lambda source: source[:-1])
+        for ticks, same in groupby(chosen, lambda source: source.ticks)
     ]
     return Curves(tuple(joined or [NO_INPUT]), interface.doubles)

@@ -22,7 +22,7 @@ FEWEST_BITS, MOST_BITS = 4, 8
 MOST_BYTES = 2  # for each weight that serves well: a larger model would only train more slowly
 NARROWEST, WIDEST = 2, 320  # the first hidden layer
 POOL_CELLS = 16_000_000  # of the made-up rows that are kept at a time
-MOST_PRODUCTS = 1.2e12
+MOST_MULTIPLY_ADDS = 1.2e12
 TRIAL_SHARE = 0.06  # of the effort, for each choice of inputs
 FEWEST_ROWS, CHECKS = 1000, 20
 RECIPE = Settings(
@@ -55,12 +55,11 @@ class Student:
     def __init__(self, transfer: TransferSet, budget: int, unit: float, effort: float) -> None:
         self.transfer, self.unit, self.effort = transfer, unit, effort
         interface = transfer.interface
-        weights, shown, made = transfer.effort
+        weights, self.rows_shown, self.distinct_rows = transfer.effort
         useful = MOST_BYTES * weights + 10 * _smallest_bytes(interface)
         self.room = min(budget - interface.fixed_bytes, useful)
         self.bits = min(max(8 * self.room // weights, FEWEST_BITS), MOST_BITS)
-        self.shown, self.made = shown, made
-        self.shorten(effort * min(MOST_PRODUCTS / self.products, 1))
+        self.shorten(effort * min(MOST_MULTIPLY_ADDS / self.multiply_adds, 1))
         self.settings = replace(
             RECIPE,
             output=interface.link,
@@ -76,45 +75,44 @@ class Student:
         return self.run.result.steps / self.run.total if self.run else 0.0
 
     @property
-    def products(self) -> float:
-        """Its weights times the rows shown, which training takes time by."""
-        return self.shown * 8 * self.room / self.bits
+    def multiply_adds(self) -> float:
+        """Its weights times the rows shown: a measure of training's time."""
+        return self.rows_shown * 8 * self.room / self.bits
 
     def shorten(self, share: float) -> None:
-        self.shown, self.made = (
-            max(round(share * n), FEWEST_ROWS) for n in (self.shown, self.made)
-        )
+        self.rows_shown = max(round(share * self.rows_shown), FEWEST_ROWS)
+        self.distinct_rows = max(round(share * self.distinct_rows), FEWEST_ROWS)
 
     def train(self, tick: Tick) -> Member:
         transfer = self.transfer
         spare = self.room - _smallest_bytes(transfer.interface)
         choices = transfer.choices(spare, 8 * spare // self.bits, self.bits)
-        inputs = self._best([each for each in choices if self._sizes(each)], tick)
-        count = min(self.made, POOL_CELLS // (len(inputs) + transfer.interface.task.width))
-        pool, epochs = Pool(transfer, inputs, count, tick), max(self.shown // count, 1)
+        inputs = self._best_inputs([each for each in choices if self._sizes(each)], tick)
+        count = min(self.distinct_rows, POOL_CELLS // (len(inputs) + transfer.interface.task.width))
+        pool, epochs = Pool(transfer, inputs, count, tick), max(self.rows_shown // count, 1)
         network, settings = self._network(inputs), replace(self.settings, epochs=epochs)
-        renew = partial(pool.renew, (self.made - count) // epochs)
+        renew = partial(pool.renew, (self.distinct_rows - count) // epochs)
         examples = network.examples(pool.X, pool.Y)
         run = self.run = RoundingRun(network, examples, settings, self.bits, self.unit, renew)
         Trainer([run], Stopping(checks=CHECKS), history=self.history).train(tick)
         return Member(network.copy(), integers=as_integers(network, run, inputs, pool.centres))
 
-    def _best(self, choices: list[Inputs], tick: Tick) -> Inputs:
+    def _best_inputs(self, choices: list[Inputs], tick: Tick) -> Inputs:
         """Those from which a short run comes closest to the teacher, on new rows."""
         if len(choices) == 1:
             return choices[0]
         cells = sum(map(len, choices)) + self.transfer.interface.task.width
-        count = min(max(self.made // 6, FEWEST_ROWS), POOL_CELLS // cells)
+        count = min(max(self.distinct_rows // 6, FEWEST_ROWS), POOL_CELLS // cells)
         blocks = self.transfer.blocks(count, choices)
         *drawn, targets = (np.concatenate(x, dtype=np.float32) for x in zip(*blocks, strict=True))
-        kept, losses = count // 8, []
-        epochs = max(round(TRIAL_SHARE * self.shown / count), 1)
+        held_out, losses = count // 8, []
+        epochs = max(round(TRIAL_SHARE * self.rows_shown / count), 1)
         settings = replace(self.settings, epochs=epochs, batch_size=128)
         for inputs, X in zip(choices, drawn, strict=True):
             network, X = self._network(inputs), (X - X.mean(0)) * np.float32(INPUT_UNIT)
-            run = network.start(network.examples(X[kept:], targets[kept:]), settings)
+            run = network.start(network.examples(X[held_out:], targets[held_out:]), settings)
             Trainer([run], Stopping()).train(tick)
-            losses.append(network.loss(X[:kept], targets[:kept]))
+            losses.append(network.loss(X[:held_out], targets[:held_out]))
         return choices[np.argmin(losses)]
 
     def _sizes(self, inputs: Inputs) -> tuple[int, ...]:

@@ -14,7 +14,7 @@ from briskmlp.models.model import Data
 
 from .curves import Source
 from .inputs import Inputs
-from .offers import Offer, best_offers, cycle, level_offers, number_offers, ruler
+from .offers import Offer, best_offers, cyclic_source, level_offers, linear_source, number_offers
 from .transfer import LABEL_SHARE, Effort, TransferSet
 
 SAMPLE_CELLS, MOST_ROWS = 8_000_000, 100_000
@@ -51,13 +51,13 @@ class TableTransfer(TransferSet):
     def block(self, count: int, choices: Sequence[Inputs]) -> list[np.ndarray]:
         picks = self.random.integers(len(self.rows), size=count)
         near = self._neighbours[picks, self.random.integers(NEIGHBOURS, size=count)]
-        boldness = self.random.random(count)
-        rows = self._made_up(self.rows[picks], self.rows[near], boldness[:, None])
+        distance = self.random.random(count)  # how far each row strays towards its neighbour
+        rows = self._made_up(self.rows[picks], self.rows[near], distance[:, None])
         targets = self._answers(rows)
         if self._label_share:
             labels = self.real.targets[picks]
             crosses = labels != self.real.targets[near]
-            shares = self._label_share * np.where(crosses, 1 - boldness, 1)
+            shares = self._label_share * np.where(crosses, 1 - distance, 1)
             targets *= 1 - shares[:, None]
             targets[np.arange(count), labels] += shares
         return [*(inputs.compute(rows) for inputs in choices), targets]
@@ -76,14 +76,14 @@ class TableTransfer(TransferSet):
         noise = ((truth - answers) ** 2).mean(0).sum() / (truth.var(0).sum() or 1)
         return LABEL_SHARE * float(np.clip(2 - noise / LITTLE_NOISE, 0, 1))
 
-    def _made_up(self, own: np.ndarray, near: np.ndarray, boldness: np.ndarray) -> np.ndarray:
+    def _made_up(self, own: np.ndarray, near: np.ndarray, distance: np.ndarray) -> np.ndarray:
         """Each is a real row that takes some cells from a neighbour, or goes part of the way there,
         and takes a few from anywhere. The first follows MUNGE (Bucilă et al. 2006)."""
         random, (count, width) = self.random, own.shape
         draws = random.random((count, width), np.float32)
-        made = np.where(draws < 0.6 * boldness, near, own)
+        made = np.where(draws < 0.6 * distance, near, own)
         measured = self._measured
-        shares = (1.5 * draws[:, measured] - 0.5) * boldness
+        shares = (1.5 * draws[:, measured] - 0.5) * distance
         between = own[:, measured] + shares * (near - own)[:, measured]
         blended = (random.random((count, 1)) < 0.5) & ~np.isnan(between)
         made[:, measured] = np.where(blended, between.clip(*self._ranges), made[:, measured])
@@ -161,14 +161,14 @@ class TableTransfer(TransferSet):
         if vocabulary is not None or j in self._coded:
             yield from level_offers(j, x, height, vocabulary, partial(self._effects, j))
         if vocabulary is None and not np.isnan(x).all():
-            for source in (ruler(j, x[~np.isnan(x)], double), *self._cycles(j)):
+            for source in (linear_source(j, x[~np.isnan(x)], double), *self._cycles(j)):
                 yield from number_offers(source, source.places(x, double), height)
 
     def _cycles(self, j: int) -> Iterator[Source]:
         """Those of the year, the week and the day that the teacher follows."""
         features = [member.features for member in self.teacher.members if member.features]
         waves = [x for own in features for x in own.scale[(own.source == j) & (own.shape == WAVE)]]
-        return (cycle(j, days) for days in CYCLES if 1 / days in waves)
+        return (cyclic_source(j, days) for days in CYCLES if 1 / days in waves)
 
     def choices(self, room: int, weights: int, bits: int) -> list[Inputs]:
         offers = [

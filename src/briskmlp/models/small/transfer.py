@@ -20,9 +20,11 @@ LABEL_SHARE = 0.5  # of a target, where a made-up row's true class is known
 
 
 class Effort(NamedTuple):
+    """How large a student, and how long a training, the data deserves."""
+
     weights: int  # so many serve well: where there is room for more, each gets more bits instead
-    shown: int  # rows, over all of training
-    made: int  # distinct rows among those
+    rows_shown: int  # over all of training
+    distinct_rows: int  # among those
 
 
 class TransferSet(ABC):

@@ -1,23 +1,19 @@
 """Starting a new model of a table."""
 
-from typing import TYPE_CHECKING
-
 from briskmlp.models.ensemble.search import Search
 from briskmlp.models.model import Data
 from briskmlp.models.tasks import Classification, Regression
 from briskmlp.training.settings import Settings
 
 from .encoder import TableEncoder
-
-if TYPE_CHECKING:
-    from .schema import Schema
+from .schema import Schema
 
 
 def table_fitting(
     data: Data,
     classes: Classification | None,
     settings: Settings,
-    schema: "Schema | None" = None,
+    schema: Schema | None = None,
     validation: Data | None = None,
 ) -> Search:
     """With `classes`, the targets are class numbers or rows of 0 and 1, and otherwise numbers."""
@@ -25,9 +21,7 @@ def table_fitting(
         raise ValueError("a random split takes no groups or times: leave one or the other out")
     link = Regression.default_settings(settings).output if classes is None else None
     task = classes or Regression.learn(data.targets, data.weights, link)
-    data, encoder = (
-        data.weighted(task, settings.class_weight),
-        TableEncoder(data.raw.shape[1], schema),
-    )
+    data = data.weighted(task, settings.class_weight)
+    encoder = TableEncoder(data.raw.shape[1], schema)
     encoder.check(data.raw)
     return Search(encoder, data, task, settings, validation)

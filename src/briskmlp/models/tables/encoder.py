@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, chain, pairwise
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,12 +17,12 @@ from briskmlp.models.features.whitening import Whitened
 from briskmlp.network.examples import as_numbers, readable, scratch_array
 from briskmlp.training.settings import Settings
 
-if TYPE_CHECKING:
-    from .schema import Schema
+from .schema import Schema
 
 DERIVED: dict[str, Any] = {kind.kind: kind for kind in (Rank, TargetMeans, Whitened, Words)}
 DOUBLE = np.dtype(np.float64)
-BLOCK_CELLS, MOST_IN_MEMORY = 1 << 19, 64 << 20  # bytes of extended rows; more go to a file
+BLOCK_CELLS = 1 << 19
+MOST_IN_MEMORY = 64 << 20  # bytes of extended rows; more go to a file
 
 
 class TableEncoder(Encoder):
@@ -31,7 +31,7 @@ class TableEncoder(Encoder):
     unit = "row"
 
     def __init__(
-        self, width: int, schema: "Schema | None" = None, derived: Sequence[Derived] = ()
+        self, width: int, schema: Schema | None = None, derived: Sequence[Derived] = ()
     ) -> None:
         self._width, self.schema, self.derived = width, schema, derived
         if schema and len(schema.used) != width:
@@ -43,9 +43,8 @@ class TableEncoder(Encoder):
 
     @property
     def summary(self) -> str:
-        return f"{self.width:,} {'named column' if self.schema else 'number'}" + "s" * (
-            self.width > 1
-        )
+        noun = "named column" if self.schema else "number"
+        return f"1 {noun}" if self.width == 1 else f"{self.width:,} {noun}s"
 
     def with_derived(self, derived: Sequence[Derived]) -> Self:
         return type(self)(self.width, self.schema, derived)
@@ -121,11 +120,8 @@ class TableEncoder(Encoder):
 
     @classmethod
     def rebuild(cls, saved: Document) -> Self:
-        width, schema = whole("the number of columns", saved["width"]), saved["schema"]
-        if schema is not None:
-            from .schema import Schema  # only now is polars needed
-
-            schema = Schema.rebuild(schema)
+        width = whole("the number of columns", saved["width"])
+        schema = None if saved["schema"] is None else Schema.rebuild(saved["schema"])
         derived = [
             choose("derived column", each["kind"], DERIVED).rebuild(each, width)
             for each in saved.get("derived", ())

@@ -114,6 +114,7 @@ class Roles:
         return [name for name in (self.weight, self.group, self.time) if name]
 
     def typed(self, columns: Mapping[str, Column]) -> Self:
+        """The roles, once the columns' kinds are known and found to suit them."""
         if self.weight and not columns[self.weight].arithmetic:
             raise ValueError(f"the weights in {self.weight!r} must be numbers")
         if self.time:

@@ -47,26 +47,37 @@ def with_words(
     Those named in `fixed` stay. `targets` is called only if a column looks like text. For each row
     it gives a class number or a row of numbers, as floats with NaN for none.
     """
-    free = (column for column in columns if column.name not in fixed)
-    worded = {c.name: found for c in free if (found := _worded(c, table.cells(c.name)))}
-    used, useless = [column for column in columns if column.used], set()
-    if worded and len(rows := _sample(truth := targets(), len(columns))):
-        others = [column for column in used if not column.worded]
-        raw = np.empty((len(rows), len(others)))
-        for j, column in enumerate(others):
-            raw[:, j] = column.read(table.cells(column.name), strict=False)[rows]
-        wanted, kinds = _summary(truth[rows]), list(map(type, others))
-        for name in worded:
-            rest = [j for j, column in enumerate(others) if column.name != name]
-            left = Survey(raw[:, rest], [kinds[j] for j in rest]).residuals(wanted)
-            if not _words_tell(table.cells(name).take(rows), left):
-                useless.add(name)
-    if not used and useless == worded.keys():  # a score at chance says more than a refusal
-        useless.clear()
+    worded = {
+        column.name: found
+        for column in columns
+        if column.name not in fixed and (found := _worded(column, table.cells(column.name)))
+    }
+    useless = _useless(worded, columns, table, targets()) if worded else set()
+    if useless == worded.keys() and not any(column.used for column in columns):
+        useless.clear()  # a score at chance says more than a refusal
     return [
         _passed_over(column) if column.name in useless else worded.get(column.name, column)
         for column in columns
     ]
+
+
+def _useless(
+    names: Collection[str], columns: Sequence[Column], table: Table, truth: np.ndarray
+) -> set[str]:
+    """Those of `names` whose words add too little to the other columns."""
+    if not len(rows := _sample(truth, len(columns))):
+        return set()
+    others = [column for column in columns if column.used and not column.worded]
+    raw = np.empty((len(rows), len(others)))
+    for j, column in enumerate(others):
+        raw[:, j] = column.read(table.cells(column.name), strict=False)[rows]
+    targets, useless = _summary(truth[rows]), set()
+    for name in names:
+        rest = [j for j, column in enumerate(others) if column.name != name]
+        residuals = Survey(raw[:, rest], [type(others[j]) for j in rest]).residuals(targets)
+        if not _words_tell(table.cells(name).take(rows), residuals):
+            useless.add(name)
+    return useless
 
 
 def _passed_over(column: Column) -> Column:
@@ -119,10 +130,10 @@ def _words_tell(cells: Cells, residuals: np.ndarray) -> bool:
     means -= means.mean(0)
     bags, folds = Bags.of(each, texts), each % FOLDS
     _, without = Words((0,), cells.name, 1).fit(bags, each, means, folds, FOLDS)
-    guesses = np.zeros_like(means)
+    predicted = np.zeros_like(means)
     for fold, model in enumerate(without):
-        guesses[folds == fold] = model.values(bags, each[folds == fold])[:, :-1]
-    explained = max(np.vdot(guesses, means), 0) ** 2 / (np.vdot(guesses, guesses) + 1e-30)
+        predicted[folds == fold] = model.values(bags, each[folds == fold])[:, :-1]
+    explained = max(np.vdot(predicted, means), 0) ** 2 / (np.vdot(predicted, predicted) + 1e-30)
     is_clear = explained * len(texts) > LEAST_GAIN * np.vdot(means, means)
     is_long = _are_long(texts[:LOOKED_AT])
     least = LEAST_SHARE if is_long else np.clip(SHORT_GAIN / len(texts), *SHORT_SHARES)

@@ -50,9 +50,9 @@ def _confusion_panels(evaluation: Evaluation) -> Panels:
     if len(names) > MOST_CLASSES:
         shown = _most_confused(pairs)
         note += f" These are the {len(shown)} most confused of {len(names):,} classes."
-    if strangers := int((evaluation.truth < 0).sum()):
+    if unknown := int((evaluation.truth < 0).sum()):
         note += (
-            f" Left out, and scored as wrong: {counted(strangers, 'row')} "
+            f" Left out, and scored as wrong: {counted(unknown, 'row')} "
             "of classes that the model does not know."
         )
     said = np.bincount(evaluation.answers.predicted, minlength=len(names))
