@@ -4,7 +4,6 @@ Permutation importance (Breiman, 2001) is what a score loses when the column is 
 dependence (Friedman, 2001) is the mean answer when it is set to one value in every row.
 """
 
-import math
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from briskmlp.models.evaluation import Evaluation
 BUDGET = 2e10  # multiplications, or about a second
 FEWEST_ROWS, MOST_ROWS, MOST_REPEATS = 100, 5000, 5
 FEWEST_COLUMNS, MOST_COLUMNS = 24, 250
-MOST_CELLS = 10_000_000  # to choose columns by
+MOST_CELLS = 5_000_000  # of the rows that are worked on, of which each shuffle makes a copy
 CELL_COST = 200  # to copy, encode or score one value, in multiplications
 SIGNS = {"log_loss": 1, "rmse": 1, "accuracy": -1}  # the first that a model has is used
 
@@ -31,7 +30,9 @@ class Importance(NamedTuple):
 def permutation_importance(evaluation: Evaluation) -> Importance:
     """On as many rows, and with as many repeats, as the budget allows."""
     random, width = np.random.default_rng(0), evaluation.raw.shape[1]
-    part, columns = evaluation.sample(MOST_ROWS, random), np.arange(width)
+    stored = max(evaluation.raw.size / len(evaluation.truth), 1)  # values in a row
+    part = evaluation.sample(int(np.clip(MOST_CELLS / stored, FEWEST_ROWS, MOST_ROWS)), random)
+    columns = np.arange(width)
     passes = int(BUDGET / _row_cost(evaluation))  # of one row through the model
     if width > MOST_COLUMNS:
         count = np.clip(passes // min(len(part.truth), 1000), FEWEST_COLUMNS, MOST_COLUMNS)
@@ -76,9 +77,6 @@ def _row_cost(evaluation: Evaluation) -> float:
 def _likeliest_columns(evaluation: Evaluation) -> np.ndarray:
     """All columns, by their strongest correlation with any of the model's first outputs."""
     raw, answers = evaluation.raw, evaluation.model.compute(evaluation.raw)[:, :50]
-    rows = max(FEWEST_ROWS, int(MOST_CELLS * len(answers) / max(raw.size, 1)))
-    step = math.ceil(len(answers) / rows)
-    raw, answers = raw[::step], answers[::step]
     answers = (answers - answers.mean(0)) / np.maximum(answers.std(0), 1e-30)
     if hasattr(raw, "tocsr"):
         raw = raw.astype(np.float64)

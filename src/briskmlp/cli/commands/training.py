@@ -92,6 +92,7 @@ def train(
             if reason := Blueprint.of(model).why_double:
                 print(f"Its inputs and outputs are double: {printable(reason)}.")
         print(f"Trained in {seconds:.1f} s. Saved {files.output}")
+    del fitting  # its copies of the table would lie under the report's
     write_report(list(cards.values()), report, files.output.name, about_the_data)
 
 

@@ -162,6 +162,7 @@ def _read_regular(block: bytes, separator: str, names: list[str]) -> pl.DataFram
         if b'"' in block and not _is_plainly_quoted(rows, separator):
             return None
         frame = pl.read_csv(rows, has_header=False, separator=separator, infer_schema=False)
+        frame = frame.rechunk()  # each piece of each column costs memory
         separators = block.count(separator.encode())
         if b'"' in block:
             line_ends = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))

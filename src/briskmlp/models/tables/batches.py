@@ -20,9 +20,10 @@ from briskmlp.data.tables.files import TableFile
 from briskmlp.data.tables.rows import is_empty
 
 # Columns are learned from a sample drawn from the whole file: so many cells, or so many rows if
-# that is more. A very wide table's rows are held to ten times the cells.
+# that is more. A very wide table's rows are held to four times the cells.
 SAMPLE_CELLS, SAMPLE_ROWS = 2_000_000, 20_000
-MOST_TEXT, MOST_RAW = 400 << 20, 200 << 20  # bytes of cells, and of raw rows, kept in memory
+MOST_TEXT, MOST_RAW = 256 << 20, 200 << 20  # bytes of cells, and of raw rows, kept in memory
+CELL_BYTES = 16  # that polars takes for a text, and leaves out of its estimate
 
 
 class Source:
@@ -90,11 +91,11 @@ def survey(sources: Sequence[Source]) -> Survey:
         return pl.DataFrame.deserialize(some.serialize())  # a filter alone keeps all text alive
 
     rows = SAMPLE_CELLS // len(names)
-    most = min(max(rows, SAMPLE_ROWS), max(10 * rows, 400))
+    most = min(max(rows, SAMPLE_ROWS), max(4 * rows, 400))
     for source in sources:
         kept: list[pl.DataFrame] = []
         for batch in source.frames():
-            size += int(batch.estimated_size()) + 10 * batch.height * batch.width
+            size += int(batch.estimated_size()) + CELL_BYTES * batch.height * batch.width
             kept = [*kept, batch] if size <= MOST_TEXT else []
             sample.append(aligned(batch) if share == 1 else thinned(aligned(batch), share))
             if sum(frame.height for frame in sample) > most:
