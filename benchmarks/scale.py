@@ -1,9 +1,10 @@
 """Large data, crowded cores and clusters: python -m benchmarks.scale [NAME ...]
 
-`files` writes about 20 GB to the temporary folder. Linux only, as memory is read from /proc.
+`files` writes about 6 GB to the temporary folder. Linux only, as memory is read from /proc.
 """
 
 import multiprocessing
+import os
 import re
 import resource
 import subprocess
@@ -35,8 +36,8 @@ def seconds(function, *arguments, rounds=3, **settings):
 
 
 def process(folder, *words):
-    """Run Python under the cap. Returns its seconds, its peak of private memory and its output."""
-    began, peak = time.perf_counter(), 0
+    """Run Python under the cap. Returns its CPU time, its peak of private memory and its output."""
+    before, peak = os.times(), 0
     child = subprocess.Popen(
         [sys.executable, *words],
         cwd=folder,
@@ -50,8 +51,10 @@ def process(folder, *words):
         peak = max(peak, int(found[1]) if found else 0)
         time.sleep(0.01)
     assert child.returncode == 0, words
-    said = " ".join(child.stdout.read().split())[:60]
-    return f"{time.perf_counter() - began:.1f} s, {peak / 1e3:.0f} MB {said}"
+    said, after = " ".join(child.stdout.read().split())[:60], os.times()
+    took = after.children_user - before.children_user
+    took += after.children_system - before.children_system
+    return f"{took:.1f} core-seconds, {peak / 1e3:.0f} MB {said}"
 
 
 def noise(rows, columns):
@@ -59,42 +62,24 @@ def noise(rows, columns):
 
 
 def files():
-    """4 GB of rows, through each way in."""
+    """A mapped array of 4 GB, and a CSV of a million rows."""
+    X, y = noise(1_000_000, 100)
+    load = "import briskmlp as bm, numpy as np; X, y = np.load('X.npy', 'r'), np.load('y.npy')"
+    jobs = {
+        "Network.train": "bm.Network([100, 64, 3], 'relu').train(X, y, bm.Adam(), 1, 256)",
+        "MLPClassifier": "bm.MLPClassifier((64,), max_iter=1).fit(X, y)",
+    }
+    commands = "train table.csv --hidden 64 --epochs 1", "predict table.safetensors table.csv -o p"
     with tempfile.TemporaryDirectory() as folder:
-        X, y = noise(1_000_000, 100)
         path = Path(folder)
-        for name, width in (("X", 100), ("table", 101)):
-            big = np.lib.format.open_memmap(
-                path / f"{name}.npy", "w+", np.float32, (10_000_000, width)
-            )
-            big.reshape(10, -1, width)[:] = np.column_stack([X, y])[:, :width]
+        big = np.lib.format.open_memmap(path / "X.npy", "w+", np.float32, (10_000_000, 100))
+        big.reshape(10, -1, 100)[:] = X
         np.save(path / "y.npy", np.tile(y, 10))
-        with (path / "table.csv").open("wb") as file:
-            for i in range(6):
-                pl.DataFrame(X).with_columns(y=y).write_csv(
-                    file, include_header=not i, float_precision=4
-                )
-        load = (
-            "import briskmlp as bm, numpy as np; X, y = np.load('X.npy', 'r'), np.load('y.npy'); "
-        )
-        network = "bm.Network([100, 64, 3], 'relu').train(X, y, bm.Adam(), 1, 256)"
-        print("Network.train:", process(folder, "-c", load + network))
-        print(
-            "MLPClassifier:",
-            process(folder, "-c", load + "bm.MLPClassifier((64,), max_iter=1).fit(X, y)"),
-        )
-        for name in ("table.npy", "table.csv"):
-            train = f"-m briskmlp train {name} --hidden 64 --epochs 1 -o m.safetensors --json"
-            print(
-                f"train {name}, {(path / name).stat().st_size / 1e9:.1f} GB:",
-                process(folder, *train.split()),
-            )
-        print(
-            "predict:",
-            process(
-                folder, "-m", "briskmlp", "predict", "m.safetensors", "table.csv", "-o", "p.csv"
-            ),
-        )
+        pl.DataFrame(X).with_columns(y=y).write_csv(path / "table.csv", float_precision=4)
+        for name, job in jobs.items():
+            print(f"{name}:", process(folder, "-c", f"{load}; {job}"))
+        for command in commands:
+            print(f"{command}:", process(folder, "-m", "briskmlp", *command.split()))
 
 
 def tenfold():
@@ -122,35 +107,27 @@ def tenfold():
 
 
 def features():
-    """Text, a grouped split, a report and explanations, at a usual size and ten times it."""
-    random = np.random.default_rng(0)
-    for rows in (2000, 20_000):
-        X, y = noise(rows, 10)
-        words = random.zipf(1.3, (rows, 12)) % 5000 + 5000 * y[:, None] * (
-            random.random((rows, 12)) < 0.1
-        )
-        table = pl.DataFrame(X).with_columns(y=y)
-        tables = {
-            "plain": table,
-            "text": table.with_columns(
-                note=pl.Series([" ".join(f"w{w}" for w in r) for r in words])
-            ),
-            "groups": table.with_columns(who=pl.Series([f"p{i // 10}" for i in range(rows)])),
-            "few": table.head(rows // 100),
-        }
-        commands = {
-            "train": "train plain.csv --target y -o plain.safetensors",
-            "with text": "train text.csv --target y --kind note=text -o m.safetensors",
-            "with groups": "train groups.csv --target y --group who -o m.safetensors",
-            "report": "evaluate plain.safetensors plain.csv --report r.html",
-            "explain a hundredth": "predict plain.safetensors few.csv --explain -o p.csv",
-        }
-        with tempfile.TemporaryDirectory() as folder:
-            for name, frame in tables.items():
-                frame.write_csv(Path(folder, f"{name}.csv"))
-            for name, command in commands.items():
-                took = process(folder, "-m", "briskmlp", *command.split())
-                print(f"{rows:,} rows, {name}:", took.partition(" MB")[0], "MB", flush=True)
+    """Text, groups, a report, explanations and a small model, on 100,000 rows of 10 numbers."""
+    random, rows = np.random.default_rng(0), 100_000
+    X, y = noise(rows, 10)
+    telling = random.random((rows, 12)) < 0.1
+    words = random.zipf(1.3, (rows, 12)) % 5000 + 5000 * y[:, None] * telling
+    table = pl.DataFrame(X).with_columns(
+        y=y,
+        note=pl.Series([" ".join(f"w{word}" for word in row) for row in words]),
+        who=pl.Series([f"p{i // 10}" for i in range(rows)]),
+    )
+    train = "train all.csv --target y"
+    commands = {
+        "text, groups and a report": f"{train} --group who --epochs 2 --report r.html",
+        "explain 1,000 rows": "predict all.safetensors few.csv --explain -o p.csv",
+        "16 KB": f"{train} --drop note,who --max-kb 16 --time-limit 20",
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        table.write_csv(Path(folder, "all.csv"))
+        table.head(1000).write_csv(Path(folder, "few.csv"))
+        for name, command in commands.items():
+            print(f"{name}:", process(folder, "-m", "briskmlp", *command.split()), flush=True)
 
 
 def mapped():
