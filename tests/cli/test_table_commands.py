@@ -322,9 +322,9 @@ def test_numbers_are_written_with_the_digits_that_are_known(run, offset, most_di
     assert max(len(repr(n).replace(".", "").strip("0")) for n in numbers) <= most_digits
 
 
-def test_progress_counts_whole_epochs_and_shows_no_accuracy_for_a_rare_class(run):
+def test_progress_shows_no_accuracy_for_a_rare_class(run):
     x = np.random.default_rng(0).normal(size=400)
     pl.DataFrame({"x": x, "rare": x > 1.5, "even": x > 0}).write_csv("flags.csv")
     job = "train", "flags.csv", "--hidden", 4, "--epochs", 5, "--target"
-    assert re.search(r"100%  5 epochs .* validation loss", run(*job, "rare").err)
-    assert re.search(r"100%  5 epochs .* validation accuracy", run(*job, "even").err)
+    assert re.search(r"100% .* validation loss", run(*job, "rare").err)
+    assert re.search(r"100% .* validation accuracy", run(*job, "even").err)

@@ -11,7 +11,6 @@ import numpy as np
 
 from briskmlp.models.fitting import Fit
 from briskmlp.models.tasks.thresholds import RARE
-from briskmlp.report.wording import counted
 
 from . import notes
 from .files import Files
@@ -79,7 +78,7 @@ def _save(fitting: Fit, files: Files) -> bool:
 
 def _status(fitting: Fit) -> str:
     history, targets = fitting.history, fitting.data.targets
-    words = f"{fitting.progress:4.0%}  {counted(fitting.epochs, 'epoch')}  loss {fitting.loss:.4f}"
+    words = f"{fitting.progress:4.0%}  loss {fitting.loss:.4f}"
     if not history.validation_score:
         return words
     # Where one class has most of the rows, accuracy is high whatever has been learned.
