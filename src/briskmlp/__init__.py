@@ -4,73 +4,58 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .data.datasets import load_dataset
-    from .estimators.classifier import MLPClassifier
-    from .estimators.regressor import MLPRegressor
-    from .formats.exporting import export
-    from .formats.from_sklearn import from_sklearn
-    from .formats.loading import load
-    from .models.model import Model
-    from .network.activations import Activation
-    from .network.losses import Loss
-    from .network.network import Network, OptimizerState
-    from .network.parameters import Parameters
-    from .report.page import write_report
-    from .report.panels import figures
-    from .training.optimizers import SGD, Adam, Rprop
-    from .training.run import Result
-    from .training.trainer import DivergenceWarning
+    from .data.datasets import load_dataset as load_dataset
+    from .estimators.classifier import MLPClassifier as MLPClassifier
+    from .estimators.regressor import MLPRegressor as MLPRegressor
+    from .formats.exporting import export as export
+    from .formats.from_sklearn import from_sklearn as from_sklearn
+    from .formats.loading import load as load
+    from .models.model import Model as Model
+    from .network.activations import Activation as Activation
+    from .network.losses import Loss as Loss
+    from .network.network import Network as Network
+    from .network.network import OptimizerState as OptimizerState
+    from .network.parameters import Parameters as Parameters
+    from .report.page import write_report as write_report
+    from .report.panels import figures as figures
+    from .training.optimizers import SGD as SGD
+    from .training.optimizers import Adam as Adam
+    from .training.optimizers import Rprop as Rprop
+    from .training.run import Result as Result
+    from .training.trainer import DivergenceWarning as DivergenceWarning
 
-__all__ = [
-    "SGD",
-    "Activation",
-    "Adam",
-    "DivergenceWarning",
-    "Loss",
-    "MLPClassifier",
-    "MLPRegressor",
-    "Model",
-    "Network",
-    "OptimizerState",
-    "Parameters",
-    "Result",
-    "Rprop",
-    "export",
-    "figures",
-    "from_sklearn",
-    "load",
-    "load_dataset",
-    "write_report",
-]
 __version__ = "0.2.0"
 
 # Each name is imported when first used, so that nobody waits for a library that they do not need.
-_HOMES = {
-    "network.activations": ("Activation",),
-    "network.losses": ("Loss",),
-    "network.network": ("Network", "OptimizerState"),
-    "training.optimizers": ("SGD", "Adam", "Rprop"),
-    "network.parameters": ("Parameters",),
-    "training.run": ("Result",),
-    "training.trainer": ("DivergenceWarning",),
-    "data.datasets": ("load_dataset",),
-    "estimators.classifier": ("MLPClassifier",),
-    "estimators.regressor": ("MLPRegressor",),
-    "formats.loading": ("load",),
-    "formats.exporting": ("export",),
-    "formats.from_sklearn": ("from_sklearn",),
-    "models.model": ("Model",),
-    "report.page": ("write_report",),
-    "report.panels": ("figures",),
+_MODULES = {
+    "load_dataset": "data.datasets",
+    "MLPClassifier": "estimators.classifier",
+    "MLPRegressor": "estimators.regressor",
+    "export": "formats.exporting",
+    "from_sklearn": "formats.from_sklearn",
+    "load": "formats.loading",
+    "Model": "models.model",
+    "Activation": "network.activations",
+    "Loss": "network.losses",
+    "Network": "network.network",
+    "OptimizerState": "network.network",
+    "Parameters": "network.parameters",
+    "write_report": "report.page",
+    "figures": "report.panels",
+    "SGD": "training.optimizers",
+    "Adam": "training.optimizers",
+    "Rprop": "training.optimizers",
+    "Result": "training.run",
+    "DivergenceWarning": "training.trainer",
 }
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            globals()[name] = getattr(importlib.import_module(f".{module}", __name__), name)
-            return globals()[name]
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -9,21 +9,26 @@ from pathlib import Path
 from typing import BinaryIO
 
 
-def is_read_only(path: Path) -> bool:
-    """To rename a file over it would work all the same, and so would anything that root does."""
-    return path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise OSError unless `path` is, or could be, an ordinary file that may be written."""
+    file = Path(path).resolve()
+    if Path(path).exists() and not file.is_file():
+        what = "a folder" if file.is_dir() else "a device or a pipe"
+        raise OSError(f"cannot write {path}: it is {what}")
+    if not file.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    if not os.access(file.parent, os.W_OK):
+        raise PermissionError(f"cannot write {path}: its folder is read-only")
+    # To rename a file over it would work all the same, and so would anything that root does.
+    if file.exists() and not (file.stat().st_mode & 0o222 and os.access(file, os.W_OK)):
+        raise PermissionError(f"cannot write {path}: it is read-only")
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is safely on the disk."""
+    check_writable(path)
     final = Path(path).resolve()
-    if not final.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
-    if final.exists() and not final.is_file():
-        raise OSError(f"cannot write {path}: it is a folder or a device")
-    if is_read_only(final):
-        raise PermissionError(f"cannot write {path}: it is read-only")
     draft = final.with_name(f".{final.name}.{uuid.uuid4().hex[:8]}.part")
     try:
         with draft.open("xb") as file:

@@ -152,7 +152,7 @@ def test_flags_win_over_the_file(run, houses):
         ("train houses.csv --task regression", "regression needs numbers"),
         ("train houses.csv --target id", "different text in most rows"),
         ("train houses.csv -o houses.csv", "would be written over"),
-        ("train houses.csv -o no/model.json", "folder is missing"),
+        ("train houses.csv -o no/model.json", "folder does not exist"),
         ("train houses.csv --resume", "nothing to resume"),
         ("train houses.csv --epochs 0", "epochs must be a whole number, 1 or more"),
         ("train houses.csv --config text.toml", "header must be true or false"),

@@ -1,6 +1,5 @@
 """Where models, checkpoints and other outputs go."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
 
-from briskmlp.atomic import is_read_only
+from briskmlp.atomic import check_writable
 from briskmlp.formats.loading import load
 from briskmlp.models.model import Model
 
@@ -128,7 +127,7 @@ def check_replaceable(path: Path) -> None:
     raise ValueError(f"{path} is no model, and would be written over: give -o another name")
 
 
-def check_writable(
+def check_output(
     path: Path | None, in_use: Sequence[str | Path | None], suffixes: Sequence[str] = ()
 ) -> None:
     """Refuse now what would otherwise fail, or do harm, after the work."""
@@ -137,15 +136,7 @@ def check_writable(
     if suffixes and path.suffix.lower() not in ("", *suffixes):
         kind = suffixes[0][1:].upper()
         raise ValueError(f"{path}: this output is {kind}, so name it {suffixes[0]}")
-    if path.is_dir():
-        raise ValueError(f"cannot write {path}: it is a folder")
-    if path.exists() and not path.is_file():
-        raise ValueError(f"cannot write {path}: it is a device or a pipe")
-    if is_read_only(path):
-        raise ValueError(f"cannot write {path}: it is read-only")
-    folder = path.resolve().parent
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ValueError(f"cannot write {path}: its folder is missing or read-only")
+    check_writable(path)
     if any(other and _is_same(path, Path(other)) for other in in_use):
         raise ValueError(f"{path} has another use in this command, and would be written over")
 

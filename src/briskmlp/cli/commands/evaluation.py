@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from briskmlp.cli import notes, show
-from briskmlp.cli.files import HTML, check_writable
+from briskmlp.cli.files import HTML, check_output
 from briskmlp.cli.sources import is_images, read_for
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.evaluation import Evaluation
@@ -16,7 +16,7 @@ from briskmlp.report.wording import counted
 def evaluate(
     path: Path, sources: list[str], choices: Choices, report: Path | None, as_json: bool
 ) -> None:
-    check_writable(report, [path, *sources], HTML)
+    check_output(report, [path, *sources], HTML)
     model = load_image_model(path) if is_images(sources) else load_model(path)
     data = read_for(model, sources, "test", choices)
     evaluation = Evaluation(model, data.raw, data.targets, files=data.files)

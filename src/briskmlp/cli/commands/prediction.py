@@ -13,7 +13,7 @@ import polars as pl
 
 from briskmlp.atomic import replacing
 from briskmlp.cli import notes, pictures
-from briskmlp.cli.files import CSV, check_writable
+from briskmlp.cli.files import CSV, check_output
 from briskmlp.cli.sources import is_images
 from briskmlp.data.fann import is_fann, read_fann
 from briskmlp.data.tables.columns.cells import BARE_NA
@@ -39,7 +39,7 @@ def predict(
     coverage: float,
     explain: bool,
 ) -> None:
-    check_writable(output, [path, *sources], CSV)
+    check_output(output, [path, *sources], CSV)
     are_pictures = [is_images([source]) or pictures.is_picture(source) for source in sources]
     model = load_image_model(path) if all(are_pictures) else load_model(path)
     answer = partial(_answers, model, coverage=coverage, explain=explain)

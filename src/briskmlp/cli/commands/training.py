@@ -7,7 +7,7 @@ from pathlib import Path
 from numpy.random import default_rng
 
 from briskmlp.cli import notes, show
-from briskmlp.cli.files import HTML, check_replaceable, check_writable, choose_files
+from briskmlp.cli.files import HTML, check_output, check_replaceable, choose_files
 from briskmlp.cli.progress import run_with_progress
 from briskmlp.cli.sources import is_images, new_fitting, read_for
 from briskmlp.formats.blueprint import Blueprint
@@ -42,9 +42,9 @@ def train(
 ) -> None:
     """`began` is when the command did, by `time.monotonic`."""
     files, tests = choose_files(sources[0], output, resume), [test] if test else []
-    check_writable(files.output, sources + tests)
+    check_output(files.output, sources + tests)
     check_replaceable(files.output)
-    check_writable(report, [*sources, *tests, files.output, files.start], HTML)
+    check_output(report, [*sources, *tests, files.output, files.start], HTML)
     if files.start:
         model = (load_image_model if is_images(sources) else load_model)(files.start)
         notes.note(f"{'Finishing' if model.unfinished else 'Going on from'} {files.start}")

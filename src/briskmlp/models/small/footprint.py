@@ -35,13 +35,13 @@ class Footprint(NamedTuple):
 def vocabularies(encoder: Encoder) -> dict[int, dict[str, int]]:
     """Each category's codes by spelling, under its raw column. Exports take a text column as a
     category that has none."""
-    if (schema := encoder.schema) is None:
-        return {}
-    return {
-        j: schema.vocabulary(column.name) if column.coded else {}
-        for j, column in enumerate(schema.used)
-        if not column.ordered
-    }
+    used = encoder.schema.used if encoder.schema else []
+    return {j: column.vocabulary() for j, column in enumerate(used) if not column.ordered}
+
+
+def has_double_answers(task: Task) -> bool:
+    """Whether a regressor's answers would lose digits that matter in a float32."""
+    return isinstance(task, Regression) and exceeds_float32(task.offset, task.scale, True).any()
 
 
 def text_bytes(texts: Iterable[str]) -> int:
@@ -70,9 +70,7 @@ class Interface:
     @cached_property
     def double(self) -> bool:
         """Whether the header's inputs and outputs are doubles."""
-        task = self.task
-        far = isinstance(task, Regression) and exceeds_float32(task.offset, task.scale, True).any()
-        return bool(self.doubles or far)
+        return bool(self.doubles or has_double_answers(self.task))
 
     @cached_property
     def vocabularies(self) -> dict[int, dict[str, int]]:

@@ -42,15 +42,7 @@ class Schema:
     @cached_property
     def levels(self) -> dict[str, Sequence[Level]]:
         """Each category's values by code, which is commonest first. None is "missing"."""
-        return {name: column.levels for name, column in self._categories.items()}
-
-    def vocabulary(self, name: str) -> dict[str, int]:
-        """A category's code for each text that is known to have one, words for gaps included."""
-        return self._categories[name].vocabulary()
-
-    @cached_property
-    def _categories(self) -> dict[str, Category]:
-        return {column.name: column for column in self.used if isinstance(column, Category)}
+        return {column.name: column.levels for column in self.used if isinstance(column, Category)}
 
     @cached_property
     def _measures(self) -> list[int]:

@@ -43,6 +43,10 @@ class Column:
         """What an export, which parses no text, is to be given for a cell."""
         return "a number" if self.ordered else "a category"
 
+    def vocabulary(self) -> dict[str, int]:
+        """The code of each text that is known to have one."""
+        return {}
+
     def read_cell(self, cell: Any) -> float:
         """One cell's number: NaN if it is missing, and UNREADABLE if it makes no sense."""
         raise NotImplementedError
