@@ -1,5 +1,6 @@
 """Folders of pictures, with one subfolder per class."""
 
+import hashlib
 import re
 from pathlib import Path
 from urllib.parse import unquote
@@ -30,6 +31,16 @@ def labelled_pictures(folder: Path) -> list[tuple[Path, str]]:
         for file in sorted(folder.glob("[!.]*/[!.]*"))
         if file.suffix.lower() in PICTURE_SUFFIXES and file.is_file()
     ]
+
+
+def drawing_name(png: bytes) -> str:
+    """What the page calls a drawing. It comes from the content, so that one is found again."""
+    return f"{hashlib.sha256(png).hexdigest()[:16]}.png"
+
+
+def is_drawing(file: Path) -> bool:
+    """Whether the page saved this picture."""
+    return len(file.stem) == 16 and file.name == drawing_name(file.read_bytes())
 
 
 def numbers_if_whole(labels: np.ndarray) -> np.ndarray:

@@ -1,19 +1,18 @@
 """The folder of saved drawings, with one subfolder per label."""
 
 import contextlib
-import hashlib
 from pathlib import Path
 
 import numpy as np
 
 from briskmlp.atomic import replacing
-from briskmlp.data.folders import folder_of, label_of, labelled_pictures
+from briskmlp.data.folders import drawing_name, folder_of, label_of, labelled_pictures
 from briskmlp.models.model import Model
 
 
 def save(folder: Path, png: bytes, label: str) -> str | None:
     """File a drawing under this label alone. Returns the label that it had before, if any."""
-    copies, path = _copies(folder, png), folder / folder_of(label) / _name(png)
+    copies, path = _copies(folder, png), folder / folder_of(label) / drawing_name(png)
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(png)
@@ -37,13 +36,8 @@ def load(model: Model, folder: Path) -> tuple[np.ndarray, np.ndarray]:
     return np.array([model.prepare(path) for path in paths]), np.array(codes)
 
 
-def _name(png: bytes) -> str:
-    """From the content, so that a drawing is found again."""
-    return f"{hashlib.sha256(png).hexdigest()[:16]}.png"
-
-
 def _copies(folder: Path, png: bytes) -> list[Path]:
-    return sorted(folder.glob(f"[!.]*/{_name(png)}"))
+    return sorted(folder.glob(f"[!.]*/{drawing_name(png)}"))
 
 
 def _delete(paths: list[Path]) -> None:

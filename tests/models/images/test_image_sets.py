@@ -1,10 +1,15 @@
+import io
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from benchmarks.photos import from_pixels, photograph
 from briskmlp.data.datasets import load_dataset
+from briskmlp.models.images.building import image_fitting
 from briskmlp.models.images.sets import load_images
+from briskmlp.training.settings import Settings
+from briskmlp.web import drawings
 
 DIGITS = load_dataset("digits")
 
@@ -30,6 +35,19 @@ def test_a_folder_of_drawings_is_prepared(tmp_path):
     drawing = np.pad(255 - DIGITS.pixels[3].repeat(4, 0).repeat(4, 1), (90, 5), constant_values=255)
     pixels, _, style, _ = load_images([save(tmp_path, three=drawing)], "train")
     assert style == "mnist" and pixels[0].any(1).sum() == 20
+
+
+@pytest.mark.parametrize(("saved", "others"), [(40, 0), (40, 30), (5, 65), (0, 40)])
+def test_no_saved_drawing_is_held_out(tmp_path, saved, others):
+    for i in range(saved + others):
+        Image.fromarray(DIGITS.pixels[i]).save(file := io.BytesIO(), "PNG")
+        drawings.save(tmp_path, file.getvalue(), str(i % 2))
+    for file in sorted(tmp_path.glob("*/*"), key=lambda file: file.name)[:others]:
+        file.rename(file.with_stem("scan" + file.stem[4:]))
+    images = load_images([tmp_path], "train")
+    [fold] = image_fitting(images, Settings(seed=0, augment=0), images.files).folds
+    held_out = [] if fold.held_out is None else images.files[fold.held_out]
+    assert {file.name[:4] for file in held_out} == ({"scan"} if others else set())
 
 
 def test_a_folder_of_photographs_is_left_plain(tmp_path):

@@ -12,8 +12,8 @@ from .scribbles import elbows, pairs, scribbles
 RAREST = 0.4, 0.2, 0.1, 0.05  # an image is shown once more for each of these shares that it is in
 # Made-up rows in an epoch, as shares of the real ones, and the most images that are made for them.
 DRAWN_SHARE, MOST_DRAWN = 0.07, 1500
-SCRIBBLE_SHARE, MOST_SCRIBBLES, MOST_PAIRS = 0.2, 16_000, 1200
-SCRIBBLE_WEIGHT = 1.5  # in the loss, which costs less time than more rows would
+SCRIBBLE_SHARE, MOST_SCRIBBLES, MOST_PAIRS = 0.2, 32_000, 1200
+SCRIBBLE_WEIGHT = 2.1  # in the loss, which costs less time than more rows would
 
 
 def augmented(
@@ -34,7 +34,7 @@ def augmented(
         return Examples(distorted(pixels, shape, strength, sources), targets, weights)
 
     random, extra = np.random.default_rng(0), np.empty((0, *shape), np.uint8)
-    pool_size = min(10 * real, MOST_SCRIBBLES)
+    pool_size = min(20 * real, MOST_SCRIBBLES)
     pool = [scribbles(pool_size, style, shape, random)]
     if labels == list("0123456789"):
         pool.append(elbows(pool_size // 60, style, shape, random))
@@ -45,7 +45,7 @@ def augmented(
         targets = np.append(targets, digits[picks])
 
     some = pixels[random.choice(sources[:real], 2 * min(real, MOST_PAIRS))].astype(np.uint8)
-    pool.append(pairs(some.reshape(-1, *shape), style, random))
+    pool += [pairs(some.reshape(-1, *shape), style, random)] * 2
     count = round(SCRIBBLE_SHARE * real)
     sources = np.append(sources, np.full(count, ANY_OF_POOL))
     probabilities = np.zeros((len(sources), len(labels)), np.float32)

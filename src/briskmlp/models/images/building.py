@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from briskmlp.data.folders import is_drawing
 from briskmlp.models.fitting import Fitting, split_rows
 from briskmlp.models.model import Data, Member, Model
 from briskmlp.models.recipes import new_network
@@ -27,6 +28,8 @@ def image_fitting(
     """`files` are as in an `ImageSet`."""
     classes, codes = np.unique(images.labels, return_inverse=True)
     encoder, task = ImageEncoder(images.style, images.pixels.shape[1:]), Classification(classes)
+    if files is not None and all(file and is_drawing(file) for file in files):
+        settings = settings.over(validation=0.0)  # each was saved in order to be learned
     settings = task.default_settings(encoder.default_settings(settings, len(codes)))
     members = [
         Member(new_network(settings, i, encoder.width, task.width, 1 / 255))
@@ -42,13 +45,15 @@ def image_fitting(
 
 
 def repeats(files: np.ndarray | None) -> np.ndarray | None:
-    """How often to show each image in an epoch, so that a few of one's own pictures count among a
-    data set's thousands. None if all are alike."""
+    """How often to show each image in an epoch, so that saved drawings, or a few pictures beside a
+    data set, count among its thousands. None if all are alike."""
     if files is None:
         return None
     is_own = files.astype(bool)
+    if 2 * is_own.sum() >= len(files):
+        is_own[is_own] = list(map(is_drawing, files[is_own]))
     own, others = is_own.sum(), (~is_own).sum()
-    if not 0 < own < others:
+    if not (own and others):
         return None
     times = others * min(OWN_SHARE / own, MOST_PER_PICTURE)
     return np.where(is_own, max(round(times), 2), 1)

@@ -15,12 +15,17 @@ Random = np.random.Generator
 def scribbles(count: int, style: Style, shape: Shape, random: Random) -> np.ndarray:
     """Zigzags, loops, hatching, dashes, blots and blanks, shaped (about count, height, width)."""
     # Most are of the kinds that can pass for a character. The others are soon learned.
-    kinds = [_zigzag] * 13 + [_tangle, _wandering] * 4 + [_coil, _hatching, _dash, _blot, _sticks]
-    pixels = np.zeros((count // 4 + 1, *shape), np.uint8)
-    for i in range(len(pixels) - 1 - count // 1000):
+    loose = [_zigzag] * 8 + [_tangle] * 10 + [_wandering] * 11
+    kinds = [*loose, _coil, _hatching, _dash, _blot, _sticks]
+    pixels = np.zeros((count // 8 + 1, *shape), np.uint8)
+    turned = pixels.copy()
+    for i in range(len(pixels) - 1 - count // 2000):  # the last ones stay blank
         kind = kinds[i % len(kinds)]
         pen = random.uniform(0.3, 1) if kind is _blot else random.uniform(0.09, 0.14)
-        pixels[i] = draw(kind(random), pen, style, shape)
+        pixels[i] = turned[i] = draw(kind(random), pen, style, shape)
+        if kind in loose and shape[0] == shape[1]:  # a dash on its end would be a 1
+            turned[i] = pixels[i].T
+    pixels = np.concatenate([pixels, turned])
     for axis in (1, 2):  # mirrored about the pixel on which glyphs are centred
         pixels = np.concatenate([pixels, np.roll(np.flip(pixels, axis), 1, axis)])
     return pixels
@@ -59,7 +64,7 @@ def _zigzag(random: Random) -> list[np.ndarray]:
 
 
 def _tangle(random: Random) -> list[np.ndarray]:
-    return [rounded(random.random((random.integers(9, 15), 2)))]
+    return [rounded(random.random((random.integers(8, 15), 2)))]
 
 
 def _wandering(random: Random) -> list[np.ndarray]:
