@@ -167,7 +167,7 @@ def test_partial_fit_lifts_what_fit_concluded(first):
 
 @pytest.mark.parametrize(
     ("loss", "bad", "words"),
-    [("poisson", -1, "0 or more"), ("auto", 1e300, "too far"), ("auto", np.nan, "NaN")],
+    [("poisson", -1, "0 or more"), ("auto", 1e100, "too far"), ("auto", np.nan, "NaN")],
 )
 def test_every_batch_of_targets_is_checked(loss, bad, words):
     model = bm.MLPRegressor((3,), loss=loss, random_state=0)

@@ -3,6 +3,7 @@
 import pickle
 import warnings
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,21 +120,44 @@ def test_coefs_can_be_changed_as_scikit_learns_can():
     assert_allclose(ours.predict(X), theirs.predict(X), 1e-5)
 
 
-def types_in(value):
-    children = value.values() if isinstance(value, dict) else value
-    nested = map(types_in, children) if isinstance(value, dict | list | tuple) else ()
-    return {type(value).__module__}.union(*nested)
-
-
 @pytest.mark.parametrize("how", ["fit", "partial_fit"])
-def test_an_estimators_state_is_plain_values(how):
-    """MLflow saves with skops, which refuses functions and asks to trust each other class."""
-    frame = pd.DataFrame({"x": X[:, 0], "town": np.where(X[:, 1] > 0.5, "Oslo", "Lima")})
-    model = getattr(bm.MLPRegressor(n_networks=2, max_iter=1, random_state=0), how)(frame, y)
-    expected = model.predict(frame)
-    assert types_in(model.__getstate__()) <= {"builtins", "numpy"}
-    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(frame), expected)
-    assert len(repr(model.model_)) < 80
+def test_skops_has_only_the_estimators_class_to_trust(how):
+    """MLflow 3.19 saves with skops, and earlier versions with cloudpickle."""
+    skops = pytest.importorskip("skops.io")
+    towns = np.where(X[:, 1] > 0.5, "Oslo", "Lima")
+    frame = pd.DataFrame(
+        {"x": X[:, 0], "town": towns, "day": pd.date_range("2024", periods=len(X))}
+    )
+    for kind, target in (bm.MLPRegressor, y), (bm.MLPClassifier, towns):
+        classes = {"classes": ["Lima", "Oslo"]} if target is towns and how != "fit" else {}
+        model = getattr(kind(n_networks=2, max_iter=1), how)(frame, target, **classes)
+        expected, saved = model.predict(frame), skops.dumps(model)
+        trusted = [f"{kind.__module__}.{kind.__name__}"]
+        assert skops.get_untrusted_types(data=saved) == trusted
+        for loaded in skops.loads(saved, trusted), pickle.loads(cloudpickle.dumps(model)):
+            assert_array_equal(loaded.predict(frame), expected)
+        assert len(repr(model.model_)) < 80
+
+
+@pytest.mark.parametrize("columns", [np.asarray, pd.DataFrame])
+def test_numbers_near_the_largest_float_are_refused_with_their_column(columns):
+    model, scales = bm.MLPRegressor((3,), max_iter=1), np.ones(X.shape[1])
+    scales[1] = np.finfo(float).min
+    with pytest.raises(ValueError, match=r"column '?1'? has -.*limit of 1e\+300"):
+        model.fit(columns(X * scales), y)
+    with pytest.raises(ValueError, match=r"column 'y' has .*limit of 1e\+150"):
+        model.fit(columns(X), y * 1e160)
+    assert np.isfinite(model.fit(columns(X * 1e300), X[:, 0] * 1e150).predict(X * 1e300)).all()
+
+
+def test_a_small_fit_keeps_no_training_row_once_it_is_pickled():
+    rows = X[:40].astype(float)
+    model = bm.MLPRegressor((3,), max_iter=1).fit(rows, y[:40])
+    expected = bm.MLPRegressor((3,), max_iter=1).fit(rows, y[:40]).model_.describe()["background"]
+    first, rows[:] = rows[0].tobytes(), 0  # the user's array is free to change
+    pickled = pickle.dumps(model.model_)
+    assert first not in pickled
+    assert_array_equal(pickle.loads(pickled).background, expected["values"])
 
 
 def test_a_users_own_activation_survives_pickling():

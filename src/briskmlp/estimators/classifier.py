@@ -9,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from briskmlp.models.tasks import Classification, Multilabel
 
 from .base import BaseMLP
+from .inputs import ends
 
 
 class MLPClassifier(ClassifierMixin, BaseMLP):
@@ -87,6 +88,6 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
                 )
             return y.astype(np.float32), classes.row_weights(class_weight, y, weights)
         codes = classes.encode(y)
-        if codes.ndim != 1 or codes.min() < 0:
+        if codes.ndim != 1 or ends(codes)[0] < 0:
             raise ValueError(f"y has labels that are not among the classes {classes.classes}")
         return codes, classes.row_weights(class_weight, codes, weights)

@@ -13,7 +13,13 @@ from briskmlp.data.tables.columns.frames import as_table, is_frame
 from briskmlp.data.tables.columns.kinds import infer_columns
 from briskmlp.data.tables.columns.names import find_column
 from briskmlp.models.tables.encoder import DOUBLE
-from briskmlp.models.tables.gap_codes import refuse_gap_codes
+from briskmlp.models.tables.gap_codes import (
+    HIGHEST_CODE,
+    LARGEST_INPUT,
+    LARGEST_TARGET,
+    refuse_gap_codes,
+    refuse_huge,
+)
 from briskmlp.models.tables.roles import open_to_new_groups
 from briskmlp.models.tables.schema import Schema
 from briskmlp.models.tables.screening import with_words
@@ -57,7 +63,10 @@ def learn_raw(
     if not isinstance(kinds, Mapping | None) or (kinds and hasattr(X, "tocsr")):
         raise ValueError('kinds is a dict such as {"zip": "category"}, and not for sparse matrices')
     if not (kinds or is_table(X)):
-        return as_matrix(X), None
+        raw = as_matrix(X)
+        if not hasattr(raw, "tocsr"):
+            refuse_huge(raw, LARGEST_INPUT)
+        return raw, None
     table = as_table(X)
     names = table.names
     if not (table.height and names):
@@ -72,7 +81,9 @@ def learn_raw(
     if left_out := [f"{column.name!r} ({column.kind})" for column in columns if not column.used]:
         message = f"Left out of the model: {', '.join(left_out)}. kinds= keeps a column."
         warnings.warn(message, stacklevel=4)
-    return schema.read_table(table), schema
+    raw = schema.read_table(table)
+    refuse_huge(raw, LARGEST_INPUT, [column.name for column in schema.used])
+    return raw, schema
 
 
 def _column_name(names: tuple[str, ...], key: Any) -> str:
@@ -105,17 +116,24 @@ def as_targets(y: Any, rows: int) -> np.ndarray:
         targets = column_or_1d(targets, warn=True)
     if targets.ndim not in (1, 2) or len(targets) != rows:
         raise ValueError(f"X has {rows} rows, but y has shape {targets.shape}")
-    if targets.dtype.kind == "c":
+    if (kind := targets.dtype.kind) == "c":
         raise ValueError("Complex data not supported")
-    if targets.dtype.kind in "fi":
-        refuse_gap_codes(targets)
-    if targets.dtype.kind == "f":
-        _refuse_gaps(~np.isfinite(targets))
+    if kind in "fi" and targets.size:
+        least, most = ends(targets)
+        if not (least > HIGHEST_CODE and most <= LARGEST_TARGET):
+            _refuse_gaps(~np.isfinite(targets))
+            refuse_huge(targets.reshape(rows, -1), LARGEST_TARGET, ["y"] * (targets.ndim == 1))
+            refuse_gap_codes(targets)
     elif targets.dtype == object:
         _refuse_gaps(np.vectorize(_is_gap)(targets))
-    elif targets.dtype.kind == "U" and isinstance(y, list | tuple):  # NaN has become "nan"
+    elif kind == "U" and isinstance(y, list | tuple):  # NaN has become "nan"
         _refuse_gaps(np.vectorize(_is_gap)(np.array(y, object)))
     return targets
+
+
+def ends(values: np.ndarray) -> tuple[Any, Any]:
+    """The least and the greatest, or NaN if there is one. `min` is far slower to call."""
+    return values.item(values.argmin()), values.item(values.argmax())
 
 
 def _refuse_gaps(gaps: np.ndarray) -> None:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from briskmlp.training.settings import Settings
 from briskmlp.training.splits import EVERY_ROW
 from briskmlp.training.trainer import Trainer
 
+from .inputs import ends
 from .plateau import Plateau
 
 
@@ -24,7 +24,8 @@ class Online:
         self.shape, self.weight = _shape(like), like.total_weight
         self.trainer: Trainer | None = None
         self.is_regression = isinstance(model.task, Regression)
-        self.admitted: Any = math.inf, -math.inf  # targets between these need no new check
+        # Targets between these need no new check.
+        self.least, self.most = np.array([math.inf]), np.array([-math.inf])
         model.held_out_unseen = False
 
     def takes(self, data: Data) -> bool:
@@ -51,8 +52,7 @@ class Online:
     def _admit(self, targets: np.ndarray) -> None:
         """Refuse targets that the networks cannot reach, and lift a floor or a constant that
         `fit` has set, if these targets contradict it."""
-        least, most = self.admitted
-        if np.count_nonzero((targets < least) | (targets > most)):
+        if self._is_new(targets):
             task, network = self.model.task.open_to(targets), self.model.networks[0]
             if network.output.name == "exp" and targets.min() < 0:
                 name = network.loss_function.name
@@ -61,7 +61,14 @@ class Online:
                 if not np.isfinite(task.scaled(targets)).all():
                     raise ValueError("y is too far from the earlier targets for float32: fit anew")
             self.model.task = task
-            self.admitted = np.minimum(least, targets.min(0)), np.maximum(most, targets.max(0))
+            self.least = np.minimum(self.least, targets.min(0))
+            self.most = np.maximum(self.most, targets.max(0))
+
+    def _is_new(self, targets: np.ndarray) -> bool:
+        if targets.shape[1] > 1:
+            return bool(np.count_nonzero((targets < self.least) | (targets > self.most)))
+        low, high = ends(targets)
+        return low < self.least.item() or high > self.most.item()
 
     def _set_up(self, data: Data) -> Trainer:
         if type(data.raw) is not np.ndarray or data.weights is not None:

@@ -38,7 +38,8 @@ def looks_scaled(data: Data, kinds: Sequence[Kind], is_stream: bool) -> bool:
     if is_stream:
         return True
     ranges = numbers * (np.fmax.reduce(raw, 0).astype(float) - np.fmin.reduce(raw, 0))
-    narrow = raw[:, (ranges > 0) & (ranges < NARROW)]
+    if not (narrow := raw[:, (ranges > 0) & (ranges < NARROW)]).size:
+        return True
     # Among wider columns, one that is mostly zero may just be a pixel at the edge, or a rare word.
     excused = (2 * np.count_nonzero(narrow, axis=0) < len(raw)) & (ranges >= NARROW).any()
     return bool(excused.all())

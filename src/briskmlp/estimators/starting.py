@@ -1,6 +1,7 @@
 """scikit-learn's starting weights."""
 
 import math
+import threading
 from itertools import pairwise
 
 from numpy.random import RandomState
@@ -9,6 +10,7 @@ from briskmlp.network.network import Network
 from briskmlp.network.parameters import Parameters
 
 HALVES = -0.5, 0.5  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
+_own = threading.local()  # a generator: to make one takes a tenth of a small fit, unlike seeding it
 
 
 def is_binary(network: Network) -> bool:
@@ -16,9 +18,16 @@ def is_binary(network: Network) -> bool:
     return network.output.name == "softmax" and network.sizes[-1] == 2
 
 
-def draw_weights(network: Network, random: RandomState) -> None:
+def draw_weights(networks: list[Network], seed: int | None) -> None:
     """Glorot's uniform rule, for the biases too. The draws are in scikit-learn's order, so one
     `random_state` gives the same network in both."""
+    random = _own.random = getattr(_own, "random", None) or RandomState()
+    random.seed(seed)
+    for network in networks:
+        _draw(network, random)
+
+
+def _draw(network: Network, random: RandomState) -> None:
     gain = 2 if any(activation.name == "sigmoid" for activation in network.hidden) else 6
     sizes = (*network.sizes[:-1], 1) if is_binary(network) else network.sizes
     coefs, intercepts = [], []

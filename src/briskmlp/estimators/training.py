@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from numpy.random import RandomState
 from sklearn.exceptions import ConvergenceWarning
 
 from briskmlp.models.encoder import Encoder
@@ -54,9 +53,7 @@ class Training(Hyperparameters):
         # No score is printed here, so other splits serve only a regressor's intervals.
         search.tries_splits &= classes is None
         if plain:
-            random = RandomState(settings.seed)
-            for network in search.model.networks:
-                draw_weights(network, random)
+            draw_weights(search.model.networks, settings.seed)
         try:
             yield search
         finally:

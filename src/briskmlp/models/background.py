@@ -5,6 +5,9 @@ columns come from different members of it: that keeps how columns go together. E
 are then replaced, rank for rank, by evenly spaced quantiles: that keeps its distribution.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from briskmlp.documents import Document, numbers
@@ -14,6 +17,22 @@ MOST_VALUES, MOST_SAMPLED = 1 << 15, 1 << 17  # kept, and looked at
 CELL_ROWS = 16
 CROWD = 5  # a row that so many training rows share is nobody's own
 SWAPS = 20
+
+
+class Deferred:
+    """An array that is made when it is first read, copied or pickled. Stand-ins for a few rows take
+    as long to make as a plain network takes to fit, and a parameter search never asks for them."""
+
+    def __init__(self, make: Callable[[], np.ndarray]) -> None:
+        self._make = make
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        made = self._make()
+        self._make = lambda: made  # which lets go of the training rows
+        return np.array(made, dtype, copy=copy)
+
+    def __reduce__(self) -> Any:
+        return np.asarray, (np.asarray(self),)
 
 
 def stand_in_rows(raw: np.ndarray, is_number: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ along any path add up exactly. They are averaged over many paths (Štrumbelj and
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,7 +14,8 @@ import numpy as np
 from briskmlp.data.tables.bags import Bags, bags_of, with_bags
 from briskmlp.data.tables.columns.text import HASHED
 
-from .background import MOST_ROWS, stand_in_rows
+from .background import MOST_ROWS, MOST_VALUES, Deferred, stand_in_rows
+from .encoder import Encoder
 
 if TYPE_CHECKING:
     from .model import Model
@@ -62,11 +64,13 @@ class Explanation(np.ndarray):
         return f"Explanation(columns={self.columns}, baseline={self.baseline},\n{np.asarray(self)})"
 
 
-def learn_background(model: "Model", raw: Any) -> np.ndarray | None:
+def learn_background(model: "Model", raw: Any) -> Any:
     """What a model keeps of its training rows. Pictures and sparse rows need nothing."""
     if model.encoder.takes_pictures or hasattr(raw, "tocsr"):
         return None
-    rows = _stand_ins(model, raw)
+    if raw.size <= MOST_VALUES and not bags_of(raw):
+        return Deferred(partial(_stand_ins, model.encoder, np.array(raw)))
+    rows = _stand_ins(model.encoder, raw)
     for j in bags_of(raw):  # a text gives way to a quantile of typical ones: see `Words`
         texts = np.flatnonzero(rows[:, j] <= HASHED)
         rows[texts[rows[texts, j].argsort()], j] = (np.arange(len(texts)) + 0.5) / max(
@@ -75,8 +79,8 @@ def learn_background(model: "Model", raw: Any) -> np.ndarray | None:
     return rows
 
 
-def _stand_ins(model: "Model", raw: Any) -> np.ndarray:
-    return stand_in_rows(np.asarray(raw), np.array([k.arithmetic for k in model.encoder.kinds]))
+def _stand_ins(encoder: Encoder, raw: Any) -> np.ndarray:
+    return stand_in_rows(np.asarray(raw), np.array([k.arithmetic for k in encoder.kinds]))
 
 
 def explain(model: "Model", X: Any, background: Any = None) -> Explanation:
@@ -145,10 +149,10 @@ def _background(model: "Model", raw: Any, given: Any) -> np.ndarray:
         if not (count := given.shape[0]):
             raise ValueError("the background has no rows")
         if count > 2 * MOST_ROWS and not hasattr(given, "tocsr"):
-            return _stand_ins(model, given)
+            return _stand_ins(model.encoder, given)
         return _dense(given[:: -(-count // (2 * MOST_ROWS))])
     if model.background is not None:
-        schema, rows = model.encoder.schema, model.background
+        schema, rows = model.encoder.schema, np.asarray(model.background)
         return schema.with_words(rows, lambda _: [None] * len(rows)) if schema else rows
     if hasattr(raw, "tocsr"):
         return np.zeros((1, raw.shape[1]))

@@ -21,6 +21,7 @@ from briskmlp.models.tasks import Classification
 
 from .batches import RowStore, Source, as_quick_table, filled_rows, survey
 from .choices import Choices
+from .gap_codes import LARGEST_INPUT, refuse_huge
 from .roles import Roles, open_to_new_groups
 from .schema import Schema
 from .screening import with_words
@@ -220,6 +221,7 @@ def _collect(
                 table = as_quick_table(frame, [*schema.used, *answers])
                 raw = schema.read_table(table, first_row, strict)
                 truth = targets.read(answers, table.find([column.name for column in answers]))
+                refuse_huge(raw, LARGEST_INPUT, [column.name for column in schema.used])
                 present = ~np.isnan(truth).any(1)
                 store.append(raw if present.all() else raw[present])
                 parts.append(truth[present])

@@ -1,9 +1,13 @@
-"""Rows of nines, such as -9999, that stand for a missing target."""
+"""Numbers that stand for a gap: a target such as -9999, or the largest float."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 NINES = [10**digits - less for digits in range(2, 10) for less in (1, 0.1, 0.01)]  # 99, 99.9, ...
 FAR = 5  # times the range of the other values
+HIGHEST_CODE = -999  # in an array
+LARGEST_INPUT, LARGEST_TARGET = 1e300, 1e150  # so that sums, and squared errors, do not overflow
 
 
 def missing_codes(values: np.ndarray) -> list[float]:
@@ -23,16 +27,26 @@ def missing_codes(values: np.ndarray) -> list[float]:
 
 def refuse_gap_codes(targets: np.ndarray) -> None:
     """For an array, whose rows cannot be left out unasked. A few values may be classes' names."""
-    if not targets.size or not targets.min() <= -999:
-        return
     for values in targets.reshape(len(targets), -1).T:
-        found = np.isin(values, missing_codes(values)) & (values <= -999)
+        found = np.isin(values, missing_codes(values)) & (values <= HIGHEST_CODE)
         if found.any() and len(np.unique(values)) > 10:
             row = found.argmax()
             raise ValueError(
                 f"y has {values[row]:.12g} in row {row}, which stands for a missing value: drop "
                 "such rows (or, if it is real, scale y)"
             )
+
+
+def refuse_huge(values: np.ndarray, limit: float, names: Sequence[str] = ()) -> None:
+    """For (rows, columns). Infinity is refused where it is read."""
+    if values.dtype != np.float64 or not values.size:
+        return
+    if limit < max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) < np.inf:
+        row, j = np.argwhere(np.abs(values) > limit)[0]
+        raise ValueError(
+            f"column {names[j] if names else int(j)!r} has {values[row, j]:.3g}, which is past the "
+            f"limit of {limit:g}: empty such cells if they stand for gaps, or scale the column"
+        )
 
 
 def refuse_high_codes(name: str, values: np.ndarray) -> None:

@@ -26,7 +26,7 @@ from briskmlp.models.moments import moments
 from briskmlp.models.tasks import Classification, Multilabel
 from briskmlp.models.tasks.classification import MOST_CLASSES
 
-from .gap_codes import missing_codes, refuse_high_codes
+from .gap_codes import LARGEST_TARGET, missing_codes, refuse_high_codes, refuse_huge
 
 FEWEST_COUNTS = 5  # fewer whole numbers are always classes
 PLAIN_LABEL = re.compile(r"-?\d+(\.\d+)?|true|false", re.IGNORECASE)
@@ -47,6 +47,7 @@ class Amounts:
         values = np.column_stack(
             [c.read(x, strict=False) for c, x in zip(columns, cells, strict=True)]
         )
+        refuse_huge(values, LARGEST_TARGET, [column.name for column in columns])
         for column, codes in zip(values.T, self.gaps, strict=True):
             found = np.isin(column, codes)
             self.met.update(column[found].tolist())
