@@ -1,9 +1,14 @@
-"""Learning and reading single columns, for the tests of tables."""
+"""Reading small files and single columns, for the tests of tables."""
+
+import tempfile
+from pathlib import Path
 
 import polars as pl
 
+from briskmlp.data.tables.columns.cells import as_text
 from briskmlp.data.tables.columns.frames import as_cells, as_table
 from briskmlp.data.tables.columns.kinds import infer_columns
+from briskmlp.data.tables.files import read_table
 from briskmlp.models.tables.schema import Schema
 
 NAMES = ["size", "town", "price"]
@@ -13,6 +18,16 @@ ROWS = [
     ("3.5", "Köln", "35"),
     ("4.5", "Bern", "40"),
 ]
+CLEAN = "size,town,price\n1.5,Zürich,10\n2.5,Köln,20\n3.5,Köln,35\n4.5,Bern,40\n"
+
+
+def read_file(content, name="table.csv", **hints):
+    """The cells, as text, of a file that holds this text or these bytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        columns = read_table(path, **hints)
+    return pl.DataFrame([pl.Series(c.name, map(as_text, c), pl.String) for c in columns])
 
 
 def series(cells, name="x"):

@@ -12,6 +12,8 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from briskmlp.checks import pair
+from briskmlp.data.tables.columns.frames import as_table
+from briskmlp.data.tables.summaries import refuse_totals
 from briskmlp.models.ensemble import recipe
 from briskmlp.models.explanation import Explanation
 from briskmlp.models.fitting import warm_started
@@ -138,6 +140,8 @@ class BaseMLP(Attributes, Training):
             raw, schema = learn_raw(X, plain, self.kinds, groups, partial(self._truth, y))
         y = as_targets(y, raw.shape[0])
         classes = self._same_classes(y) if warm else self._learn_classes(y)
+        if schema and not classes:
+            refuse_totals(as_table(X), y)
         groups, times = groups_and_times(X, groups, times, len(y))
         data = self._data(raw, y, classes, weights)._replace(groups=groups, times=times)
         settings, held_out = self._settings(asked, data, validation is not None), None

@@ -31,5 +31,5 @@ def test_parquet_comes_in_batches_with_its_types(tmp_path, monkeypatch):
     frame = pl.DataFrame({"n": range(25), "text": "a"})
     frame.with_columns(__index_level_0__=1).write_parquet(tmp_path / "t[1].parquet")
     batches = list(TableFile(tmp_path / "t[1].parquet").batches())
-    assert [batch.height for batch in batches] == [10, 10, 5]
+    assert [batch.height for batch in batches] == [10, 15]
     assert pl.concat(batches).equals(frame)

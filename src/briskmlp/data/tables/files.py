@@ -66,7 +66,7 @@ class TableFile:
     def _read(self) -> Iterator[pl.DataFrame]:
         suffix = self.path.suffix.lower()
         if suffix in PARQUET:
-            return _parquet_batches(self.path)
+            return data_rows(lambda: _parquet_batches(self.path), self._tell, by_hand=False)
         if suffix == ".npy":
             return _npy_batches(self.path)
         if suffix in JSON:

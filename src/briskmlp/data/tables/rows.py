@@ -1,8 +1,8 @@
 """Telling rows of data from the others below a header: repeated headers, totals and notes."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from math import inf, isnan
 from typing import Any
 
@@ -10,82 +10,100 @@ import numpy as np
 import polars as pl
 
 from .columns.cells import BARE_NA, NO_VALUE, as_text
+from .columns.frames import as_table
 from .columns.numbers import any_reading
-from .summaries import Summary
+from .summaries import TOTAL, Row, Summaries
 
 FOOTER_ROWS = 20  # totals and notes are sought among so many last rows
+LABEL, LABEL_COLUMNS = rf"(?i)\b({TOTAL})\b", 5  # of a subtotal, in so many first columns
 STARTS_AS_NUMBER = r"^\W*\d"
 NOTE = re.compile(
     r"(data )?(sources?|notes?|quelle|fuente|fonte|источник|出典|(资料|数据)?来源|注)\s*[:\uff1a]"
     r"|[*†©]+\s*\w|# ",
     re.IGNORECASE,
 )
-Row = Sequence[Any]
 
 
 def data_rows(
-    read: Callable[[], Iterable[pl.DataFrame]], tell: Callable[[str], None]
+    read: Callable[[], Iterable[pl.DataFrame]], tell: Callable[[str], None], by_hand: bool = True
 ) -> Iterator[pl.DataFrame]:
-    """The frames that `read` gives, less repeated headers and what follows the last row of data.
+    """The frames that `read` gives, with totals emptied so that every row keeps its place.
 
-    Empty rows amid the data stay. `read` is called again only to add up a file of several frames.
+    In a file that people make `by_hand`, repeated headers go too, and so does all that follows the
+    last row of data. `read` is called again only to add up a file of several frames.
     """
 
-    def frames() -> Iterator[pl.DataFrame]:
-        return map(_without_headers, read())
+    def frames() -> Iterable[pl.DataFrame]:
+        return map(_without_headers, read()) if by_hand else read()
 
-    last, rows_before = None, 0
+    last: Any = None
+    summaries, before = Summaries(lambda: map(as_table, frames() if before else [last])), 0
     for frame in frames():
-        if last is not None and (~is_empty(frame)).sum() <= 2 * FOOTER_ROWS:
-            frame = pl.concat([last, frame])
+        is_short = last is not None and (by_hand or frame.height < last.height)
+        if is_short and len(_filled(frame)) <= 2 * FOOTER_ROWS:
+            frame = pl.concat([last, frame])  # so that a footer is in one frame
         elif last is not None:
-            rows_before += last.height
-            yield last
+            yield _emptied(last, _totals(last, before, summaries))
+            before += last.height
         last = frame
     if last is None:
         return
-
-    def rows_above(end: int) -> Iterator[pl.DataFrame]:
-        left = rows_before + end
-        for frame in frames() if rows_before else [last]:
-            yield frame.head(max(left, 0))
-            left -= frame.height
-
-    filled = np.flatnonzero(~is_empty(last).to_numpy()).tolist()
-    footer = _footer(last, filled[1:][-FOOTER_ROWS:], rows_above, whole_file=not rows_before)
+    totals = _totals(last, before, summaries)
+    footer = _footer(last, before, summaries, set(totals), by_hand)
+    if count := len(summaries.totals) - len(set(totals).intersection(footer)):
+        tell(f"Left out as subtotals: {count:,} row{'s' * (count > 1)}")
     if footer:
-        openings = ", ".join(repr(_texts(last.row(index))[0][:30]) for index in footer)
+        openings = ", ".join(repr(_texts(last.row(place))[0][:30]) for place in footer)
         tell(f"Left out as totals or notes below the table: {openings}")
-    kept = filled[: len(filled) - len(footer)]
-    yield last.head(kept[-1] + 1 if kept else 0)
+    kept = _emptied(last, totals + footer)
+    yield kept.head(max(_filled(kept)[-1:], default=-1) + 1) if by_hand else kept
+
+
+def _totals(frame: pl.DataFrame, before: int, summaries: Summaries) -> list[int]:
+    """`before` counts the rows of earlier frames."""
+    labelled = np.zeros(frame.height, bool)
+    for j in range(min(frame.width, LABEL_COLUMNS)):
+        if (column := frame.to_series(j)).dtype in (pl.String, pl.Categorical, pl.Enum):
+            labelled |= column.cast(pl.String).str.contains(LABEL).fill_null(False).to_numpy()
+    rows = ((before + place, frame.row(place)) for place in np.flatnonzero(labelled).tolist())
+    return [place - before for place in summaries.find_totals(rows)]
 
 
 def _footer(
-    frame: pl.DataFrame,
-    places: list[int],
-    rows_above: Callable[[int], Iterable[pl.DataFrame]],
-    whole_file: bool,
+    frame: pl.DataFrame, before: int, summaries: Summaries, totals: set[int], has_notes: bool
 ) -> list[int]:
     """The longest run of last rows that opens with a note or a summary of the rows above it, and
     goes on with more of those, or with words.
 
     A word such as "Total" is never enough, since it may be a name: the numbers have to agree.
     """
-    rows = {place: frame.row(place) for place in places}
-    usual = np.median([len(_texts(row)) for row in frame.head(100).rows()] or 0)
-    notes = {place for place, row in rows.items() if is_note(row, float(usual))}
-    start = len(places)
-    while start and _is_unlike_data(frame, places[start - 1]):
-        start -= 1
-    for first in range(start, len(places)):
-        summary = Summary(partial(rows_above, places[first]), labelled_only=not whole_file)
-        for place in places[first:]:
-            is_remark = place > places[first] and is_words(rows[place])
-            if not (place in notes or is_remark or summary.fits(rows[place])):
-                break
-        else:
-            return places[first:]
+    rows = {place: frame.row(place) for place in _filled(frame)[1:][-FOOTER_ROWS:].tolist()}
+    known = set(totals)
+    if has_notes:
+        usual = float(np.median([len(_texts(row)) for row in frame.head(100).rows()] or 0))
+        known.update(place for place, row in rows.items() if is_note(row, usual))
+    last = takewhile(lambda place: place in totals or _is_unlike_data(frame, place), reversed(rows))
+    places = sorted(last)
+    for i, first in enumerate(places):
+        if all(
+            place in known
+            or (place > first and is_words(rows[place]))
+            or summaries.fits(rows[place], before + first, needs_label=before > 0)
+            for place in places[i:]
+        ):
+            return places[i:]
     return []
+
+
+def _filled(frame: pl.DataFrame) -> np.ndarray:
+    return np.flatnonzero(~is_empty(frame).to_numpy())
+
+
+def _emptied(frame: pl.DataFrame, places: list[int]) -> pl.DataFrame:
+    if not places:
+        return frame
+    kept = pl.Series(~np.isin(np.arange(frame.height), places))
+    return frame.select(pl.when(kept).then(pl.all()))
 
 
 def _is_unlike_data(frame: pl.DataFrame, place: int) -> bool:

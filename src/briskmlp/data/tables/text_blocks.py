@@ -16,7 +16,7 @@ MAX_ROW_BYTES = 16 << 20
 MAX_ROW_LINES = 1000
 ROW_LIMITS = f"the limit of {MAX_ROW_BYTES >> 20} MB or {MAX_ROW_LINES:,} lines"
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-CHARSETS = ["utf-16", "gb18030", "big5", "cp932", "cp949", *(f"cp125{n}" for n in "012356")]
+CHARSETS = ["utf-16", "gb18030", "big5", "cp932", "cp949", *(f"cp125{n}" for n in "0123456")]
 TELLING = re.compile(rb"[^\0-\x80\xa3\xb0]")  # not ASCII, nor the sign of a euro, pound or degree
 UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x19]")
@@ -120,7 +120,9 @@ def _charset(piece: bytes) -> str:
         b" ".join(cells), include_encodings=CHARSETS, empty_input_encoding="cp1252"
     )
     name = codecs.lookup(guess["encoding"] or "cp1252").name
-    if name not in ("cp1252", "utf-16"):
+    if piece.decode(name, "replace") == piece.decode("cp1252", "replace"):
+        return "cp1252"  # é, ü and many more are alike in several
+    if name != "utf-16":
         raise ValueError(
             f"the text is not UTF-8. It may be {name}: name its charset with --charset, such as "
             "cp1252 (Western), cp1251 (Cyrillic), gbk (Chinese) or cp932 (Japanese)"

@@ -101,6 +101,12 @@ def test_tables_are_read_in_a_forked_child():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         for X in tables:
             assert_array_equal(pool.apply_async(schema.read, [X]).get(60), schema.read(X))
+        with pytest.raises(ValueError, match="LazyFrame in a forked process"):
+            pool.apply_async(read_lazily, [schema, long[:2].to_dicts()]).get(60)
+
+
+def read_lazily(schema, rows):
+    return schema.read(pl.LazyFrame(rows))
 
 
 @pytest.mark.parametrize("X", [[1, 2], [[1, 2], [3]], None, pd.Series([1])])

@@ -1,5 +1,6 @@
 """Data frames, dicts, arrays and lists of rows, behind one small interface."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -11,6 +12,9 @@ from .cells import Cells, PandasCells, PolarsCells, array_cells
 from .names import match_columns, numbered_names, unique_names
 
 SINGLE_VALUES = (str, bytes, Mapping)  # these have a length, but are no column
+_forked_from = set[str]()  # has "polars" in a process that got its state, but not its threads
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _forked_from.update({"polars"} & sys.modules.keys()))
 
 
 class Table(NamedTuple):
@@ -129,6 +133,11 @@ def _from_other_frame(X: Any) -> Table:
 
     frame = narwhals.from_native(X, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):
+        if frame.implementation.is_polars() and "polars" in _forked_from:
+            raise ValueError(
+                "polars would hang if it collected a LazyFrame in a forked process: call collect() "
+                'before the fork, or start the workers with multiprocessing.get_context("spawn")'
+            )
         return as_table(frame.collect().to_native())
     if not isinstance(frame, narwhals.DataFrame):
         raise ValueError(f"cannot read a {type(X).__name__} as a table")
