@@ -3,7 +3,8 @@
     python -m benchmarks.photos MODEL mnist          # the test images of a data set
     python -m benchmarks.photos MODEL digits.jsonl   # pen strokes, as in strokes.py
 
-Each scene is tried with lone digits, and with numbers of two to six, which must be wholly right.
+Each scene is tried with lone digits, with numbers of two to six, and with such numbers that have a
+decimal point or comma. They must be wholly right.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage
 
 import briskmlp
+from briskmlp.models.glyphs.marks import stroke_width
 
 Random = np.random.Generator
 Glyph = Callable[[int, Random], Image.Image]  # draws one digit in white on black, so many px high
@@ -25,6 +27,7 @@ SCENES = (
     "plain", "ruled", "squared", "boxes", "cell", "desk", "shadow", "specks", "pencil", "chalk",
     "touching",
 )  # fmt: skip
+SPACED = "boxes", "cell", "touching"  # these place each digit, and so have no amounts
 
 
 def from_pixels(pixels: np.ndarray) -> Glyph:
@@ -44,6 +47,29 @@ def from_strokes(strokes: list[list[list[int]]]) -> Glyph:
             line = (np.array(stroke) - points.min(0)) * scale + pen
             ImageDraw.Draw(picture).line(line.ravel().tolist(), 255, pen, "curve")
         return picture.crop(picture.getbbox()).reduce(3)
+
+    return glyph
+
+
+def with_separator(glyphs: Sequence[Glyph], place: int, separator: str) -> Glyph:
+    """A whole amount as one glyph, with a point or a comma before the digit at `place`."""
+
+    def glyph(height: int, rng: Random) -> Image.Image:
+        high = round(0.85 * height)
+        row, left = Image.new("L", (2 * height * len(glyphs), round(1.15 * height))), 0
+        digits = [each(round(high * rng.uniform(0.92, 1.05)), rng) for each in glyphs]
+        pen = np.median([stroke_width(np.asarray(digit) / 255) for digit in digits])
+        for i, digit in enumerate(digits):
+            if i == place:
+                radius = pen * rng.uniform(0.5, 0.8 if separator == "." else 0.55)
+                top = np.array([left + radius, high * rng.uniform(0.92, 1.03)])
+                tail = high * rng.uniform((-0.12, 0.18), (0, 0.28)) * (separator == ",")
+                for share in np.linspace(0, 1, 20):
+                    ImageDraw.Draw(row).circle(tuple(top + tail * (share**2, share)), radius, 255)
+                left += round(2 * radius + high * rng.uniform(0.1, 0.3))
+            row.paste(255, (left, round(high * rng.uniform(1.02, 1.08)) - digit.height), digit)
+            left += digit.width + round(high * rng.uniform(0.12, 0.35))
+        return row.crop((0, 0, left, row.height))
 
     return glyph
 
@@ -80,7 +106,7 @@ def _in_a_row(
 ) -> Image.Image:
     """One glyph every `pitch` pixels, or else with `gaps` between them, in heights."""
     row, left, right = (
-        Image.new("L", (2 * height * len(glyphs), pitch or round(1.25 * height))),
+        Image.new("L", (14 * height * len(glyphs), pitch or round(1.25 * height))),
         0,
         0,
     )
@@ -168,6 +194,20 @@ def photographs(
     return pictures, ["".join(labels[i] for i in pick) for pick in picks]
 
 
+def amounts(
+    glyphs: Sequence[Glyph], labels: Sequence[str], scene: str, lengths: Sequence[int], seed: int
+) -> tuple[list[Image.Image], list[str]]:
+    """As `photographs`, with a point or a comma among the digits."""
+    rng, pictures, texts = np.random.default_rng([seed, SCENES.index(scene), 1]), [], []
+    for length in lengths:
+        pick, place = rng.integers(len(glyphs), size=length), int(rng.integers(1, length))
+        separator, digits = str(rng.choice([".", ","])), [labels[i] for i in pick]
+        amount = with_separator([glyphs[i] for i in pick], place, separator)
+        pictures.append(photograph([amount], scene, rng))
+        texts.append("".join([*digits[:place], separator, *digits[place:]]))
+    return pictures, texts
+
+
 def load_glyphs(source: str) -> tuple[list[Glyph], list[str]]:
     if source.endswith(".jsonl"):
         digits = [json.loads(line) for line in Path(source).read_text().splitlines()]
@@ -186,11 +226,12 @@ def main() -> None:
 
     model, count, seed = briskmlp.load(arguments.model), arguments.pictures, arguments.seed
     glyphs, labels = load_glyphs(arguments.digits)
-    print("| Scene | Lone digits | Numbers |\n|---|---|---|")
+    print("| Scene | Lone digits | Numbers | Amounts |\n|---|---|---|---|")
     for scene in SCENES:
-        shares = []
-        for lengths in [1] * count, np.resize(range(2, 7), count).tolist():
-            pictures, texts = photographs(glyphs, labels, scene, lengths, seed)
+        shares, longer = [], np.resize(range(2, 7), count).tolist()
+        kinds = [(photographs, [1] * count), (photographs, longer), (amounts, longer)]
+        for make, lengths in kinds[: 2 if scene in SPACED else 3]:
+            pictures, texts = make(glyphs, labels, scene, lengths, seed)
             right = [
                 model.read(picture) == text for picture, text in zip(pictures, texts, strict=True)
             ]

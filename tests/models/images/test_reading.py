@@ -5,7 +5,7 @@ import pytest
 from handwriting import UNSEEN, UNSEEN_LABELS, digit_model, legible, written
 from PIL import Image, ImageDraw
 
-from benchmarks.photos import SCENES, photographs
+from benchmarks.photos import SCENES, amounts, photographs
 from briskmlp.models.images.retraining import retrained
 
 
@@ -27,7 +27,7 @@ def test_lines_and_spaces(text):
     assert digit_model().read(written(text)) == text
 
 
-def test_a_point_is_read_unless_the_paper_is_speckled():
+def test_a_point_is_told_from_specks():
     picture = Image.new("L", (420, 200), 255)
     pen = ImageDraw.Draw(picture)
     pen.line([40, 40, 120, 40, 70, 160], 0, 8, "curve")
@@ -36,7 +36,17 @@ def test_a_point_is_read_unless_the_paper_is_speckled():
     pen.ellipse([150, 150, 160, 160], 0)
     assert digit_model().read(picture) == "7.10"
     pen.ellipse([385, 30, 395, 40], 0)
+    assert digit_model().read(picture) == "7.10"
+    for x in range(20, 420, 30):
+        pen.ellipse([x, 8, x + 10, 18], 0)
+        pen.ellipse([x, 182, x + 10, 192], 0)
     assert digit_model().read(picture) == "710"
+
+
+@pytest.mark.parametrize("scene", ["plain", "ruled", "specks"])
+def test_points_and_commas_are_read(scene):
+    pictures, texts = amounts(*legible(), scene, [2, 3, 4, 5] * 5, seed=0)
+    assert np.mean([digit_model().read(picture) for picture in pictures] == np.array(texts)) >= 0.85
 
 
 def test_broken_digits_are_one_character():

@@ -55,23 +55,26 @@ def _usual_height(marks: list[Mark]) -> float:
     return float(np.quantile(heights, 0.65, weights=areas, method="inverted_cdf"))
 
 
-def _lines(marks: list[Mark]) -> list[list[Mark]]:
-    """Tall marks join the line that ends beside them, and the others join the nearest tall one."""
-    if not marks:
-        return []
-    height = _usual_height(marks)
-    tall = sorted((m for m in marks if m.box.height >= 0.55 * height), key=lambda m: m.box.left)
+def tall_lines(marks: list[Mark]) -> list[list[Mark]]:
+    """The marks that are tall enough to be characters. Each joins the line that ends beside it."""
+    least = 0.55 * _usual_height(marks) if marks else 0
     lines: list[list[Mark]] = []
-    for mark in tall:
+    for mark in sorted((m for m in marks if m.box.height >= least), key=lambda m: m.box.left):
         overlaps = [max(_overlap(mark.box, last.box) for last in line[-2:]) for line in lines]
         if overlaps and max(overlaps) > 0.25:
             lines[int(np.argmax(overlaps))].append(mark)
         else:
             lines.append([mark])
+    return lines
+
+
+def _lines(marks: list[Mark]) -> list[list[Mark]]:
+    """With each of the other marks in the line of the nearest tall one."""
+    lines = tall_lines(marks)
     line_of = {mark: line for line in lines for mark in line}
     for mark in marks:
         if mark not in line_of:
-            nearest = min(tall, key=lambda other: np.dot(mark.box.gaps(other.box), (1, 3)))
+            nearest = min(line_of, key=lambda other: np.dot(mark.box.gaps(other.box), (1, 3)))
             line_of[nearest].append(mark)
     return sorted(lines, key=lambda line: line[0].box.top)
 

@@ -10,6 +10,7 @@ from briskmlp.models.glyphs.ink import find_writing
 from briskmlp.models.glyphs.marks import Mark
 from briskmlp.models.glyphs.pictures import Picture, name_of, open_picture
 from briskmlp.models.glyphs.segmentation import segment
+from briskmlp.models.glyphs.separators import Separator, find_separators
 
 if TYPE_CHECKING:
     from briskmlp.models.model import Model
@@ -25,7 +26,7 @@ class Character(NamedTuple):
     box: tuple[float, float, float, float]  # left, top, right, bottom, as shares of the picture
     pixels: np.ndarray  # what the network saw
     probabilities: np.ndarray
-    before: str = ""  # the space, point or line break that precedes it
+    before: str = ""  # the space, point, comma or line break that precedes it
 
     @property
     def is_sure(self) -> bool:
@@ -55,19 +56,18 @@ def find_characters(picture: Picture, model: "Model") -> list[Character]:
         rendered.update({m: glyphs.render(m, style, shape) for m in marks if m not in rendered})
         return model.predict_proba(np.array([rendered[mark] for mark in marks]))
 
-    marks, (height, width), specks = find_writing(image)
+    marks, (height, width), _ = writing = find_writing(image)
     if len(marks) > MOST_MARKS:
         raise ValueError(
             f"{name_of(picture)}: {len(marks):,} separate marks are over the limit of "
             f"{MOST_MARKS:,}: crop it to the writing"
         )
     characters: list[Character] = []
-    lines = segment(marks, classify_marks)
-    after_points = _after_points([[mark for mark, _ in line] for line in lines], specks)
-    for line in lines:
-        breaks = ["\n" if characters else "", *_spaces([mark for mark, _ in line])]
-        for (mark, probabilities), space in zip(line, breaks, strict=True):
-            before = "." if mark in after_points else space
+    separators = find_separators(writing)
+    taken = {separator.mark for separator in separators}
+    for line in segment([mark for mark in marks if mark not in taken], classify_marks):
+        breaks = ["\n" if characters else "", *_between([mark for mark, _ in line], separators)]
+        for (mark, probabilities), before in zip(line, breaks, strict=True):
             left, top, right, bottom = mark.box
             box = left / width, top / height, right / width, bottom / height
             characters.append(Character(box, rendered[mark], probabilities, before))
@@ -92,32 +92,14 @@ def as_text(characters: list[Character], classes: np.ndarray) -> str:
     return "".join(character.before + character.text(classes) for character in characters)
 
 
-def _after_points(lines: list[list[Mark]], specks: list[Mark]) -> set[Mark]:
-    """The characters that follow a decimal point. On speckled paper, no dot is trusted."""
-    points = {
-        dot: right
-        for line in lines
-        for left, right in pairwise(line)
-        for dot in specks
-        if _is_point(dot, left, right)
-    }
-    dirt = max((speck.area for speck in specks if speck not in points), default=0)
-    return {right for dot, right in points.items() if dot.area > 2.5 * dirt}
-
-
-def _is_point(dot: Mark, left: Mark, right: Mark) -> bool:
-    """Whether a dot is as broad as the pen, and lies between two characters near their feet."""
-    across, down = (dot.box.left + dot.box.right) / 2, (dot.box.top + dot.box.bottom) / 2
-    foot, height = (left.box.bottom + right.box.bottom) / 2, max(left.box.height, right.box.height)
-    is_between = left.box.right - left.pen < across < right.box.left + right.pen
-    return is_between and abs(down - foot) < 0.3 * height and dot.area > 0.5 * left.pen**2
-
-
-def _spaces(marks: list[Mark]) -> list[str]:
+def _between(marks: list[Mark], separators: list[Separator]) -> list[str]:
     """What stands between neighbours. A form's boxes set characters far apart, but evenly."""
     if len(marks) < 2:
         return []
     height = np.median([mark.box.height for mark in marks])
     steps = np.diff([(mark.box.left + mark.box.right) / 2 for mark in marks])
     widest = np.clip(1.9 * np.median(steps), 1.8 * height, 3 * height)
-    return [" " if step > widest else "" for step in steps]
+    return [
+        next((s.text for s in separators if s.parts(left, right)), " " if step > widest else "")
+        for step, (left, right) in zip(steps, pairwise(marks), strict=True)
+    ]

@@ -24,7 +24,7 @@ def default_settings(settings: Settings, rows: int, handwriting: bool) -> Settin
         settings = settings.over(label_smoothing=0.08 if is_augmented else 0.05)
     batch = batch_size(rows, 256)
     if is_augmented:
-        epochs = epoch_count(rows, 85, 1_000_000, 1200 * batch)  # each about 2.2 times as long
+        epochs = epoch_count(rows, 130, 1_000_000, 1200 * batch)  # each about 2.2 times as long
         return with_optimizer(settings, batch, epochs, 4e-3 if is_large else 8e-3)
     settings = settings.over(dropout=0.1)
     return with_optimizer(settings, batch, epoch_count(rows, 30, 1_600_000, 600 * batch), 4e-3)
