@@ -8,7 +8,8 @@ import polars as pl
 from briskmlp.data.tables.columns.cells import as_text
 from briskmlp.data.tables.columns.frames import as_cells, as_table
 from briskmlp.data.tables.columns.kinds import infer_columns
-from briskmlp.data.tables.files import read_table
+from briskmlp.data.tables.files import TableFile
+from briskmlp.data.tables.layout import Hints
 from briskmlp.models.tables.schema import Schema
 
 NAMES = ["size", "town", "price"]
@@ -19,6 +20,11 @@ ROWS = [
     ("4.5", "Bern", "40"),
 ]
 CLEAN = "size,town,price\n1.5,Zürich,10\n2.5,Köln,20\n3.5,Köln,35\n4.5,Bern,40\n"
+
+
+def read_table(path, **hints):
+    """A whole file as one frame."""
+    return pl.concat(TableFile(Path(path), Hints(**hints)).batches())
 
 
 def read_file(content, name="table.csv", **hints):

@@ -62,7 +62,8 @@ class BaseMLP(Attributes, Training):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """A label, or a number in the target's own units, for each row."""
+        """A label for each row of X, which has the columns that `fit` had: (rows,), or for several
+        labels (rows, labels) of 0 and 1."""
         outputs = self._compute(X)
         return self._model.task.decode(outputs)
 

@@ -17,13 +17,29 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     With no architecture given, it trains an ensemble by a recipe chosen from the data's size.
     `hidden_layer_sizes` makes it one network, trained as scikit-learn would.
-    docs/estimators.md lists the parameters, and where their defaults differ.
+
+    Args:
+        hidden_layer_sizes: The units of each hidden layer, such as (100, 50).
+        max_iter: The epochs to train for.
+        time_limit: Seconds to spend on a better ensemble.
+        max_kb: Make a model whose C export fits in so many KB.
+        kinds: Overrules what columns are taken to hold, as in {"zip": "category"}.
+        class_weight: "balanced", or a weight for each label.
+        threshold: The probability from which to predict the positive class, or a goal: "f1".
+        random_state: Makes the fit repeatable.
+        n_jobs: The most threads to use.
+
+    docs/estimators.md lists the other parameters, and where their defaults differ.
     """
 
     @available_if(BaseMLP._takes_mini_batches)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
-        """Train for one pass over these rows. The first call fixes the columns and categories,
-        and needs `classes`: every label that any call will bring."""
+        """Train for one pass over these rows. The first call fixes the columns and categories.
+
+        Args:
+            X, y, sample_weight: As for `fit`.
+            classes: Every label that any call will bring. The first call needs it.
+        """
         if classes is None and not hasattr(self, "model_") and np.shape(y)[1:] in ((), (1,)):
             raise ValueError("classes must be passed on the first call to partial_fit")
         return self._partial_fit(X, y, sample_weight, classes)
@@ -34,7 +50,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return self._known_classes().threshold
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each of `classes_`, for each row."""
+        """The probability of each of `classes_`, for each row of X: (rows, classes)."""
         outputs = self._compute(X)
         return self._known_classes().probabilities(outputs)
 

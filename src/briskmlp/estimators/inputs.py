@@ -1,5 +1,6 @@
 """Users' X and y, checked as scikit-learn's protocol expects."""
 
+import sys
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -143,4 +144,5 @@ def _refuse_gaps(gaps: np.ndarray) -> None:
 
 
 def _is_gap(cell: Any) -> bool:
-    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
+    pandas_gap = getattr(sys.modules.get("pandas"), "NA", None)
+    return cell is None or cell is pandas_gap or bool(cell != cell)

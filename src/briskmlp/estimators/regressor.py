@@ -19,8 +19,8 @@ from .scaling import regression_task
 class MLPRegressor(RegressorMixin, BaseMLP):
     """A drop-in for scikit-learn's `MLPRegressor` that also takes raw data frames.
 
-    Targets are scaled inside and come back in their own units. See `MLPClassifier` for the choice
-    between our recipe and one plain network.
+    Targets are scaled inside and come back in their own units. See `MLPClassifier` for the
+    parameters, and the choice between our recipe and one plain network.
     """
 
     def predict(self, X: Any) -> np.ndarray:
@@ -31,14 +31,22 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return answers.astype(np.float32) if is_single else answers
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
-        """(lower, upper) for each row, between which that share of true values fall."""
+        """Bounds between which the share `coverage` of true values fall.
+
+        Returns:
+            (rows, 2), the lower and then the upper; for several targets, (rows, targets, 2).
+        """
         return self._fitted().predict_interval(
             self._read(X) if not self._fitted().encoder.schema else X, coverage
         )
 
     @available_if(BaseMLP._takes_mini_batches)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train for one pass over these rows. The first call fixes the columns and categories."""
+        """Train for one pass over these rows. The first call fixes the columns and categories.
+
+        Args:
+            X, y, sample_weight: As for `fit`.
+        """
         return self._partial_fit(X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from table_reading import CLEAN, NAMES, ROWS, read_file
+from table_reading import CLEAN, NAMES, ROWS, read_file, read_table
 
 from briskmlp.data.tables.columns.frames import as_table
-from briskmlp.data.tables.files import read_table
 
 SAME_TABLE = {
     "clean": CLEAN,

@@ -3,10 +3,10 @@ from contextlib import suppress
 import pandas as pd
 import polars as pl
 import pytest
-from table_reading import learn, read
+from table_reading import learn, read, read_table
 
 from briskmlp.data.tables import files as tables
-from briskmlp.data.tables.files import TableFile, read_table
+from briskmlp.data.tables.files import TableFile
 
 
 @pytest.mark.skipif(not hasattr(pl.Series, "ext"), reason="this polars has no extension types")

@@ -2,9 +2,9 @@ from datetime import datetime
 
 import pytest
 import xlsxwriter
-from table_reading import NAMES, ROWS, learn, read
+from table_reading import NAMES, ROWS, learn, read, read_table
 
-from briskmlp.data.tables.files import TableFile, read_table
+from briskmlp.data.tables.files import TableFile
 
 
 def test_spreadsheet_with_a_cover_sheet_title_and_margin(tmp_path):

@@ -5,11 +5,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.exceptions import ConvergenceWarning
-from table_reading import CLEAN, read_file
+from table_reading import CLEAN, read_file, read_table
 
 import briskmlp as bm
 from briskmlp.data.tables import files, text_blocks
-from briskmlp.data.tables.files import read_table
 
 
 @pytest.mark.parametrize(
@@ -90,17 +89,18 @@ def test_totals_in_parquet_become_empty_rows(tmp_path, monkeypatch, cells):
 
 def test_a_company_called_total_stays_among_subtotals():
     frame, is_total = report(0)
-    frame = frame.drop("cost").with_columns(pl.col("place").replace("town 1", "Total Energies"))
+    frame = frame.drop("cost").with_columns(pl.col("place").str.replace("town", "Total"))
     assert read_file(frame.write_csv())["place"].count() == (~is_total).sum()
 
 
 @pytest.mark.parametrize("share", [0.02, 0.5])
 def test_a_category_called_total_loses_no_row(share):
     """Small numbers, many of them zeros, add up by chance."""
-    for seed in range(15):
+    for seed in range(16):
         random = np.random.default_rng(seed)
-        frame = pl.DataFrame(random.poisson(random.uniform(0.1, 2), (200, 1 + seed % 4)))
+        frame = pl.DataFrame(random.poisson(random.uniform(0.1, 2), (200, 1 + seed // 2 % 4)))
         cover = pl.Series("cover", np.where(random.random(200) < share, "Total", "Partial"))
+        frame = frame - seed % 2  # numbers of both signs keep their sums small
         assert read_file(frame.insert_column(0, cover).write_csv())["cover"].equals(cover)
 
 

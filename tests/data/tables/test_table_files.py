@@ -8,11 +8,10 @@ import zipfile
 
 import numpy as np
 import pytest
-from table_reading import CLEAN, ROWS, read_file
+from table_reading import CLEAN, ROWS, read_file, read_table
 
 from briskmlp.data.tables.columns.frames import as_table
 from briskmlp.data.tables.columns.kinds import infer_columns
-from briskmlp.data.tables.files import read_table
 
 
 def npy(array):
@@ -54,7 +53,7 @@ def test_packed_files():
         (npy(np.eye(3))[:-5], "t.npy", "cut short"),
         (npy(np.eye(3)).replace(b"}", b" "), "t.npy", "damaged"),
         (npy(np.eye(3)) * 2, "t.npy", "more data follows"),
-        (npy(np.eye(3, dtype=object)), "t.npy", "numbers, not Python objects"),
+        (npy(np.eye(3, dtype=object)), "t.npy", "no plain numbers"),
         (npy(np.eye(3, dtype=complex)), "t.npy", "numbers, not complex"),
         (CLEAN.replace("20\n", "20\nSource: a census\n"), "t.csv", "line 4 has 1 cell"),
         ("% iris\n@RELATION iris\n@attribute a real\n@data\n1\n", "t.txt", "ARFF"),

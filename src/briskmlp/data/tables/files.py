@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -50,10 +49,8 @@ class TableFile:
                     yield batch
             if not rows:
                 raise ValueError("the table has no rows of data")
-        except UnicodeError as error:
-            charset = self.hints.charset or getattr(error, "encoding", "").replace(
-                "charmap", "cp1252"
-            )
+        except UnicodeError:
+            charset = self.hints.charset or "in one charset"
             cause = f"the text is not {charset} throughout: name its charset with --charset"
             raise ValueError(f"{path}: {cause}") from None
         except DAMAGE as error:
@@ -87,11 +84,6 @@ class TableFile:
             self.notes.append(note)
 
 
-def read_table(path: str | Path, **hints: Any) -> pl.DataFrame:
-    """A whole file as one frame. The keywords are those of `Hints`."""
-    return pl.concat(TableFile(Path(path), Hints(**hints)).batches())
-
-
 def _parquet_batches(path: Path) -> Iterator[pl.DataFrame]:
     path.open("rb").close()  # for the system's own words on a missing file or a folder
     # Arrow allows a zone such as +05:30, at which polars otherwise panics.
@@ -109,9 +101,7 @@ def _npy_batches(path: Path) -> Iterator[pl.DataFrame]:
     try:
         array = np.lib.format.open_memmap(path, "r")
     except (ValueError, SyntaxError, TypeError, OverflowError, TokenError) as error:
-        if "Python objects" in str(error):
-            raise ValueError("expected rows of numbers, not Python objects") from None
-        raise ValueError(_damaged(error)) from None
+        raise ValueError(f"it holds no plain numbers, or {_damaged(error)}") from None
     if path.stat().st_size > array.offset + array.nbytes:
         raise ValueError("more data follows the first array; save all the rows as one array")
     if array.ndim != 2 or array.dtype.kind not in "biuf":

@@ -28,7 +28,7 @@ LABELS: dict[str, tuple[Callable[[np.ndarray], Any], ...]] = {
 }
 PATTERNS = {re.compile(rf"(?i)\W*(\w+ )?\b({k})\b"): found for k, found in LABELS.items()}
 MOST_CELLS, MOST_COLUMNS = 100, 12  # of a row's last that are looked at, and that are added up
-MOST_MISSES = 100
+MOST_MISSES = 300  # rows with a total's label and other numbers, before the search ends
 TELLING_DIGITS = 4  # so many do not agree by chance
 HUGE = 5  # times the largest number above it
 
@@ -54,12 +54,13 @@ class Summaries:
     def find_totals(self, rows: Iterable[tuple[int, Row]]) -> list[int]:
         """Of some rows that are labelled as totals, the places of those that are sums.
 
-        A few small numbers may add up by chance, but not again and again.
+        A few small numbers may add up by chance, and more so the more rows are tried. So those
+        that do must together agree in enough digits.
         """
         before, misses, digits = len(self.totals), self.misses, 0.0
         for place, row in rows:
             if self.misses > MOST_MISSES + 2 * len(self.totals):
-                break  # the word is a name here
+                break
             claims = [claim for claim in _claims(row) if all(claim.values())][-MOST_COLUMNS:]
             for level, start in enumerate(self.starts):
                 agreed = self._agreement(claims, (np.sum,), slice(start, place), fewest=1)
@@ -71,7 +72,8 @@ class Summaries:
                     break
             else:
                 self.misses += 1
-        if digits < TELLING_DIGITS or self.misses - misses > 2 * (len(self.totals) - before):
+        hits, misses = len(self.totals) - before, self.misses - misses
+        if hits and digits - hits * log10(1 + misses / hits) < TELLING_DIGITS:
             del self.totals[before:]
         return self.totals[before:]
 

@@ -244,15 +244,16 @@ def _look_like_classes(numbers: np.ndarray) -> bool:
 def _learn_classes(counts: Mapping[Level, int], is_boolean: bool) -> Classification:
     """From how often each spelling occurs. Labels are numbers where that loses nothing."""
     texts = [str(level) for level, count in count_levels(counts).items() if count]
-    labels: Any = [text == "true" for text in texts] if is_boolean else texts
-    for number in (
-        () if is_boolean or any(map(ZERO_PADDED.match, texts)) else (np.float64, np.int64)
-    ):
-        with suppress(ValueError, OverflowError):
-            numbers = np.array(list(map(plain_key, texts))).astype(number)
-            if list(map(as_text, numbers.tolist())) == list(map(plain_key, texts)):
-                labels = numbers
-    return Classification(np.sort(np.array(labels)))
+    if is_boolean:
+        return Classification(np.sort([text == "true" for text in texts]))
+    labels, keys = np.array(texts), list(map(plain_key, texts))
+    if not any(map(ZERO_PADDED.match, texts)):
+        for number in np.float64, np.int64:
+            with suppress(ValueError, OverflowError):
+                numbers = np.array(keys).astype(number)
+                if list(map(as_text, numbers.tolist())) == keys:
+                    labels = numbers
+    return Classification(np.sort(labels))
 
 
 def _class_numbers(spellings: Sequence[Level], classes: Classification) -> np.ndarray:
