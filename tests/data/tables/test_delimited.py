@@ -6,7 +6,7 @@ import io
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from table_reading import NAMES, read_file
+from table_reading import NAMES, read_file, read_table
 
 from briskmlp.data.tables.columns.frames import as_table
 from briskmlp.data.tables.columns.kinds import infer_columns
@@ -45,3 +45,9 @@ def test_any_bytes_give_a_table_or_one_line_of_error(content, names):
     except ValueError as error:
         assert "\n" not in str(error)
         assert "damaged" not in str(error)
+
+
+def test_a_long_cell_is_read_and_the_limit_of_the_csv_module_stays(tmp_path):
+    (tmp_path / "t.csv").write_text(f"a,b\n1,{'x' * 200_000}\n2,y\n")
+    assert read_table(tmp_path / "t.csv")["b"].str.len_chars().to_list() == [200_000, 1]
+    assert csv.field_size_limit() < 200_000

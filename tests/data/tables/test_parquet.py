@@ -1,3 +1,4 @@
+import os
 from contextlib import suppress
 
 import pandas as pd
@@ -6,7 +7,8 @@ import pytest
 from table_reading import learn, read, read_table
 
 from briskmlp.data.tables import files as tables
-from briskmlp.data.tables.files import TableFile
+from briskmlp.data.tables.csv_output import write_csv
+from briskmlp.data.tables.files import ANY_ZONE, TableFile
 
 
 @pytest.mark.skipif(not hasattr(pl.Series, "ext"), reason="this polars has no extension types")
@@ -16,6 +18,9 @@ def test_parquet_with_a_zone_offset_and_periods(tmp_path):
     pd.DataFrame({"when": when, "month": months}).to_parquet(tmp_path / "t.parquet")
     frame = read_table(tmp_path / "t.parquet")
     assert [read(c, learn(c)).tolist() for c in frame] == [[19753, 19754.5], [2, 3]]
+    assert ANY_ZONE not in os.environ
+    write_csv(frame[:, :1], tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().split()[1] == "2024-01-31T00:00:00+05:30"
 
 
 def test_parquet_with_any_byte_changed_gives_a_table_or_an_error(tmp_path):

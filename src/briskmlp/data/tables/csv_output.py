@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 import polars as pl
 
+from .columns.dates import find_zone
 from .columns.names import unique_names
 
 HARMLESS = r"^[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?$"  # a signed number, or a sign alone
@@ -15,13 +16,19 @@ FORMULA = r'(^|[;\t\r\n])([\s"]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}])'
 def write_csv(frame: pl.DataFrame, file: BinaryIO | Path, header: bool = True) -> None:
     """Write UTF-8 CSV, with an apostrophe before any text that could start a formula."""
     names = unique_names(_defused(pl.Series(frame.columns, dtype=pl.String)))
-    columns = [
-        _defused(column.cast(pl.String))
-        if column.dtype in (pl.String, pl.Categorical, pl.Enum)
-        else column
-        for column in frame
-    ]
+    columns = map(_writable, frame)
     pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(file, include_header=header)
+
+
+def _writable(column: pl.Series) -> pl.Series:
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return _defused(column.cast(pl.String))
+    dtype = column.dtype
+    if isinstance(dtype, pl.Datetime) and (zone := dtype.time_zone) and zone[0] in "+-":
+        utc = column.to_physical().cast(pl.Datetime(dtype.time_unit))  # polars knows no such zone
+        clock = utc + find_zone(zone).utcoffset(None)
+        return clock.dt.to_string(f"%FT%T%.f{zone}")
+    return column
 
 
 def _defused(text: pl.Series) -> pl.Series:

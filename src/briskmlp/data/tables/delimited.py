@@ -4,14 +4,16 @@ Polars reads a block whose rows are all regular. It neither notices a short row 
 long one is, so any other block goes through the `csv` module, which does both.
 """
 
-import csv
+import _csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from importlib.util import module_from_spec
 from itertools import chain, islice, pairwise
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -27,6 +29,12 @@ ARFF = re.compile(rb"(\s*%.*\n)*\s*@relation\s", re.IGNORECASE)
 LIBSVM = re.compile(rb"\s*[-+\d.,eE]+(\s+(qid|\d+):[-+\d.eE]+)*\s*(#.*)?")
 NO_TIME = re.compile(rb"\s\d+:(?![0-5]\d(\s|$))")  # a pair of LIBSVM's that is unlike 14:35
 COMMENTS = re.compile(rb'\A(\s*"?#.*\n)+')
+
+# The limit on a cell's length belongs to the module, and the rest of the process is to keep its
+# own. So this is a second instance of the reader behind `csv`.
+csv: Any = module_from_spec(_csv.__spec__)
+csv.__loader__.exec_module(csv)
+csv.field_size_limit(4 * MAX_ROW_BYTES)
 
 
 def read_delimited(path: Path, hints: Hints) -> tuple[str, Iterator[pl.DataFrame]]:
@@ -144,7 +152,6 @@ def _single_spaced(block: bytes, separator: str) -> bytes:
 
 def _rows(block: bytes, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
     """Each row, after the number of the line that it ends on."""
-    csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
     text = block.decode()
     if separator != " ":
         text = re.sub(f'" +(?=[{separator}\n]|$)', '"', text)  # spaces after a closing quote
@@ -202,11 +209,12 @@ def _read_irregular(
             text = "".join(row)
             if above + end - line >= MAX_ROW_LINES or len(text.encode()) > MAX_ROW_BYTES:
                 raise ValueError(f"the row at line {line} is longer than {ROW_LIMITS}")
-            if not text.strip():  # a blank line is no row, except of a single column
-                rows += [[None] * width] * (len(row) > 1 or width == 1)
+            if not text.strip():
+                if len(row) > 1 or width == 1:  # a blank line is no row, except of a single column
+                    rows.append([None] * width)
                 is_apart = True
             elif len(row) < width or "".join(row[width:]).strip():
-                cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
+                cells = f"{len(row)} cells" if len(row) > 1 else "1 cell"
                 fault = fault or f"line {line} has {cells}, but the table has {width} columns"
                 if not (last and (is_note(row) or (is_apart and is_words(row[:1])))):
                     raise ValueError(fault)

@@ -6,6 +6,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tokenize import TokenError
@@ -25,6 +26,11 @@ JSON = {".json", ".jsonl", ".ndjson"}
 BATCH_CELLS = 4_000_000
 BAD_PACKING = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
 DAMAGE = (*BAD_PACKING, PolarsError, PanicException)
+ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+
+
+class TableFileError(ValueError):
+    """A file cannot be read as a table. The message starts with its path."""
 
 
 @dataclass
@@ -52,13 +58,13 @@ class TableFile:
         except UnicodeError:
             charset = self.hints.charset or "in one charset"
             cause = f"the text is not {charset} throughout: name its charset with --charset"
-            raise ValueError(f"{path}: {cause}") from None
+            raise TableFileError(f"{path}: {cause}") from None
         except DAMAGE as error:
-            raise ValueError(f"{path}: {_damaged(error)}") from None
+            raise TableFileError(f"{path}: {_damaged(error)}") from None
         except OSError as error:
-            raise ValueError(f"{path}: {error.strerror or _damaged(error)}") from None
+            raise TableFileError(f"{path}: {error.strerror or _damaged(error)}") from None
         except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
+            raise TableFileError(f"{path}: {error}") from None
 
     def _read(self) -> Iterator[pl.DataFrame]:
         suffix = self.path.suffix.lower()
@@ -86,15 +92,29 @@ class TableFile:
 
 def _parquet_batches(path: Path) -> Iterator[pl.DataFrame]:
     path.open("rb").close()  # for the system's own words on a missing file or a folder
-    # Arrow allows a zone such as +05:30, at which polars otherwise panics.
-    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
-    table = pl.scan_parquet(path.absolute(), glob=False)
-    table = table.select(pl.exclude(r"^__index_level_\d+__$"))  # pandas' row labels
-    step = max(1, BATCH_CELLS // max(1, len(table.collect_schema())))
-    for offset in range(0, table.select(pl.len()).collect().item(), step):
-        batch = table.slice(offset, step).collect()
+    with _any_zone():
+        table = pl.scan_parquet(path.absolute(), glob=False)
+        table = table.select(pl.exclude(r"^__index_level_\d+__$"))  # pandas' row labels
+        step = max(1, BATCH_CELLS // max(1, len(table.collect_schema())))
+        rows = table.select(pl.len()).collect().item()
+    for offset in range(0, rows, step):
+        with _any_zone():
+            batch = table.slice(offset, step).collect()
         batch.columns = unique_names(batch.columns)
         yield batch
+
+
+@contextmanager
+def _any_zone() -> Iterator[None]:
+    """Arrow allows a zone such as +05:30, at which polars panics. Its only switch for that is in
+    the environment, so this does as `pl.Config` does: it sets it for a block, and takes it away."""
+    is_ours = ANY_ZONE not in os.environ
+    os.environ.setdefault(ANY_ZONE, "1")
+    try:
+        yield
+    finally:
+        if is_ours:
+            os.environ.pop(ANY_ZONE, None)
 
 
 def _npy_batches(path: Path) -> Iterator[pl.DataFrame]:

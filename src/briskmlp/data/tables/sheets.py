@@ -21,11 +21,15 @@ def read_sheet(path: Path, hints: Hints, tell: Callable[[str], None]) -> pl.Data
         raise ValueError(
             f"spreadsheets are limited to {MAX_BYTES >> 20} MB; save it as CSV or Parquet"
         )
-    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
+    # It logs each empty column, which Python would print in a program that has no log handler.
+    logger, handler = logging.getLogger("fastexcel"), logging.NullHandler()
+    logger.addHandler(handler)
     try:
         return _read_table(fastexcel.read_excel(path), hints, tell)
     except fastexcel.FastExcelError as error:
         raise OSError(str(error)) from None
+    finally:
+        logger.removeHandler(handler)
 
 
 def _read_table(

@@ -13,7 +13,7 @@ from briskmlp.data.tables.columns.frames import as_table
 from briskmlp.data.tables.columns.kinds import infer_columns
 from briskmlp.data.tables.columns.measures import Number
 from briskmlp.data.tables.columns.names import find_column, find_columns, match_columns
-from briskmlp.data.tables.files import TableFile
+from briskmlp.data.tables.files import TableFile, TableFileError
 from briskmlp.data.tables.layout import Hints
 from briskmlp.data.tables.rows import is_empty
 from briskmlp.models.model import Data, Model
@@ -194,9 +194,10 @@ def read_inputs(model: Model, source: Source, carry: Sequence[str]) -> Iterator[
 def _naming(source: Source) -> Iterator[None]:
     try:
         yield
+    except TableFileError:
+        raise  # which names the file already
     except ValueError as error:
-        path = f"{source.file.path}: "
-        raise ValueError(path + str(error).removeprefix(path)) from None
+        raise ValueError(f"{source.file.path}: {error}") from None
 
 
 def _collect(
