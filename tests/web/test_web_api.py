@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from handwriting import written
 from PIL import Image
+from small_models import small_model
 from starlette.testclient import TestClient
 
 from briskmlp.data.datasets import load_dataset
@@ -121,3 +122,11 @@ def test_a_port_in_use_is_explained(model, tmp_path):
         port = taken.getsockname()[1]
         with pytest.raises(ValueError, match=f"cannot listen on port {port}"):
             serve(model, tmp_path, port=port, open_browser=False)
+
+
+def test_a_model_for_a_microcontroller_guesses_but_is_not_retrained(tmp_path):
+    client = connect(small_model("pictures")[0], tmp_path)
+    assert client.post("/api/guess", content=png(ZERO)).json()["ranking"]
+    client.post("/api/corrections?label=0", content=png(ZERO))
+    reply = client.post("/api/retrain")
+    assert reply.status_code == 400 and "--max-kb" in reply.json()["error"]

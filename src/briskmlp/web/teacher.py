@@ -24,6 +24,11 @@ class Teacher:
 
     def start(self) -> None:
         """Retrain with the saved drawings, unless that is under way."""
+        if self.original.members[0].integers:
+            raise ValueError(
+                "a model that was made to fit --max-kb cannot be retrained here: give "
+                f"`briskmlp train` its data and {self.folder} together"
+            )
         if not drawings.known_to(self.original, self.folder):
             raise ValueError(f"{self.folder} has no drawings yet: save some first")
         if self.progress is None:

@@ -21,8 +21,9 @@ export class Teaching {
     });
     $("unsave").onclick = explaining(NOTE, () => this.#unsave());
     $("retrain").onclick = explaining(NOTE, async () => {
-      this.#model.progress = 0;
-      this.#update(await ask("retrain", { method: "POST" }));
+      const model = await ask("retrain", { method: "POST" });
+      this.#model.progress = 0; // so that a retraining which is over already is still announced
+      this.#update(model);
     });
     $("label").onkeydown = (event) => this.#type(event);
   }
