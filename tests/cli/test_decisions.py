@@ -44,6 +44,23 @@ def test_a_suggested_threshold_catches_what_was_said(run):
     assert f"fraud from a probability of {results['threshold']:g}" in run("info", "m.json").out
 
 
+def test_a_trained_model_takes_another_threshold(run, houses):
+    actual = payments("old.csv", 0)
+    run("train", "old.csv", *QUICK, "--threshold", "f1", "-o", "m.json")
+    printed = run("predict", "m.json", "old.csv", "--threshold", 0.02).out
+    answers = pl.read_csv(io.StringIO(printed))
+    flagged = answers["prediction"] == "fraud"
+    assert (flagged == (answers["probability_fraud"] >= 0.02)).all()
+    assert printed != run("predict", "m.json", "old.csv").out
+    scores = run("evaluate", "m.json", "old.csv", "--threshold", 0.02, "--json").json
+    assert scores["recall"] == pytest.approx(metrics.recall_score(actual, flagged))
+    run("export", "m.json", "other.json", "--threshold", 0.02)
+    assert run("predict", "other.json", "old.csv").out == printed
+    assert "below 1" in run("predict", "m.json", "old.csv", "--threshold", 1.5).err
+    run("train", "houses.csv", "--target", "price", *QUICK, "-o", "h.json")
+    assert "needs two classes" in run("export", "h.json", "h.h", "--threshold", 0.2).err
+
+
 def test_the_report_repeats_the_terminal_and_labels_cannot_steer_it(run):
     payments("old.csv", 0, rare="\x1b[2J\x9bbad")
     payments("new.csv", 1, rare="\x1b[31mother")

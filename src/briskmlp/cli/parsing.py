@@ -73,6 +73,10 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="Ours, a FANN .net or
 Data = Annotated[list[str], Argument(metavar="DATA", help=DATA)]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a page of plots.")]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="NUMBER", help="Flag the model's positive class from this probability instead."),
+]
 Target = Annotated[
     list[str] | None, table("The column to predict, by name or position from 1. Several: a,b.")
 ]
@@ -151,12 +155,13 @@ def evaluate(
     header: Header = None,
     charset: Charset = None,
     sheet: Sheet = None,
+    threshold: Threshold = None,
 ) -> None:
     """Score a model on data with known answers. For a data set, that is its test images."""
     from . import settings
     from .commands import evaluation
 
-    evaluation.evaluate(model, data, settings.choices(context.params), report, as_json)
+    evaluation.evaluate(model, data, settings.choices(context.params), report, as_json, threshold)
 
 
 @app.command(cls=Command)
@@ -175,13 +180,16 @@ def predict(
         float, Option(metavar="SHARE", help="Of the interval round a number.")
     ] = 0.9,
     explain: Annotated[bool, table("Add each column's share in each answer.", "--explain")] = False,
+    threshold: Threshold = None,
 ) -> None:
     """Write a CSV row for each row or picture: the prediction, and probabilities or an interval."""
     from . import settings
     from .commands import prediction
 
     choices = settings.choices(context.params)
-    prediction.predict(model, inputs, output_file, carry or [], choices, coverage, explain)
+    prediction.predict(
+        model, inputs, output_file, carry or [], choices, coverage, explain, threshold
+    )
 
 
 @app.command(cls=Command)
@@ -206,11 +214,18 @@ def export(
     prefix: Annotated[
         str | None, Option(metavar="NAME", help="Starts each name in a C header.")
     ] = None,
+    threshold: Threshold = None,
 ) -> None:
     """Write a model in another format."""
     from briskmlp.formats import exporting, loading
 
-    print(exporting.export(loading.load(model), file, prefix=prefix))
+    from .thresholds import with_threshold
+
+    if threshold is None:
+        trained = loading.load(model)  # a bare network stays one
+    else:
+        trained = with_threshold(loading.load_model(model), threshold)
+    print(exporting.export(trained, file, prefix=prefix))
 
 
 @app.command(cls=Command)

@@ -6,6 +6,7 @@ from pathlib import Path
 from briskmlp.cli import notes, show
 from briskmlp.cli.files import HTML, check_output
 from briskmlp.cli.sources import is_images, read_for
+from briskmlp.cli.thresholds import with_threshold
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.tables.choices import Choices
@@ -14,10 +15,16 @@ from briskmlp.report.wording import counted
 
 
 def evaluate(
-    path: Path, sources: list[str], choices: Choices, report: Path | None, as_json: bool
+    path: Path,
+    sources: list[str],
+    choices: Choices,
+    report: Path | None,
+    as_json: bool,
+    threshold: float | None,
 ) -> None:
     check_output(report, [path, *sources], HTML)
     model = load_image_model(path) if is_images(sources) else load_model(path)
+    model = with_threshold(model, threshold)
     data = read_for(model, sources, "test", choices)
     evaluation = Evaluation(model, data.raw, data.targets, files=data.files)
     names = ", ".join(Path(source).name or source for source in sources)
