@@ -51,3 +51,11 @@ def test_all_three_take_and_refuse_the_same_values(tmp_path, parameter, good, ba
         assert getattr(read(good), name) == good
         with pytest.raises(ValueError, match=name):
             read(bad)
+
+
+@pytest.mark.parametrize("estimator", [bm.MLPClassifier, bm.MLPRegressor])
+def test_help_covers_every_parameter_and_public_method(estimator):
+    assert all(f"\n    {name}: " in estimator.__doc__ for name in estimator().get_params())
+    for kind in estimator.__mro__:
+        if kind.__module__.startswith("briskmlp"):
+            assert all(x.__doc__ for name, x in vars(kind).items() if name[0] != "_")

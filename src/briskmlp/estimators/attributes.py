@@ -42,14 +42,14 @@ class _Loan(NamedTuple):
     """Copies of the weights that the user may be changing."""
 
     weights: _Weights
-    lent: list[np.ndarray]  # the arrays that its lists held at first
+    originals: list[np.ndarray]  # the arrays that its lists held at first
     values: list[np.ndarray]  # and what those held
 
 
 class Attributes:
     """`coefs_` and `intercepts_` have the scaling of inputs and targets folded in, so that they
-    apply to the user's own numbers, as scikit-learn's do. So they are copies. They are lent until
-    the model is next used, which takes up any change to them and makes them read-only."""
+    apply to the user's own numbers, as scikit-learn's do. So they are copies. When the model
+    is next used, it takes up any change to them and makes them read-only."""
 
     _model: Model
     _loan: _Loan | None = None
@@ -62,6 +62,7 @@ class Attributes:
 
     @property
     def model_(self) -> Model:
+        """The fitted `briskmlp.Model`."""
         if self._loan:
             self._take_back(self._loan)
         return self._model
@@ -73,6 +74,7 @@ class Attributes:
 
     @property
     def coefs_(self) -> list[np.ndarray]:
+        """A plain network's weights: (inputs, outputs) for each layer."""
         return self._lend().coefs
 
     @coefs_.setter
@@ -81,6 +83,7 @@ class Attributes:
 
     @property
     def intercepts_(self) -> list[np.ndarray]:
+        """A plain network's biases: (outputs,) for each layer."""
         return self._lend().intercepts
 
     @intercepts_.setter
@@ -89,36 +92,40 @@ class Attributes:
 
     @property
     def loss_(self) -> float:
+        """The training loss in the last epoch."""
         return (self.loss_curve_ or self.model_.history.loss)[-1]  # L-BFGS may make no step
 
     @property
     def best_loss_(self) -> float | None:
-        """None where held-out rows chose the weights."""
+        """The least of `loss_curve_`, or None where held-out rows chose the weights."""
         return None if self.validation_scores_ else min(self.loss_curve_, default=self.loss_)
 
     @property
     def n_layers_(self) -> int:
+        """Of the first network, counting its inputs as a layer."""
         return len(self._model.networks[0].sizes)
 
     @property
     def n_outputs_(self) -> int:
+        """The number of classes, labels or targets; 1 for two classes."""
         return 1 if self._is_binary() else self._model.task.width
 
     @property
     def out_activation_(self) -> str:
+        """The name of the last layer's activation."""
         name = self._model.networks[0].output.name
         return "logistic" if name == "sigmoid" or self._is_binary() else name
 
     def _start(self, model: Model, X: Any, data: Data) -> None:
         """Take a new model, which was fitted on X."""
-        inputs: Any = model.encoder
+        encoder: Any = model.encoder
         self.model_, self.loss_curve_, self.t_ = model, [], 0
         self.validation_loss_curve_ = self.validation_scores_ = None
         self.best_validation_score_: float | None = None
         self._float32 = getattr(X, "dtype", None) == np.float32 and _fits_float32(data.targets)
         if isinstance(model.task, Classification):
             self.classes_ = model.task.classes
-        self.n_features_in_ = len(inputs.schema.columns) if inputs.schema else inputs.width
+        self.n_features_in_ = len(encoder.schema.columns) if encoder.schema else encoder.width
         vars(self).pop("feature_names_in_", None)
         if names := feature_names(X):
             self.feature_names_in_ = np.array(names, object)
@@ -174,7 +181,7 @@ class Attributes:
 
     def _take_back(self, loan: _Loan) -> None:
         vars(self).pop("_loan", None)
-        for array in loan.lent:
+        for array in loan.originals:
             array.flags.writeable = False  # a later change would be lost without a word
         arrays = loan.weights.arrays
         if len(arrays) != len(loan.values) or not all(map(np.array_equal, arrays, loan.values)):

@@ -62,17 +62,36 @@ class BaseMLP(Attributes, Training):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """A label for each row of X, which has the columns that `fit` had: (rows,), or for several
-        labels (rows, labels) of 0 and 1."""
+        """A label for each row.
+
+        Args:
+            X: (rows, columns), with the columns that `fit` had.
+
+        Returns:
+            (rows,), or for several labels (rows, labels) of 0 and 1.
+        """
         outputs = self._compute(X)
         return self._model.task.decode(outputs)
 
     def explain(self, X: Any, background: Any = None) -> Explanation:
-        """Each column's share in each answer: see `Model.explain`."""
+        """Each column's share in each answer: its Shapley value.
+
+        Args:
+            X: As for `predict`.
+            background: Rows like those of X to compare with. By default, the model's own.
+
+        Returns:
+            (rows, columns) for a number or two classes, and otherwise (rows, columns, classes or
+            targets). Summed over axis 1, they give the answers less their `.baseline`.
+        """
         return self._fitted().explain(X, background)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model, which `briskmlp.load` and the command line can use."""
+        """Write the fitted model, which `briskmlp.load` and the command line can use.
+
+        Args:
+            path: The file is JSON if this ends in .json, and otherwise safetensors.
+        """
         self._fitted().save(path)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -163,9 +182,8 @@ class BaseMLP(Attributes, Training):
                 fitting = within_budget(fitting, scored=False)
                 losses = self._run(fitting, plain, convention, self.t_ if warm else 0)
         except KeyboardInterrupt:
-            if (
-                fitting and settings.time_limit and not settings.max_kb
-            ):  # keep the best ensemble so far
+            # Keep the best ensemble so far.
+            if fitting and settings.time_limit and not settings.max_kb:
                 self._start(replace(fitting.model, unfinished=False, search=None), X, data)
             raise
         if warm:
@@ -212,16 +230,16 @@ class BaseMLP(Attributes, Training):
             raise NotFittedError(f"this {name} is not fitted yet: call fit") from None
 
     def _read(self, X: Any) -> Any:
-        inputs: Any = self._fitted().encoder
-        if inputs.schema:
-            return inputs.read(X)
+        encoder: Any = self._fitted().encoder
+        if encoder.schema:
+            return encoder.read(X)
         X = as_matrix(X)
-        if X.shape[1] != inputs.width:
+        if X.shape[1] != encoder.width:
             raise ValueError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{inputs.width} features as input"
+                f"{encoder.width} features as input"
             )
-        return X if isinstance(X, np.ndarray) else inputs.read(X)
+        return X if isinstance(X, np.ndarray) else encoder.read(X)
 
     def _compute(self, X: Any) -> np.ndarray:
         model = self._fitted()

@@ -9,27 +9,16 @@ from sklearn.utils.metaestimators import available_if
 from briskmlp.models.tasks import Classification, Multilabel
 
 from .base import BaseMLP
+from .hyperparameters import listing_parameters
 from .inputs import ends
 
 
+@listing_parameters
 class MLPClassifier(ClassifierMixin, BaseMLP):
     """A drop-in for scikit-learn's `MLPClassifier` that also takes raw data frames.
 
     With no architecture given, it trains an ensemble by a recipe chosen from the data's size.
     `hidden_layer_sizes` makes it one network, trained as scikit-learn would.
-
-    Args:
-        hidden_layer_sizes: The units of each hidden layer, such as (100, 50).
-        max_iter: The epochs to train for.
-        time_limit: Seconds to spend on a better ensemble.
-        max_kb: Make a model whose C export fits in so many KB.
-        kinds: Overrules what columns are taken to hold, as in {"zip": "category"}.
-        class_weight: "balanced", or a weight for each label.
-        threshold: The probability from which to predict the positive class, or a goal: "f1".
-        random_state: Makes the fit repeatable.
-        n_jobs: The most threads to use.
-
-    docs/estimators.md lists the other parameters, and where their defaults differ.
     """
 
     @available_if(BaseMLP._takes_mini_batches)
@@ -50,12 +39,16 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return self._known_classes().threshold
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each of `classes_`, for each row of X: (rows, classes)."""
+        """The probability of each of `classes_`, for each row of X, which is as for `predict`.
+
+        Returns:
+            (rows, classes), or (rows, labels) for several labels.
+        """
         outputs = self._compute(X)
         return self._known_classes().probabilities(outputs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        """The natural logarithm of `predict_proba`: (rows, classes)."""
+        """The natural logarithm of `predict_proba(X)`: (rows, classes)."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 

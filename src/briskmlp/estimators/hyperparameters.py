@@ -1,9 +1,9 @@
 """The estimators' constructor, and its translation into settings."""
 
+import inspect
 import math
-from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
@@ -19,6 +19,8 @@ from briskmlp.training.schedules import SCHEDULES
 from briskmlp.training.settings import ARCHITECTURE, DECLARED, Settings
 
 from .plateau import Convention, Plateau
+
+Estimator = TypeVar("Estimator", bound=type)
 
 # The parameters that are a setting, under scikit-learn's name for it.
 SETTINGS = {
@@ -47,6 +49,25 @@ SETTINGS = {
     "time_limit": "time_limit",
     "max_kb": "max_kb",
 }
+# What the other parameters mean, and those few settings that an estimator takes otherwise.
+MEANINGS = {
+    "hidden_layer_sizes": "The units of each hidden layer, as (100, 50), for one plain network.",
+    "alpha": "The L2 penalty.",
+    "learning_rate": "The schedule: constant, cosine, one_cycle, or SGD's invscaling or adaptive.",
+    "learning_rate_init": "The learning rate at the start, or at its schedule's highest.",
+    "power_t": "The exponent of invscaling.",
+    "max_iter": "The epochs to train for.",
+    "random_state": "Makes the fit repeatable.",
+    "tol": "A smaller fall in the loss is no progress. L-BFGS stops at a gradient so small.",
+    "verbose": "Print the progress.",
+    "warm_start": "`fit` goes on from the fitted model.",
+    "early_stopping": "Hold rows out, and keep the weights that do best on them.",
+    "validation_fraction": "The share of rows to hold out.",
+    "n_iter_no_change": "Stop after so many epochs without progress.",
+    "class_weight": 'For classes: "balanced", or a dict of a weight for each label.',
+    "kinds": 'Overrules what columns are taken to hold, as in {"zip": "category"}.',
+    "n_jobs": "The most threads to use. By default, all.",
+}
 SOLVERS = dict.fromkeys(("adam", "sgd", "rprop", "lbfgs"))
 SPELLINGS = {
     "logistic": "sigmoid",
@@ -59,8 +80,6 @@ RATES = {"invscaling": None, "adaptive": None, "auto": None} | {name: name for n
 
 
 class Hyperparameters(BaseEstimator):
-    """docs/estimators.md explains each parameter. "auto" and None leave the choice to us."""
-
     kinds: dict[Any, str] | None
 
     def __init__(
@@ -149,7 +168,7 @@ class Hyperparameters(BaseEstimator):
             chosen["l2"] = number("alpha", alpha) / weight / gradient
         if plain:
             chosen |= self._scikit_learns(asked, max(batch, 1), gradient)
-        return replace(asked, **chosen)
+        return asked.changed(**chosen)
 
     def _scikit_learns(self, asked: Settings, batch: int, gradient: float) -> dict[str, Any]:
         """The settings that make the steps which it would, on a gradient so many times ours."""
@@ -171,7 +190,7 @@ class Hyperparameters(BaseEstimator):
         if self._given("class_weight") == "balanced":
             raise ValueError("one batch cannot balance the classes: give class_weight a dict")
         settings = self._settings(self._as_given().over(hidden=(100,)), data)
-        return replace(settings, epochs=1, schedule="constant")
+        return settings.changed(epochs=1, schedule="constant")
 
     def _as_given(self) -> Settings:
         choose("solver", self._given("solver"), SOLVERS)
@@ -233,3 +252,13 @@ class Hyperparameters(BaseEstimator):
             adaptive=decay == "adaptive",
             verbose=self._given("verbose"),
         )
+
+
+def listing_parameters(estimator: Estimator) -> Estimator:
+    """Ends a class's docstring with every parameter and its meaning."""
+    lines = [inspect.getdoc(estimator) or "", "", "Args:"]
+    for name in inspect.signature(estimator).parameters:
+        lines.append(f"    {name}: {MEANINGS.get(name) or DECLARED[SETTINGS[name]]['help']}")
+    lines += ["", '"auto" and None leave the choice to us: docs/estimators.md says what it is.']
+    estimator.__doc__ = "\n".join(lines)
+    return estimator

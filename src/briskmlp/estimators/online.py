@@ -85,7 +85,7 @@ class Online:
     def _new_trainer(self, data: Data) -> Trainer:
         settings = self.settings
         if settings.l2 and data.total_weight != self.weight:  # `alpha` is divided by the weight
-            settings = replace(settings, l2=settings.l2 * self.weight / data.total_weight)
+            settings = settings.changed(l2=settings.l2 * self.weight / data.total_weight)
         return Fitting(replace(self.model, settings=settings), data, [EVERY_ROW]).trainer
 
 

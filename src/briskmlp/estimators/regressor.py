@@ -12,19 +12,29 @@ from briskmlp.network.examples import as_numbers
 from briskmlp.training.settings import Settings
 
 from .base import BaseMLP
+from .hyperparameters import listing_parameters
 from .plateau import Convention
 from .scaling import regression_task
 
 
+@listing_parameters
 class MLPRegressor(RegressorMixin, BaseMLP):
     """A drop-in for scikit-learn's `MLPRegressor` that also takes raw data frames.
 
-    Targets are scaled inside and come back in their own units. See `MLPClassifier` for the
-    parameters, and the choice between our recipe and one plain network.
+    Targets are scaled inside and come back in their own units. With no architecture given, it
+    trains an ensemble by a recipe chosen from the data's size. `hidden_layer_sizes` makes it one
+    network, trained as scikit-learn would.
     """
 
     def predict(self, X: Any) -> np.ndarray:
-        """A number in the target's own units for each row: (rows,), or (rows, targets)."""
+        """A number in the target's own units for each row.
+
+        Args:
+            X: (rows, columns), with the columns that `fit` had.
+
+        Returns:
+            (rows,), or (rows, targets) for several targets.
+        """
         outputs = self._compute(X)
         answers = self._model.task.decode(outputs)
         is_single = self._float32 and getattr(X, "dtype", None) == np.float32
@@ -33,12 +43,15 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """Bounds between which the share `coverage` of true values fall.
 
+        Args:
+            X: As for `predict`.
+            coverage: Between 0 and 1.
+
         Returns:
             (rows, 2), the lower and then the upper; for several targets, (rows, targets, 2).
         """
-        return self._fitted().predict_interval(
-            self._read(X) if not self._fitted().encoder.schema else X, coverage
-        )
+        model = self._fitted()
+        return model.predict_interval(X if model.encoder.schema else self._read(X), coverage)
 
     @available_if(BaseMLP._takes_mini_batches)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
@@ -43,7 +42,7 @@ class Training(Hyperparameters):
         if plain:
             task = self._plain_task(data, classes, settings, is_stream)
             if not settings.encoding and looks_scaled(data, encoder.kinds, is_stream):
-                settings = replace(settings, encoding="none")
+                settings = settings.changed(encoding="none")
         elif hasattr(data.raw, "tocsr") and settings.encoding != "none" and not settings.max_kb:
             # The recipe learns the inputs' multipliers, in steps that suit multipliers near 1.
             encoder.check(data.raw)

@@ -2,7 +2,6 @@
 
 import copy
 import sys
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,7 @@ def advance(work: list[tuple[Run, int]]) -> None:
 
     def task(run: Run, stop: int) -> Any:
         # As an argument of its own, the data is sent to each worker once and not once a task.
-        rows, settings = run.examples.rows, replace(run.settings, optimizer=run.optimizer)
+        rows, settings = run.examples.rows, run.settings.changed(optimizer=run.optimizer)
         rest = run.examples._replace(rows=rows._replace(data=np.empty(0)))  # all but the data
         return delayed(_on_a_worker)(run.network, rows.data, rest, settings, stop)
 

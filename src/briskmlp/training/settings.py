@@ -123,10 +123,14 @@ class Settings:
         _share, "How much of a label is spread over all classes.", fixed=True
     )
     initializer: str | None = _setting(_name, "How the starting weights are drawn.", fixed=True)
-    networks: int | None = _setting(_network_count, "How many to average.", flag=int, fixed=True)
+    networks: int | None = _setting(
+        _network_count, "How many networks to average.", flag=int, fixed=True
+    )
     # Their inputs
     encoding: str | None = _setting(
-        _one_of("rich", "scaled", "none"), "How columns become inputs.", fixed=True
+        _one_of("rich", "scaled", "none"),
+        "How columns become inputs: rich, scaled or none.",
+        fixed=True,
     )
     augment: float | None = _setting(
         _below(3), "Distortion of images: 0 is off, 1 usual.", flag=float
@@ -144,21 +148,23 @@ class Settings:
     optimizer: Any = _setting(_name, "adam, sgd, rprop or lbfgs.", flag=str)
     learning_rate: float | None = _setting(_amount, "Its highest value.", flag=float)
     schedule: str | None = _setting(_name, "constant, cosine or one_cycle.")
-    momentum: float | None = _setting(_as_is, "Of SGD.")
+    momentum: float | None = _setting(_as_is, "The decay of SGD's velocity.")
     nesterov: bool | None = _setting(_switch, "Whether SGD looks ahead.")
     beta1: float | None = _setting(_as_is, "The decay of Adam's first moment.")
     beta2: float | None = _setting(_as_is, "The decay of Adam's second moment.")
     epsilon: float | None = _setting(_as_is, "Keeps Adam from dividing by zero.")
     weight_decay: float | None = _setting(_as_is, "Adam's decoupled decay.")
-    variant: str | None = _setting(_as_is, "Of Rprop.")
+    variant: str | None = _setting(_as_is, "Which Rprop.")
     tolerance: float | None = _setting(_amount, "L-BFGS stops at a gradient so small.")
-    max_evaluations: int | None = _setting(whole, "Of the loss, by L-BFGS.")
+    max_evaluations: int | None = _setting(whole, "How often L-BFGS may compute the loss.")
     # The run
     epochs: int | None = _setting(_count, "Passes over the data.", flag=int)
     batch_size: int | None = _setting(whole, "Rows in a step.", flag=int)
     error_threshold: float | None = _setting(_amount, "Stop once the loss is below it.")
     l2: float | None = _setting(_amount, "Adds l2 / 2 times the squared weights to the loss.")
-    dropout: float | None = _setting(_share, "From 0 to below 1.", flag=float)
+    dropout: float | None = _setting(
+        _share, "The share of hidden units dropped in a step.", flag=float
+    )
     scale_rate: float | None = _setting(_amount, "How fast input multipliers learn.")
     shuffle: bool = _setting(_switch, "Whether each epoch has a new order.", default=True)
     time_limit: float | None = _setting(
@@ -178,15 +184,24 @@ class Settings:
     threads: int | None = _setting(whole, "The most to use.", flag=int)
 
     def __post_init__(self) -> None:
-        values = vars(self)  # written to directly, as the class is frozen
+        self._set({name: value for name, value in vars(self).items() if value is not None})
+
+    def _set(self, values: dict[str, Any]) -> None:
+        own = vars(self)  # written to directly, as the class is frozen
         for name, value in values.items():
-            if value is not None:
-                values[name] = DECLARED[name]["check"](name, value)
+            own[name] = None if value is None else DECLARED[name]["check"](name, value)
+
+    def changed(self, **values: Any) -> "Settings":
+        """As `dataclasses.replace`, but quick enough for a tiny fit: it checks only `values`."""
+        copy = object.__new__(Settings)
+        vars(copy).update(vars(self))
+        copy._set(values)
+        return copy
 
     def over(self, **defaults: Any) -> "Settings":
         """These settings, with `defaults` for what they leave open."""
         chosen = {name: value for name, value in defaults.items() if getattr(self, name) is None}
-        return dataclasses.replace(self, **chosen) if chosen else self
+        return self.changed(**chosen)
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of `names` that are not left open."""

@@ -44,12 +44,14 @@ def make_folds(
         order = order[np.argsort(targets[firsts[order]], kind="stable")]
     size = math.ceil(settings.validation * len(firsts) - 1e-9)
     count = max(1, min(settings.networks or 1, round(1 / settings.validation), len(firsts)))
-    wanted = min(size * count, len(firsts) - (count == 1))
+    most = len(firsts) - 1 if count == 1 else len(firsts)  # a lone fold needs a unit to train on
+    wanted = min(size * count, most)
     # Evenly spaced places in that order, so that each class gives its share.
     chosen = order[((np.arange(wanted) + random.random()) * len(order) / wanted).astype(np.int64)]
     parts = np.full(len(firsts), -1, np.int16)
     parts[chosen] = np.arange(wanted) % count
-    parts = parts if units is None else parts[np.unique(units, return_inverse=True)[1]]
+    if units is not None:
+        parts = parts[np.unique(units, return_inverse=True)[1]]
     folds = [_fold(targets, parts != i, parts == i) for i in range(count)]
     return [fold for fold in folds if fold.held_out is not None] or [EVERY_ROW]
 
@@ -59,8 +61,8 @@ def split_in_time(
 ) -> Split:
     """Each fold holds out a later period than all that it trains on and, with `groups`, holds out
     only groups that it has never seen."""
-    count, share = min(settings.networks or 1, TIME_FOLDS), TIME_SHARE
-    share = (settings.validation or 0) if count == 1 else share
+    count = min(settings.networks or 1, TIME_FOLDS)
+    share = TIME_SHARE if count > 1 else settings.validation or 0
     ordered = np.sort(times)
     if ordered[0] == ordered[-1]:
         raise ValueError("all rows have the same time, so there is no later period to hold out")
@@ -81,10 +83,10 @@ def split_in_time(
 
 
 def _fold(targets: np.ndarray, train: np.ndarray, held_out: np.ndarray) -> Fold:
+    """From masks of the rows. A class that training would lack is not held out."""
     if targets.ndim == 1:
-        untaught = (
-            held_out & (np.bincount(targets[train], minlength=targets.max() + 1) == 0)[targets]
-        )
+        is_taught = np.bincount(targets[train], minlength=targets.max() + 1) > 0
+        untaught = held_out & ~is_taught[targets]
         train, held_out = train | untaught, held_out & ~untaught
     if not (train.any() and held_out.any()):
         return EVERY_ROW

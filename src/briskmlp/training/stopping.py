@@ -51,11 +51,9 @@ class Stopping:
 
     def reason(self, runs: Sequence[Run], history: History) -> str | None:
         """After a check: why training should stop, if it should."""
-        return (
-            "early_stopping"
-            if self.until < 1 and len(history.loss) >= self.until * self.checks
-            else None
-        )
+        if self.until < 1 and len(history.loss) >= self.until * self.checks:
+            return "early_stopping"
+        return None
 
 
 @dataclass

@@ -90,7 +90,7 @@ class Student:
         inputs = self._best_inputs([each for each in choices if self._sizes(each)], tick)
         count = min(self.distinct_rows, POOL_CELLS // (len(inputs) + transfer.interface.task.width))
         pool, epochs = Pool(transfer, inputs, count, tick), max(self.rows_shown // count, 1)
-        network, settings = self._network(inputs), replace(self.settings, epochs=epochs)
+        network, settings = self._network(inputs), self.settings.changed(epochs=epochs)
         renew = partial(pool.renew, (self.distinct_rows - count) // epochs)
         examples = network.examples(pool.X, pool.Y)
         run = self.run = RoundingRun(network, examples, settings, self.bits, self.unit, renew)
@@ -107,7 +107,7 @@ class Student:
         *drawn, targets = (np.concatenate(x, dtype=np.float32) for x in zip(*blocks, strict=True))
         held_out, losses = count // 8, []
         epochs = max(round(TRIAL_SHARE * self.rows_shown / count), 1)
-        settings = replace(self.settings, epochs=epochs, batch_size=128)
+        settings = self.settings.changed(epochs=epochs, batch_size=128)
         for inputs, X in zip(choices, drawn, strict=True):
             network, X = self._network(inputs), (X - X.mean(0)) * np.float32(INPUT_UNIT)
             run = network.start(network.examples(X[held_out:], targets[held_out:]), settings)
@@ -127,4 +127,4 @@ class Student:
 
     def _network(self, inputs: Inputs) -> Network:
         count, *hidden, outputs = self._sizes(inputs)
-        return new_network(replace(self.settings, hidden=tuple(hidden)), 0, count, outputs, 1.0)
+        return new_network(self.settings.changed(hidden=tuple(hidden)), 0, count, outputs, 1.0)
