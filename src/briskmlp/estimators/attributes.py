@@ -38,7 +38,7 @@ class _Weights(NamedTuple):
         return [*self.coefs, *self.intercepts]
 
 
-class _Loan(NamedTuple):
+class _Copies(NamedTuple):
     """Copies of the weights that the user may be changing."""
 
     weights: _Weights
@@ -52,7 +52,7 @@ class Attributes:
     is next used, it takes up any change to them and makes them read-only."""
 
     _model: Model
-    _loan: _Loan | None = None
+    _copies: _Copies | None = None
     _float32 = False  # whether it was fitted on such numbers, and so gives them
     loss_curve_: list[float]
     validation_loss_curve_: list[float] | None
@@ -63,32 +63,32 @@ class Attributes:
     @property
     def model_(self) -> Model:
         """The fitted `briskmlp.Model`."""
-        if self._loan:
-            self._take_back(self._loan)
+        if self._copies:
+            self._take_up_changes(self._copies)
         return self._model
 
     @model_.setter
     def model_(self, model: Model) -> None:
-        vars(self).pop("_loan", None)
+        vars(self).pop("_copies", None)
         self._model = model
 
     @property
     def coefs_(self) -> list[np.ndarray]:
         """A plain network's weights: (inputs, outputs) for each layer."""
-        return self._lend().coefs
+        return self._copied_weights().coefs
 
     @coefs_.setter
     def coefs_(self, coefs: Any) -> None:
-        self._assign(self._lend()._replace(coefs=coefs))
+        self._assign(self._copied_weights()._replace(coefs=coefs))
 
     @property
     def intercepts_(self) -> list[np.ndarray]:
         """A plain network's biases: (outputs,) for each layer."""
-        return self._lend().intercepts
+        return self._copied_weights().intercepts
 
     @intercepts_.setter
     def intercepts_(self, intercepts: Any) -> None:
-        self._assign(self._lend()._replace(intercepts=intercepts))
+        self._assign(self._copied_weights()._replace(intercepts=intercepts))
 
     @property
     def loss_(self) -> float:
@@ -163,29 +163,29 @@ class Attributes:
             factor, shift = model.task.scale, model.task.offset
         return _Scaling(offset, scale, factor, shift)
 
-    def _lend(self) -> _Weights:
+    def _copied_weights(self) -> _Weights:
         if "_model" not in vars(self):
             raise AttributeError("coefs_ and intercepts_ exist after fit or partial_fit")
-        if not self._loan:
+        if not self._copies:
             weights = self._read_weights()
-            self._loan = _Loan(weights, weights.arrays, [x.copy() for x in weights.arrays])
-        return self._loan.weights
+            self._copies = _Copies(weights, weights.arrays, [x.copy() for x in weights.arrays])
+        return self._copies.weights
 
     def _assign(self, weights: _Weights) -> None:
         """At once, so that weights which do not fit are refused here."""
         self._write_weights(weights)
-        for mine, theirs in zip(self._lend(), weights, strict=True):
+        for mine, theirs in zip(self._copied_weights(), weights, strict=True):
             mine[:] = list(map(np.asarray, theirs))
-        if loan := self._loan:  # the model has these values now
-            loan.values[:] = [array.copy() for array in loan.weights.arrays]
+        if copies := self._copies:  # the model has these values now
+            copies.values[:] = [array.copy() for array in copies.weights.arrays]
 
-    def _take_back(self, loan: _Loan) -> None:
-        vars(self).pop("_loan", None)
-        for array in loan.originals:
+    def _take_up_changes(self, copies: _Copies) -> None:
+        vars(self).pop("_copies", None)
+        for array in copies.originals:
             array.flags.writeable = False  # a later change would be lost without a word
-        arrays = loan.weights.arrays
-        if len(arrays) != len(loan.values) or not all(map(np.array_equal, arrays, loan.values)):
-            self._write_weights(loan.weights)
+        arrays = copies.weights.arrays
+        if len(arrays) != len(copies.values) or not all(map(np.array_equal, arrays, copies.values)):
+            self._write_weights(copies.weights)
 
     def _read_weights(self) -> _Weights:
         offset, scale, factor, shift = self._scaling()

@@ -29,12 +29,12 @@ from briskmlp.network.network import Network
 from .attributes import Attributes
 from .inputs import as_matrix, as_targets, learn_raw
 from .online import Online
-from .plateau import Convention
+from .plateau import LossFactors
 from .scaling import unmagnified
-from .training import Training, warn_if_cut_short
+from .training import FitMixin, warn_if_cut_short
 
 
-class BaseMLP(Attributes, Training):
+class BaseMLP(Attributes, FitMixin):
     _online: Online | None = None  # what `partial_fit` keeps set up between calls
 
     def fit(
@@ -95,7 +95,7 @@ class BaseMLP(Attributes, Training):
         self._fitted().save(path)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name[-1] != "_" and name != "_loan":  # `partial_fit` must see a new model or setting
+        if name[-1] != "_" and name != "_copies":  # `partial_fit` must see a new model or setting
             self.__dict__.pop("_online", None)
         object.__setattr__(self, name, value)
 
@@ -175,12 +175,12 @@ class BaseMLP(Attributes, Training):
             start: Any = nullcontext(warm_started(self.model_, data, settings, held_out))
         else:
             start = self._new_fitting(encoder, data, classes, settings, held_out)
-        convention, fitting = self._convention(data) if plain else Convention(), None
+        factors, fitting = self._loss_factors(data) if plain else LossFactors(), None
         try:
             with start as fitting:
                 fitting.began = began
                 fitting = within_budget(fitting, scored=False)
-                losses = self._run(fitting, plain, convention, self.t_ if warm else 0)
+                losses = self._run(fitting, plain, factors, self.t_ if warm else 0)
         except KeyboardInterrupt:
             # Keep the best ensemble so far.
             if fitting and settings.time_limit and not settings.max_kb:
@@ -190,7 +190,7 @@ class BaseMLP(Attributes, Training):
             self.model_ = fitting.model
         else:
             self._start(fitting.model, X, data)
-        self._record_checks(convention.loss)
+        self._record_checks(factors.loss)
         self._record(losses, round(len(y) * (1 - (fitting.settings.validation or 0))))
         warn_if_cut_short(fitting)
 
@@ -204,7 +204,7 @@ class BaseMLP(Attributes, Training):
             if (online := self._online) is None or not online.takes(data):
                 self._check_architecture(self.model_)
                 settings = recipe.common_settings(self._for_one_pass(data), len(y))
-                decay = self._plateau(settings, self._convention(data))
+                decay = self._plateau(settings, self._loss_factors(data))
                 online = self._online = Online(self.model_, settings, decay, data)
             self._record([online.learn(data, self.t_)], len(y))
             if self.verbose:
@@ -224,7 +224,7 @@ class BaseMLP(Attributes, Training):
 
     def _fitted(self) -> Model:
         try:
-            return self.model_ if self._loan else self._model  # the property costs a call
+            return self.model_ if self._copies else self._model  # the property costs a call
         except AttributeError:
             name = type(self).__name__
             raise NotFittedError(f"this {name} is not fitted yet: call fit") from None

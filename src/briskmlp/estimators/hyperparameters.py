@@ -18,7 +18,7 @@ from briskmlp.network.losses import Loss
 from briskmlp.training.schedules import SCHEDULES
 from briskmlp.training.settings import ARCHITECTURE, DECLARED, Settings
 
-from .plateau import Convention, Plateau
+from .plateau import LossFactors, Plateau
 
 Estimator = TypeVar("Estimator", bound=type)
 
@@ -144,9 +144,9 @@ class Hyperparameters(BaseEstimator):
                     "fitted model was not given: fit anew, without warm_start"
                 )
 
-    def _convention(self, data: Data) -> Convention:
+    def _loss_factors(self, data: Data) -> LossFactors:
         """For a plain network."""
-        return Convention()
+        return LossFactors()
 
     def _settings(self, asked: Settings, data: Data, own_validation: bool = False) -> Settings:
         """For `fit` on `data`. `asked` is from `_as_given`."""
@@ -161,7 +161,7 @@ class Hyperparameters(BaseEstimator):
         }
         trained = rows - math.ceil((share or 0) * rows - 1e-9)
         batch = min(asked.batch_size or 200, trained) if self._takes_mini_batches() else trained
-        gradient = self._convention(data).gradient if plain else 1.0
+        gradient = self._loss_factors(data).gradient if plain else 1.0
         if (alpha := given("alpha", 1e-4 if plain else None)) is not None:
             # scikit-learn divides its penalty by the weight of a batch.
             weight = max(batch, 1) * data.total_weight / rows
@@ -240,12 +240,12 @@ class Hyperparameters(BaseEstimator):
         asked = self._given("tol", self._given("n_iter_no_change")) is not None
         return self._given("solver") != "lbfgs" and (asked or plain)
 
-    def _plateau(self, settings: Settings, convention: Convention) -> Plateau:
+    def _plateau(self, settings: Settings, factors: LossFactors) -> Plateau:
         decay = self._given("learning_rate") if self._given("solver") == "sgd" else None
         patience = self._given("n_iter_no_change", 10)
         return Plateau(
             rate=settings.learning_rate or 0.0,
-            convention=convention,
+            factors=factors,
             tolerance=self._given("tol", 1e-4),
             patience=patience if patience == math.inf else whole("n_iter_no_change", patience),
             power=number("power_t", self._given("power_t")) if decay == "invscaling" else 0.0,

@@ -123,7 +123,8 @@ def as_targets(y: Any, rows: int) -> np.ndarray:
         least, most = ends(targets)
         if not (least > HIGHEST_CODE and most <= LARGEST_TARGET):
             _refuse_gaps(~np.isfinite(targets))
-            refuse_huge(targets.reshape(rows, -1), LARGEST_TARGET, ["y"] * (targets.ndim == 1))
+            names = ["y"] if targets.ndim == 1 else []
+            refuse_huge(targets.reshape(rows, -1), LARGEST_TARGET, names)
             refuse_gap_codes(targets)
     elif targets.dtype == object:
         _refuse_gaps(np.vectorize(_is_gap)(targets))

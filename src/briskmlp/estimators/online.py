@@ -35,16 +35,16 @@ class Online:
         """Make one pass, and return its mean loss as scikit-learn measures it."""
         if self.is_regression:
             self._admit(data.targets)
-        trainer, convention = self._set_up(data), self.decay.convention
+        trainer, factors = self._set_up(data), self.decay.factors
         runs, total = trainer.runs, 0.0
         if self.decay.power:
             self.decay.scale_rate(runs, rows_seen)
         for run in runs:
-            total += convention.penalty(run)
+            total += factors.penalty(run)
             run.restart()
             while not run.done:
                 run.advance(run.total)
-            total += convention.loss * run.result.error
+            total += factors.loss * run.result.error
         if any(run.result.reason for run in runs):
             trainer.train()  # which has only to warn of the divergence
         return total / len(runs)

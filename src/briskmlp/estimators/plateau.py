@@ -14,7 +14,7 @@ LOWEST_RATE = 1e-6  # an adaptive rate is not lowered from here
 SLIGHT_PENALTY = 1e-3  # a smaller one is interpolated between checks
 
 
-class Convention(NamedTuple):
+class LossFactors(NamedTuple):
     """scikit-learn's loss and gradient, as multiples of a `Network`'s."""
 
     loss: float = 1.0
@@ -35,7 +35,7 @@ class Plateau(Stopping):
     """
 
     rate: float  # the learning rate at the start
-    convention: Convention
+    factors: LossFactors
     tolerance: float  # a fall smaller than this is no progress
     patience: float  # epochs without progress to put up with
     power: float  # "invscaling": the rate is divided by this power of the rows seen
@@ -52,7 +52,7 @@ class Plateau(Stopping):
 
     def next_check(self, run: Run, history: History) -> int:
         if not self._epochs:
-            self._penalty = self.convention.penalty(run)
+            self._penalty = self.factors.penalty(run)
         if self.validates or self.verbose or self.power or self._penalty > SLIGHT_PENALTY:
             return run.step_after(1)
         # Epochs that cannot end the run go to the engine together.
@@ -74,7 +74,7 @@ class Plateau(Stopping):
         if self.power:
             self.scale_rate(runs, self.rows_seen + self._epochs * runs[0].rows)
         if self._stalled > self.patience:
-            if not self.adaptive or self.rate / self.convention.gradient <= LOWEST_RATE:
+            if not self.adaptive or self.rate / self.factors.gradient <= LOWEST_RATE:
                 return "early_stopping"
             self.rate, self._stalled = self.rate / 5, 0
             self.scale_rate(runs, 0)
@@ -88,8 +88,8 @@ class Plateau(Stopping):
     def _new_losses(self, runs: Sequence[Run]) -> list[float]:
         """Of the epochs since the last check, each with the penalty of its mean step."""
         losses = loss_curve([run.result for run in runs], self._epochs)
-        before, self._penalty = self._penalty, self.convention.penalty(runs[-1])
+        before, self._penalty = self._penalty, self.factors.penalty(runs[-1])
         rise = (self._penalty - before) / max(len(losses), 1)
         middle = (1 - 1 / runs[0].epoch_steps) / 2
-        factor = self.convention.loss
+        factor = self.factors.loss
         return [factor * loss + before + rise * (i + middle) for i, loss in enumerate(losses)]

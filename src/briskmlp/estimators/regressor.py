@@ -13,7 +13,7 @@ from briskmlp.training.settings import Settings
 
 from .base import BaseMLP
 from .hyperparameters import listing_parameters
-from .plateau import Convention
+from .plateau import LossFactors
 from .scaling import regression_task
 
 
@@ -70,12 +70,12 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     def _plain_task(self, data: Data, classes: None, settings: Settings, is_stream: bool) -> Task:
         return regression_task(data, Regression.default_settings(settings).output, is_stream)
 
-    def _convention(self, data: Data) -> Convention:
+    def _loss_factors(self, data: Data) -> LossFactors:
         """scikit-learn halves the squared loss, and sums the gradient over the targets."""
         loss, width = self._given("loss", "squared"), data.targets.shape[1]
         if loss == "squared":
-            return Convention(1 / 2, width / 2)
-        return Convention(width, width) if loss == "poisson" else Convention()
+            return LossFactors(1 / 2, width / 2)
+        return LossFactors(width, width) if loss == "poisson" else LossFactors()
 
     def _encode(self, y: np.ndarray, classes: None, weights: Any) -> tuple[np.ndarray, Any]:
         if self._given("class_weight") is not None:

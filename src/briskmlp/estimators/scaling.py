@@ -50,7 +50,9 @@ def regression_task(data: Data, link: Any, is_stream: bool) -> Regression:
     task, (least, most) = Regression.learn(data.targets, data.weights, link), USUAL_SPREADS
     offset, scale = task.offset, task.scale
     if is_stream:  # a few rows cannot show a floor, or that a target is constant
-        offset, scale = offset * (link != "exp"), np.where(scale > 0, scale, np.abs(offset))
+        scale = np.where(scale > 0, scale, np.abs(offset))
+        if link == "exp":
+            offset = np.zeros_like(offset)
         task, least = replace(task, least=None), 0
     usual = (least <= scale) & (scale <= most)
     centred = usual & (np.abs(offset) <= most)

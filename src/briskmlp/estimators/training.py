@@ -18,12 +18,12 @@ from briskmlp.training.settings import Settings
 from briskmlp.training.stopping import Stopping, loss_curve
 
 from .hyperparameters import Hyperparameters
-from .plateau import Convention, Plateau
+from .plateau import LossFactors, Plateau
 from .scaling import looks_scaled, rescaled
 from .starting import draw_weights
 
 
-class Training(Hyperparameters):
+class FitMixin(Hyperparameters):
     def _plain_task(self, data: Data, classes: Any, settings: Settings, is_stream: bool) -> Task:
         return classes
 
@@ -61,13 +61,11 @@ class Training(Hyperparameters):
                 for network in search.model.networks:
                     network.input_scales[:] *= scales
 
-    def _run(
-        self, fitting: Fit, plain: bool, convention: Convention, rows_seen: int
-    ) -> list[float]:
+    def _run(self, fitting: Fit, plain: bool, factors: LossFactors, rows_seen: int) -> list[float]:
         """Train, and return each epoch's loss."""
         settings, verbose, plateau = fitting.settings, self._given("verbose"), None
         if self._stops_on_a_plateau(plain):
-            plateau, verbose = self._plateau(settings, convention), False
+            plateau, verbose = self._plateau(settings, factors), False
             plateau.rows_seen, plateau.validates = rows_seen, bool(settings.keep_best)
             fitting.stopping = plateau
         elif self._given("early_stopping") and self._given("max_iter"):
@@ -75,12 +73,12 @@ class Training(Hyperparameters):
 
         def show() -> None:
             if verbose:
-                print(f"{fitting.progress:.0%} done, loss = {convention.loss * fitting.loss:.8f}")
+                print(f"{fitting.progress:.0%} done, loss = {factors.loss * fitting.loss:.8f}")
 
         fitting.run(show)
         if plain and plateau:
             return plateau.curve
-        return [convention.loss * loss for loss in loss_curve(fitting.results)]
+        return [factors.loss * loss for loss in loss_curve(fitting.results)]
 
 
 def warn_if_cut_short(fitting: Fit) -> None:

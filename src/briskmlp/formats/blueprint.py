@@ -26,14 +26,14 @@ class Input(NamedTuple):
     codes: dict[str, int] | None  # for a category, by spelling
 
 
-class Layer(NamedTuple):
+class DenseLayer(NamedTuple):
     weights: np.ndarray  # (outputs, inputs)
     biases: np.ndarray
     activation: Activation
 
 
-class Member(NamedTuple):
-    layers: list[Layer]
+class ExportedMember(NamedTuple):
+    layers: list[DenseLayer]
     features: np.ndarray | None  # the places of its inputs among all features; None is the raw row
     share: float  # of the model's answer
 
@@ -45,7 +45,7 @@ class Blueprint:
     doubles: set[int]  # the raw columns for which float32 is too coarse
     derived: list[tuple[Derived, int]]  # each with its first place in an extended row
     features: Features | None  # all that any network takes
-    members: list[Member]
+    members: list[ExportedMember]
     task: Task
     bare: bool  # a Network, whose outputs stay a matrix
     integers: IntegerNetwork | None = None  # of a small model, which answers in place of `members`
@@ -61,7 +61,9 @@ class Blueprint:
         dtype = np.result_type(*(network.dtype for network in model.networks))
         total = sum(member.weight for member in model.members)
         members = [
-            Member(_layers(member.network, member.features, dtype), own, member.weight / total)
+            ExportedMember(
+                _layers(member.network, member.features, dtype), own, member.weight / total
+            )
             for member, own in zip(model.members, places, strict=True)
         ]
         columns, bare = _columns(encoder), model is not trained
@@ -133,7 +135,7 @@ def _doubles(model: Model, features: Features | None) -> set[int]:
     return found.union(*(derived.needs_double(sizes) for derived in encoder.derived))
 
 
-def _layers(network: Network, features: Features | None, dtype: np.dtype) -> list[Layer]:
+def _layers(network: Network, features: Features | None, dtype: np.dtype) -> list[DenseLayer]:
     """With the input scales and the features' heights folded into the first."""
     activations = [*network.hidden, network.output]
     for number, activation in enumerate(activations, 1):
@@ -147,6 +149,6 @@ def _layers(network: Network, features: Features | None, dtype: np.dtype) -> lis
     first = first * network.input_scales * (features.height if features else 1)
     layers = zip([first, *rest], parameters.biases, activations, strict=True)
     return [
-        Layer(weights.astype(dtype), biases.astype(dtype), activation)
+        DenseLayer(weights.astype(dtype), biases.astype(dtype), activation)
         for weights, biases, activation in layers
     ]

@@ -8,7 +8,7 @@ import numpy as np
 from briskmlp.models.features.features import LIMIT, SHAPES, Features
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
-from .blueprint import Blueprint, Input, Member, label_texts
+from .blueprint import Blueprint, ExportedMember, Input, label_texts
 from .onnx_graph import Graph, Value
 
 
@@ -77,7 +77,7 @@ def _encode(raw: Value, features: Features) -> Value:
     return _side_by_side(parts)
 
 
-def _member(x: Value, member: Member, task: Task) -> Value:
+def _member(x: Value, member: ExportedMember, task: Task) -> Value:
     if member.features is not None:
         x = x.indexed("Gather", member.features, axis=1)
     for layer in member.layers:

@@ -73,7 +73,7 @@ class Bars(NamedTuple):
         return short_names(self.names[:MOST_BARS], 110)
 
 
-class Matrix(NamedTuple):
+class ConfusionMatrix(NamedTuple):
     """A confusion matrix: a row for each actual class, and a column for each predicted one."""
 
     names: Sequence[object]
@@ -169,7 +169,7 @@ class Pictures(NamedTuple):
         return figure
 
 
-class Table(NamedTuple):
+class HtmlTable(NamedTuple):
     title: str
     head: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -194,8 +194,8 @@ class Panel(NamedTuple):
 
     title: str
     note: str
-    chart: Plot | Bars | Matrix | Pictures
-    table: Table | None = None
+    chart: Plot | Bars | ConfusionMatrix | Pictures
+    table: HtmlTable | None = None
     wide: bool = False
 
 

@@ -18,6 +18,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from briskmlp.data.datasets import load_dataset
+from briskmlp.models.glyphs import image_mode
 from briskmlp.models.glyphs.pictures import open_picture
 from briskmlp.models.images.encoder import ImageEncoder
 from briskmlp.models.images.reading import Character, as_text, find_characters, whole_picture
@@ -26,7 +27,7 @@ from briskmlp.models.model import Model
 from . import drawings
 from .guard import read_upload, refusal, same_origin_only
 from .layers import as_png, with_blank_paper
-from .teacher import Teacher
+from .retrainer import Retrainer
 
 STATIC = Path(__file__).with_name("static")
 # Not left to `mimetypes`, which on Windows asks the registry, where .js is often plain text.
@@ -40,7 +41,7 @@ MEDIA_TYPES = {
 
 def create_app(model: Model, corrections: Path) -> Starlette:
     """The page for a model. Corrected drawings go to a subfolder of `corrections` per label."""
-    api = _Api(Teacher(model, corrections))
+    api = _Api(Retrainer(model, corrections))
     return Starlette(
         routes=[
             Route("/api/model", api.describe),
@@ -57,28 +58,28 @@ def create_app(model: Model, corrections: Path) -> Starlette:
 
 
 class _Api:
-    def __init__(self, teacher: Teacher) -> None:
-        self.teacher, self.encoder = teacher, cast(ImageEncoder, teacher.model.encoder)
-        self.labels = [str(label) for label in teacher.model.classes_]
+    def __init__(self, retrainer: Retrainer) -> None:
+        self.retrainer, self.encoder = retrainer, cast(ImageEncoder, retrainer.model.encoder)
+        self.labels = [str(label) for label in retrainer.model.classes_]
         digits = load_dataset("digits")
         self.samples = digits.pixels[np.isin(digits.labels.astype(str), self.labels)]
 
     async def describe(self, request: Request) -> Response:
-        teacher = self.teacher
-        progress = teacher.progress  # read first: once it is None, the rest is of the new model
+        retrainer = self.retrainer
+        progress = retrainer.progress  # read first: once it is None, the rest is of the new model
         # EMNIST has one class for both cases of a letter such as C.
         letters = self.labels if self.encoder.style == "emnist" else []
         both_cases = [x for x in letters if len(x) == 1 and x.swapcase() not in self.labels]
         return JSONResponse(
             {
-                "id": teacher.model_id,
+                "id": retrainer.model_id,
                 "labels": self.labels,
                 "bothCases": both_cases,
                 "hasSamples": len(self.samples) > 0,
-                "drawings": len(drawings.known_to(teacher.model, teacher.folder)),
+                "drawings": len(drawings.known_to(retrainer.model, retrainer.folder)),
                 "progress": progress,
-                "savedAs": teacher.saved_as and str(teacher.saved_as),
-                "failure": teacher.error,
+                "savedAs": retrainer.saved_as and str(retrainer.saved_as),
+                "failure": retrainer.error,
             }
         )
 
@@ -99,7 +100,7 @@ class _Api:
         centre = request.query_params.get("centre", "true")
         if centre not in ("true", "false"):
             raise ValueError("centre must be true or false")
-        model_id, model = self.teacher.model_id, self.teacher.model
+        model_id, model = self.retrainer.model_id, self.retrainer.model
         picture = await self._uploaded(request)
         characters = find_characters(picture, model) if centre == "true" else []
         if len(characters) == 1:
@@ -112,7 +113,7 @@ class _Api:
         return JSONResponse(reply | {"model": model_id, "text": text, "characters": each})
 
     async def correct(self, request: Request) -> Response:
-        label, folder = request.query_params.get("label", ""), self.teacher.folder
+        label, folder = request.query_params.get("label", ""), self.retrainer.folder
         if request.method == "POST" and label not in self.labels:
             raise ValueError(f"{label[:30]!r} is not one of the model's classes")
         picture = await self._uploaded(request)
@@ -128,11 +129,11 @@ class _Api:
         return JSONResponse({"folder": str(folder), "previous": previous}, 201)
 
     async def retrain(self, request: Request) -> Response:
-        self.teacher.start()
+        self.retrainer.start()
         return await self.describe(request)
 
     async def _uploaded(self, request: Request) -> Image.Image:
-        return open_picture(await read_upload(request), "RGB" if self.encoder.shape[2:] else "L")
+        return open_picture(await read_upload(request), image_mode(self.encoder.shape))
 
     def _describe(self, character: Character) -> dict[str, Any]:
         probabilities = character.probabilities

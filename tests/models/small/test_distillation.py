@@ -11,7 +11,7 @@ import briskmlp as bm
 from briskmlp.models.model import Data, Model
 from briskmlp.models.resuming import resumed
 from briskmlp.models.small import distillation
-from briskmlp.models.small.curves import Curve
+from briskmlp.models.small.curves import InputCurve
 from briskmlp.models.small.footprint import footprint
 from briskmlp.models.small.rounding import RoundingRun, as_integers
 from briskmlp.models.tables.building import table_fitting
@@ -134,7 +134,7 @@ def test_curves_are_exact_in_whole_numbers():
         x, y = np.sort(random.choice(2**20, 2, replace=False)), random.integers(0, 4096, 2)
         places = random.integers(x[0], x[1] + 1, 500)
         exact = (y[0] * (x[1] - places) + y[1] * (places - x[0])) // (x[1] - x[0])
-        assert np.array_equal(Curve(x, y, 0).at(places.astype(float)), exact)
+        assert np.array_equal(InputCurve(x, y, 0).at(places.astype(float)), exact)
 
 
 def test_rounding_in_the_loop_beats_rounding_afterwards_and_the_integers_follow():

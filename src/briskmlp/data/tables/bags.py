@@ -80,7 +80,7 @@ class Bags:
 
     @classmethod
     def joined(cls, parts: Iterable["Bags"]) -> "Bags":
-        joiner = Joiner()
+        joiner = BagsAppender()
         return cls.from_arrays(map(np.concatenate, zip(*map(joiner.arrays, parts), strict=True)))
 
     @classmethod
@@ -108,21 +108,22 @@ class Bags:
         return order, self.numbers[order]
 
 
-class Joiner:
+class BagsAppender:
     """Gives the arrays of one `Bags` after another, such that they can be laid end to end."""
 
     def __init__(self) -> None:
-        self.entries = self.terms = self.buckets = self.skip = 0
+        self.entries = self.terms = self.buckets = 0
+        self.first_bound = 0  # 1 after the first `Bags`, whose last bound the next would repeat
 
     def arrays(self, bags: Bags) -> list[np.ndarray]:
         terms, buckets = bags.terms, bags.buckets
-        arrays = [bags.numbers, terms.bounds[self.skip :] + self.entries]
+        arrays = [bags.numbers, terms.bounds[self.first_bound :] + self.entries]
         arrays += [terms.items + np.int64(self.terms)]
-        arrays += [buckets.bounds[self.skip :] + self.buckets, buckets.items]
+        arrays += [buckets.bounds[self.first_bound :] + self.buckets, buckets.items]
         self.entries += len(terms.items)
         self.terms += len(buckets.bounds) - 1
         self.buckets += len(buckets.items)
-        self.skip = 1
+        self.first_bound = 1
         return arrays
 
 
@@ -188,4 +189,4 @@ def bags_of(*raws: Any) -> dict[int, Bags]:
     for raw in raws:
         for j, bags in getattr(raw, "bags", {}).items():
             found[j][bags] = None
-    return {j: Bags.joined(all) if len(all) > 1 else next(iter(all)) for j, all in found.items()}
+    return {j: Bags.joined(own) if len(own) > 1 else next(iter(own)) for j, own in found.items()}

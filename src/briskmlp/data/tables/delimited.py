@@ -17,7 +17,7 @@ from typing import Any
 
 import polars as pl
 
-from .layout import MAX_TITLE_ROWS, SAMPLE_ROWS, Hints, Layout, Row, count_known, find_layout
+from .layout import MAX_TITLE_ROWS, SAMPLE_ROWS, Hints, Row, TableLayout, count_known, find_layout
 from .rows import is_note, is_words, with_gaps_marked, without_units
 from .text_blocks import MAX_ROW_BYTES, MAX_ROW_LINES, ROW_LIMITS, text_blocks
 
@@ -55,7 +55,7 @@ def read_delimited(path: Path, hints: Hints) -> tuple[str, Iterator[pl.DataFrame
 
 
 def _frames(
-    blocks: Iterable[bytes], separator: str, layout: Layout, above: int
+    blocks: Iterable[bytes], separator: str, layout: TableLayout, above: int
 ) -> Iterator[pl.DataFrame]:
     """`above` counts the lines above the block in hand."""
     edge, pad = f"[^{separator}\n]", "" if separator == " " else " *"

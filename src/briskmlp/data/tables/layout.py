@@ -38,13 +38,13 @@ class Hints(NamedTuple):
     sheet: str | None = None
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     start: int  # the index of the first row of data
     names: list[str]
     units: Row | None = None
 
 
-def find_layout(sample: Sequence[Row], hints: Hints) -> Layout:
+def find_layout(sample: Sequence[Row], hints: Hints) -> TableLayout:
     """Pass over comments, titles and empty rows, and name the columns from any header."""
     places = _telling_rows(sample)
     rows = [sample[index] for index in places]
@@ -57,11 +57,11 @@ def find_layout(sample: Sequence[Row], hints: Hints) -> Layout:
     top = _top_row(rows)
     header = None if hints.header is False else _find_header(rows, top, hints)
     if header is None:
-        return Layout(places[top], _names_without_header(rows[top:], hints))
+        return TableLayout(places[top], _names_without_header(rows[top:], hints))
     names = unique_names(rows[header][: _used_width(rows[header:])])
     if header + 2 < len(rows) and _holds_units(rows[header + 1], _body(rows)):
-        return Layout(places[header + 1] + 1, names, rows[header + 1])
-    return Layout(places[header] + 1, names)
+        return TableLayout(places[header + 1] + 1, names, rows[header + 1])
+    return TableLayout(places[header] + 1, names)
 
 
 def is_cover(sample: Sequence[Row], hints: Hints) -> bool:

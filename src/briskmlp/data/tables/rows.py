@@ -51,7 +51,7 @@ def data_rows(
     totals = _totals(last, before, summaries)
     footer = _footer(last, before, summaries, set(totals), by_hand)
     if count := len(summaries.totals) - len(set(totals).intersection(footer)):
-        tell(f"Left out as subtotals: {count:,} row{'s' * (count > 1)}")
+        tell(f"Left out as subtotals: {count:,} {'rows' if count > 1 else 'row'}")
     if footer:
         openings = ", ".join(repr(_texts(last.row(place))[0][:30]) for place in footer)
         tell(f"Left out as totals or notes below the table: {openings}")

@@ -66,7 +66,9 @@ class Summaries:
                 agreed = self._agreement(claims, (np.sum,), slice(start, place), fewest=1)
                 # A lone row above has its year in common with a real row too.
                 if claims and agreed.claims >= len(claims) / min(max(place - start, 1), 2):
-                    self.starts[: level + 1] = [place + 1] * (level + 1) + [0] * (not start)
+                    self.starts[: level + 1] = [place + 1] * (level + 1)
+                    if not start:  # this was the outermost level, and there may be one beyond it
+                        self.starts.insert(level + 1, 0)
                     self.totals.append(place)
                     digits += agreed.digits
                     break

@@ -6,7 +6,7 @@ from functools import singledispatchmethod
 
 import numpy as np
 
-from briskmlp.formats.blueprint import Blueprint, Member, label_texts
+from briskmlp.formats.blueprint import Blueprint, ExportedMember, label_texts
 from briskmlp.models.features.features import LIMIT, SHAPES, Features
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
@@ -213,7 +213,7 @@ class Header:
                 lines.append(f"if (isnan(columns[{j}])) columns[{j}] = {column.codes.get('', -1)};")
         return lines + [d.c(self, f"bm_column_{first}", first) for d, first in self.plan.derived]
 
-    def _run(self, number: int, member: Member) -> list[str]:
+    def _run(self, number: int, member: ExportedMember) -> list[str]:
         """Statements that add one network's share to `total`."""
         count, read = member.layers[0].weights.shape[1], "(bm_weight)inputs[i]"
         if member.features is not None:

@@ -17,7 +17,7 @@ Shape = tuple[int, ...]  # height and width, and then 3 for colour
 _DETAIL = 96  # the side at which a glyph's pen is changed
 
 
-class _Layout(NamedTuple):
+class _Placement(NamedTuple):
     """How a data set's glyphs sit in 28 x 28 pixels, as measured on its images."""
 
     side: int  # of the square that the glyph is scaled to fit
@@ -26,9 +26,9 @@ class _Layout(NamedTuple):
     by_mass: bool  # whether the centre of mass is centred, or the box
 
 
-_LAYOUTS = {
-    "mnist": _Layout(side=20, slack=0, pen=(2.2, 2.8), by_mass=True),
-    "emnist": _Layout(side=24, slack=2, pen=(2.6, 3.4), by_mass=False),
+_PLACEMENTS = {
+    "mnist": _Placement(side=20, slack=0, pen=(2.2, 2.8), by_mass=True),
+    "emnist": _Placement(side=24, slack=2, pen=(2.6, 3.4), by_mass=False),
 }
 
 
@@ -43,12 +43,12 @@ def prepare(
     if style not in get_args(Style):
         raise ValueError(f"unknown style {style!r}: choose from {', '.join(get_args(Style))}")
     if style == "plain":
-        return _resize(open_picture(picture, "RGB" if shape[2:] else "L"), (shape[1], shape[0]))
+        return _resize(open_picture(picture, image_mode(shape)), (shape[1], shape[0]))
 
-    grey, layout = open_picture(picture), _LAYOUTS[style]
+    grey, placement = open_picture(picture), _PLACEMENTS[style]
     if is_prepared(grey, style, shape):
         glyph = _light_on_black(np.array(grey))
-        return _place(_crop(glyph), shape, layout.by_mass) if centre else glyph
+        return _place(_crop(glyph), shape, placement.by_mass) if centre else glyph
 
     marks, (height, width), _ = find_writing(grey)
     if not marks:
@@ -56,34 +56,44 @@ def prepare(
     if centre:
         return render(joined(marks), style, shape)
     ink = _traced(joined(marks, Box(0, 0, width, height)), _DETAIL)
-    ink = _thicken(ink, _pen_change(ink, max(ink.shape) / 28, layout))
+    ink = _thicken(ink, _pen_change(ink, max(ink.shape) / 28, placement))
     return _place(_scale(ink, min(shape)), shape, by_mass=False)
 
 
 def render(mark: Mark, style: Style, shape: Shape) -> np.ndarray:
     """A mark as a glyph of a handwriting style: with that style's pen, size and place."""
-    layout, ink = _LAYOUTS[style], _traced(mark, _DETAIL)
+    placement, ink = _PLACEMENTS[style], _traced(mark, _DETAIL)
     glyph = _crop(ink, 127)
-    radius = _pen_change(glyph, max(glyph.shape) / layout.side, layout, refitted=True)
-    return _fit(_thicken(np.pad(ink, abs(radius)), radius), layout, shape)
+    radius = _pen_change(glyph, max(glyph.shape) / placement.side, placement, refitted=True)
+    return _fit(_thicken(np.pad(ink, abs(radius)), radius), placement, shape)
 
 
 def restyle(pixels: np.ndarray, style: Style, shape: Shape) -> np.ndarray:
     """Another data set's image in this style: as it is clean already, only scaled and placed."""
     if style == "plain" or pixels.max() <= 32:
-        image = Image.fromarray(pixels).convert("RGB" if shape[2:] else "L")
+        image = Image.fromarray(pixels).convert(image_mode(shape))
         return _resize(image, (shape[1], shape[0]))
-    return _fit(pixels, _LAYOUTS[style], shape)
+    return _fit(pixels, _PLACEMENTS[style], shape)
+
+
+def image_mode(shape: Shape) -> str:
+    """Pillow's name for pixels of this shape: colour or grey."""
+    return "RGB" if shape[2:] else "L"
+
+
+def are_characters(labels: np.ndarray) -> bool:
+    """Whether each label is one character, and not a word such as "house"."""
+    return all(len(str(label)) == 1 for label in labels)
 
 
 def is_prepared(grey: Image.Image, style: Style, shape: Shape) -> bool:
     """Whether a picture is a clean glyph of a handwriting style's size already."""
     if grey.size[::-1] != shape:
         return False
-    pixels, layout = _light_on_black(np.asarray(grey)), _LAYOUTS[style]
+    pixels, placement = _light_on_black(np.asarray(grey)), _PLACEMENTS[style]
     if pixels.max() < 250:
         return False
-    return abs(max(_crop(pixels).shape) * 28 / min(shape) - layout.side) <= layout.slack
+    return abs(max(_crop(pixels).shape) * 28 / min(shape) - placement.side) <= placement.slack
 
 
 def _light_on_black(pixels: np.ndarray) -> np.ndarray:
@@ -105,19 +115,21 @@ def _thicken(ink: np.ndarray, radius: int) -> np.ndarray:
     return ink
 
 
-def _pen_change(ink: np.ndarray, scale: float, layout: _Layout, refitted: bool = False) -> int:
+def _pen_change(
+    ink: np.ndarray, scale: float, placement: _Placement, refitted: bool = False
+) -> int:
     """Pixels to add to each side of the strokes, when `scale` of them make one final pixel."""
     width = stroke_width(ink / 255)
-    wanted = float(np.clip(width / scale, *layout.pen))
+    wanted = float(np.clip(width / scale, *placement.pen))
     change = (wanted * scale - width) / 2
     if refitted:  # thicker strokes make a larger glyph, which is then scaled down further
-        change /= 1 - wanted / layout.side
+        change /= 1 - wanted / placement.side
     return round(max(change, -width / 4))  # more thinning would break the finer strokes
 
 
-def _fit(ink: np.ndarray, layout: _Layout, shape: Shape) -> np.ndarray:
-    glyph = _scale(_crop(ink, ink.max() // 8), layout.side * min(shape) / 28)
-    return _place(glyph, shape, layout.by_mass)
+def _fit(ink: np.ndarray, placement: _Placement, shape: Shape) -> np.ndarray:
+    glyph = _scale(_crop(ink, ink.max() // 8), placement.side * min(shape) / 28)
+    return _place(glyph, shape, placement.by_mass)
 
 
 def _crop(ink: np.ndarray, above: int = 0) -> np.ndarray:

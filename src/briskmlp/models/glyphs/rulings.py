@@ -98,7 +98,8 @@ def teeth(line: Line, darkness: np.ndarray) -> list[Line]:
         foot = int(np.clip(place, 0, line.length - 1))
         rows = np.arange(max(round(line.across[foot]) - height - 1, 0), round(line.across[foot]))
         columns = line.along[foot] + line.slope * (line.across[foot] - rows)
-        found += [Line(True, rows, columns, line.thickness, line.darkness)] * (len(rows) > 0)
+        if len(rows):
+            found.append(Line(True, rows, columns, line.thickness, line.darkness))
     return found
 
 

@@ -22,7 +22,7 @@ Classifier = Callable[[list[Mark]], np.ndarray]
 """Gives each mark's probabilities, shaped (marks, classes)."""
 
 
-class Character(NamedTuple):
+class Guess(NamedTuple):
     mark: Mark
     probabilities: np.ndarray
 
@@ -32,7 +32,7 @@ class _Piece(NamedTuple):
     source: Mark  # the mark that it was cut from, or itself
 
 
-def segment(marks: list[Mark], classify: Classifier) -> list[list[Character]]:
+def segment(marks: list[Mark], classify: Classifier) -> list[list[Guess]]:
     """The characters of each line, from the top and from the left."""
     readings = [_read_line(line, classify) for line in _lines(marks)]
     if len(readings) > 1 and len(marks) <= 3:
@@ -45,7 +45,7 @@ def segment(marks: list[Mark], classify: Classifier) -> list[list[Character]]:
         probabilities = classify([whole])[0]
         cost = _doubt(probabilities) + 12 * max(gap / whole.box.height - 0.1, 0)
         if cost < sum(cost for _, cost in readings) + 0.5:
-            return [[Character(whole, probabilities)]]
+            return [[Guess(whole, probabilities)]]
     return [line for line, _ in readings]
 
 
@@ -84,7 +84,7 @@ def _overlap(box: Box, other: Box) -> float:
     return -box.gaps(other)[1] / min(box.height, other.height)
 
 
-def _read_line(marks: list[Mark], classify: Classifier) -> tuple[list[Character], float]:
+def _read_line(marks: list[Mark], classify: Classifier) -> tuple[list[Guess], float]:
     """The cheapest way to group a line's pieces into characters, and its cost."""
     height = _usual_height(_stacked(marks))
     whole = classify(marks)
@@ -95,14 +95,14 @@ def _read_line(marks: list[Mark], classify: Classifier) -> tuple[list[Character]
     pieces.sort(key=lambda piece: piece.mark.box.left + piece.mark.box.right)
     runs = list(_runs(pieces, height))
     candidates = [joined([piece.mark for piece in pieces[start:stop]]) for start, stop in runs]
-    best: dict[int, tuple[list[Character], float]] = {0: ([], 0.0)}  # by the pieces used up
+    best: dict[int, tuple[list[Guess], float]] = {0: ([], 0.0)}  # by the pieces used up
     for (start, stop), mark, probabilities in zip(
         runs, candidates, classify(candidates), strict=True
     ):
         characters, cost = best[start]
         cost += _run_cost(pieces, start, stop, mark.box, height, probabilities)
         if stop not in best or cost < best[stop][1]:
-            best[stop] = [*characters, Character(mark, probabilities)], cost
+            best[stop] = [*characters, Guess(mark, probabilities)], cost
     return best[len(pieces)]
 
 

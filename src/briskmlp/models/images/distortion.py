@@ -41,7 +41,7 @@ ANY_OF_POOL = -1
 F32, I32 = np.float32, np.int32
 
 
-class _Settings(NamedTuple):
+class _Distortion(NamedTuple):
     height: int
     width: int
     padded_width: int  # rounded up to whole vectors
@@ -83,7 +83,7 @@ def distorted(
     extra = np.empty(0, np.uint8) if extra is None else np.ascontiguousarray(extra, np.uint8)
     images = len(pixels) + len(extra)
     sources = np.arange(images) if sources is None else sources
-    settings = _Settings(
+    settings = _Distortion(
         height,
         width,
         padded_width,
@@ -101,7 +101,7 @@ def distorted(
     return Rows(pixels.astype(np.uint8, copy=False), len(sources), reading)
 
 
-def distort_rows(request: Request, given: Annotated[Any, _Settings]) -> None:
+def distort_rows(request: Request, given: Annotated[Any, _Distortion]) -> None:
     settings, data, size = given[0], request.feed.data, request.feed.columns
     height, width, padded_width = settings.height, settings.width, settings.padded_width
     data_rows, extra = settings.data_rows, settings.extra
@@ -156,7 +156,7 @@ def _spline_weights(
 
 
 @inline
-def _control_points(points: Reals, key: int, limits: _Settings, bends: bool) -> np.float32:
+def _control_points(points: Reals, key: int, limits: _Distortion, bends: bool) -> np.float32:
     """Fill in where each control point comes from, all x then all y.
 
     Returns the dilation, which is negative for an erosion. `uniform` lies between -1 and 1.

@@ -25,7 +25,9 @@ def draw(strokes: list[np.ndarray], pen: float, style: Style, shape: Shape) -> n
 
 def rounded(points: np.ndarray) -> np.ndarray:
     """A stroke with its corners cut twice (Chaikin 1974)."""
-    for _ in range(2 if len(points) > 2 else 0):
+    if len(points) <= 2:
+        return points
+    for _ in range(2):
         starts, ends = points[:-1], points[1:]
         cuts = np.stack([0.75 * starts + 0.25 * ends, 0.25 * starts + 0.75 * ends], 1)
         points = np.vstack([points[:1], cuts.reshape(-1, 2)[1:-1], points[-1:]])

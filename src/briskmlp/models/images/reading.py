@@ -46,7 +46,7 @@ def find_characters(picture: Picture, model: "Model") -> list[Character]:
     """
     encoder = cast("ImageEncoder", model.encoder)
     style, shape = encoder.style, encoder.shape
-    image = open_picture(picture, "RGB" if shape[2:] else "L")
+    image = open_picture(picture, glyphs.image_mode(shape))
     if not reads_text(model) or glyphs.is_prepared(image, style, shape):
         return whole_picture(encoder.prepare(image), model)
 
@@ -78,7 +78,7 @@ def reads_text(model: "Model") -> bool:
     """Whether a model's classes are handwritten characters. Words, such as "house", name drawings,
     whose separate strokes belong together."""
     is_handwriting = cast("ImageEncoder", model.encoder).style != "plain"
-    return is_handwriting and all(len(str(label)) == 1 for label in model.classes_)
+    return is_handwriting and glyphs.are_characters(model.classes_)
 
 
 def whole_picture(pixels: np.ndarray, model: "Model") -> list[Character]:

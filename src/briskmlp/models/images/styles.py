@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from briskmlp.data.catalogue import Style
-from briskmlp.models.glyphs import Shape
+from briskmlp.models.glyphs import Shape, are_characters
 from briskmlp.models.glyphs.ink import find_writing
 from briskmlp.models.glyphs.marks import joined
 from briskmlp.models.glyphs.pictures import open_picture
@@ -31,9 +31,8 @@ def choose_style(paths: list[Path], labels: np.ndarray) -> tuple[Style, Shape]:
     grey, coloured = (SIDE, SIDE), (SIDE, SIDE, 3)
     if not any(colour):
         return "mnist" if np.mean(on_paper) > 0.6 else "plain", grey
-    are_characters = all(len(str(label)) == 1 for label in np.unique(labels))
     tells_class = _spread_between(np.array(tints), labels[sample]) > _TINTED / 2
-    if np.mean(strokes) > 0.6 and (are_characters or not tells_class):
+    if np.mean(strokes) > 0.6 and (are_characters(np.unique(labels)) or not tells_class):
         return "mnist", grey
     return "plain", coloured
 

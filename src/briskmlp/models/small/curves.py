@@ -20,7 +20,7 @@ MOST_CURVES, HIGHEST_FREQUENCY = 255, 2**22  # of a source
 SLACK = 1e-7
 
 
-class Curve(NamedTuple):
+class InputCurve(NamedTuple):
     x: np.ndarray  # rising. The curve is flat beyond its ends.
     y: np.ndarray
     fill: int  # its value where the column has a gap
@@ -34,14 +34,14 @@ class Curve(NamedTuple):
         return np.where(np.isnan(places), self.fill, values)
 
 
-class Source(NamedTuple):
+class CurveSource(NamedTuple):
     """A column, counted in ticks of 2 ** -exponent from an origin, and the curves over it."""
 
     column: int
     exponent: int
     origin: int
     frequency: int = 0  # if not 0, the curves are over a cycle of 2 ** 32 / frequency ticks
-    curves: tuple[Curve, ...] = ()
+    curves: tuple[InputCurve, ...] = ()
 
     @property
     def ticks(self) -> tuple[int, int, int, int]:
@@ -62,7 +62,7 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Curves(Inputs):
-    sources: tuple[Source, ...]
+    sources: tuple[CurveSource, ...]
     doubles: frozenset[int] = frozenset()
     kind, largest = "curves", LAST_Y
 
@@ -103,7 +103,7 @@ class Curves(Inputs):
 
     def table_bytes(self, double: bool) -> int:
         points = sum(curve.bytes for source in self.sources for curve in source.curves)
-        return points + len(self.sources) * Source.bytes(double)
+        return points + len(self.sources) * CurveSource.bytes(double)
 
     def known_codes(self, column: int, codes: dict[str, int]) -> dict[str, int]:
         known = np.zeros(len(codes), bool)
@@ -114,7 +114,7 @@ class Curves(Inputs):
         return dict(pair for pair, is_known in zip(codes.items(), known, strict=True) if is_known)
 
     def describe(self) -> Document:
-        def of_curve(curve: Curve) -> Document:
+        def of_curve(curve: InputCurve) -> Document:
             return {"x": curve.x.tolist(), "y": curve.y.tolist(), "fill": curve.fill}
 
         sources = [s._asdict() | {"curves": list(map(of_curve, s.curves))} for s in self.sources]
@@ -123,7 +123,7 @@ class Curves(Inputs):
     @classmethod
     def rebuild(cls, saved: Document, columns: int) -> Self:
         sources = tuple(
-            Source(**each | {"curves": tuple(map(_saved_curve, each["curves"]))})
+            CurveSource(**each | {"curves": tuple(map(_saved_curve, each["curves"]))})
             for each in saved["sources"]
         )
         column, exponent, origin, frequency, counts = _fields(sources)
@@ -136,14 +136,14 @@ class Curves(Inputs):
         return cls(sources, frozenset(saved["doubles"]))
 
 
-def _fields(sources: tuple[Source, ...]) -> list[tuple[int, ...]]:
+def _fields(sources: tuple[CurveSource, ...]) -> list[tuple[int, ...]]:
     """The sources' columns, exponents, origins, frequencies and numbers of curves."""
     return list(zip(*((*source.ticks, len(source.curves)) for source in sources), strict=True))
 
 
-def _saved_curve(saved: Document) -> Curve:
+def _saved_curve(saved: Document) -> InputCurve:
     x = integers("curves' places", saved["x"], 0, LAST_X)
     *y, fill = integers("curves' values", [*saved["y"], saved["fill"]], 0, LAST_Y).tolist()
     if not 2 <= len(x) == len(y) or (np.diff(x) <= 0).any():
         raise ValueError("its curves do not fit together")
-    return Curve(x, np.array(y), fill)
+    return InputCurve(x, np.array(y), fill)

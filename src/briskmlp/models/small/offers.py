@@ -10,7 +10,7 @@ import numpy as np
 
 from briskmlp.models.features.encodings import bin_edges
 
-from .curves import LAST_TICK, LAST_X, LAST_Y, Curve, Curves, Source
+from .curves import LAST_TICK, LAST_X, LAST_Y, Curves, CurveSource, InputCurve
 from .footprint import Interface, level_bytes
 from .inputs import INPUT_UNIT
 
@@ -21,14 +21,14 @@ MANY_LEVELS = 8  # from here, levels share an input or two, which hold their eff
 BIN_HEIGHT, LEVEL_HEIGHT = 1.0, 1.5
 TICKS_EXPONENT = 10  # of a day, for its place in a cycle
 MOST_INPUTS, MOST_EFFECTS = 500, 4096
-NO_INPUT = Source(0, 0, 0, 0, (Curve(np.arange(2), np.zeros(2, int), 0),))
+NO_INPUT = CurveSource(0, 0, 0, 0, (InputCurve(np.arange(2), np.zeros(2, int), 0),))
 
 
 class Offer(NamedTuple):
     """Curves over one source that a student could take as inputs. Offers of one `slot` are ever
     finer versions of the same thing, and a later one replaces an earlier."""
 
-    source: Source
+    source: CurveSource
     slot: object
     worth: float  # what it adds to the slot's earlier offers, as a share of the column's importance
     spellings: Sequence[str] = ()  # of levels, which the header must then hold
@@ -38,13 +38,13 @@ class Offer(NamedTuple):
         return sum(curve.bytes + input_bytes for curve in curves) + level_bytes(self.spellings)
 
 
-def cyclic_source(column: int, days: float) -> Source:
+def cyclic_source(column: int, days: float) -> CurveSource:
     """A date's place in a cycle of so many days."""
     frequency = round(2**32 / (days * 2**TICKS_EXPONENT))
-    return Source(column, TICKS_EXPONENT, -LAST_TICK // 2, frequency)
+    return CurveSource(column, TICKS_EXPONENT, -LAST_TICK // 2, frequency)
 
 
-def linear_source(column: int, values: np.ndarray, double: bool) -> Source:
+def linear_source(column: int, values: np.ndarray, double: bool) -> CurveSource:
     """The finest ticks that span a column's values, but for far outliers, and a little more."""
     low, high = np.quantile(values, [0.01, 0.99])
     far = 20 * (high - low) or np.inf
@@ -54,21 +54,21 @@ def linear_source(column: int, values: np.ndarray, double: bool) -> Source:
     farthest = 2.0**52 if double else LAST_TICK / 4
     scale = min(np.log2(LAST_X) - np.log2(high - low), np.log2(farthest) - np.log2(max(-low, high)))
     exponent = int(np.clip(np.floor(scale), -1000, 1000))
-    return Source(column, exponent, int(np.floor(low * 2.0**exponent)))
+    return CurveSource(column, exponent, int(np.floor(low * 2.0**exponent)))
 
 
-def _curve(x: np.ndarray, heights: np.ndarray, fill: float) -> Curve:
+def _curve(x: np.ndarray, heights: np.ndarray, fill: float) -> InputCurve:
     """From heights as the network in training sees them."""
     least = min(heights.min(), fill)
     *y, gap = np.rint((np.append(heights, fill) - least) / INPUT_UNIT).clip(0, LAST_Y).astype(int)
-    return Curve(x.astype(np.int64), np.array(y), int(gap))
+    return InputCurve(x.astype(np.int64), np.array(y), int(gap))
 
 
-def _offer(source: Source, slot: object, worth: float, *curves: Curve) -> Offer:
+def _offer(source: CurveSource, slot: object, worth: float, *curves: InputCurve) -> Offer:
     return Offer(source._replace(curves=curves), slot, worth)
 
 
-def number_offers(source: Source, places: np.ndarray, height: float) -> Iterator[Offer]:
+def number_offers(source: CurveSource, places: np.ndarray, height: float) -> Iterator[Offer]:
     """`places` are those of the training rows, with NaN for gaps."""
     x = np.sort(places[~np.isnan(places)]).clip(0, LAST_X)
     if (gaps := 1 - len(x) / len(places)) > 0:
@@ -122,7 +122,7 @@ def level_offers(
     levels, counts = np.unique(values[known], return_counts=True)
     if not len(levels) or np.ptp(levels) > LAST_X - 4 or np.abs(levels).max() >= LAST_TICK / 4:
         return
-    source = Source(column, 0, min(int(levels[0]), 0 if vocabulary else LAST_TICK) - 2)
+    source = CurveSource(column, 0, min(int(levels[0]), 0 if vocabulary else LAST_TICK) - 2)
     order = np.argsort(-counts, kind="stable")
     levels, shares = levels[order], counts[order] / len(values)
     spelled: dict[float, list[str]] = {}
@@ -154,7 +154,7 @@ def level_offers(
             yield offer("effects", worth, levels[:count], heights[:curves, :count])
 
 
-def _lookup(places: np.ndarray, heights: np.ndarray, fill: float) -> Curve:
+def _lookup(places: np.ndarray, heights: np.ndarray, fill: float) -> InputCurve:
     """Those heights at those places, and 0 at any other whole number."""
     x = np.unique(np.concatenate([places - 1, places, places + 1]))
     y = np.zeros(len(x))
@@ -182,7 +182,7 @@ def best_offers(
         offer, old = slots[i][step], taken.get(i)
         cost = offer.bytes(input_bytes) - (old.bytes(input_bytes) if old else 0)
         if offer.source.ticks not in sources:
-            cost += Source.bytes(interface.double)
+            cost += CurveSource.bytes(interface.double)
         more = len(offer.source.curves) - (len(old.source.curves) if old else 0)
         if cost > room or count + more > MOST_INPUTS:
             continue
@@ -194,7 +194,7 @@ def best_offers(
             heapq.heappush(waiting, (-later.worth / extra, i, step + 1))
     chosen = sorted((offer.source for offer in taken.values()), key=lambda source: source.ticks)
     joined = [
-        Source(*ticks)._replace(curves=tuple(x for source in same for x in source.curves))
+        CurveSource(*ticks)._replace(curves=tuple(x for source in same for x in source.curves))
         for ticks, same in groupby(chosen, lambda source: source.ticks)
     ]
     return Curves(tuple(joined or [NO_INPUT]), interface.doubles)

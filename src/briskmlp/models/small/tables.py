@@ -12,7 +12,7 @@ from briskmlp.models.features.features import WAVE
 from briskmlp.models.features.lessons import sample_rows
 from briskmlp.models.model import Data
 
-from .curves import Source
+from .curves import CurveSource
 from .inputs import Inputs
 from .offers import Offer, best_offers, cyclic_source, level_offers, linear_source, number_offers
 from .transfer import LABEL_SHARE, Effort, TransferSet
@@ -164,7 +164,7 @@ class TableTransfer(TransferSet):
             for source in (linear_source(j, x[~np.isnan(x)], double), *self._cycles(j)):
                 yield from number_offers(source, source.places(x, double), height)
 
-    def _cycles(self, j: int) -> Iterator[Source]:
+    def _cycles(self, j: int) -> Iterator[CurveSource]:
         """Those of the year, the week and the day that the teacher follows."""
         features = [member.features for member in self.teacher.members if member.features]
         waves = [x for own in features for x in own.scale[(own.source == j) & (own.shape == WAVE)]]

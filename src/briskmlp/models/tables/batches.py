@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from briskmlp.data.tables.bags import Bags, Joiner, bags_of, with_bags
+from briskmlp.data.tables.bags import Bags, BagsAppender, bags_of, with_bags
 from briskmlp.data.tables.columns.column import Column
 from briskmlp.data.tables.columns.frames import Table, as_table
 from briskmlp.data.tables.columns.measures import Number
@@ -26,7 +25,7 @@ MOST_TEXT, MOST_RAW = 256 << 20, 200 << 20  # bytes of cells, and of raw rows, k
 CELL_BYTES = 16  # that polars takes for a text, and leaves out of its estimate
 
 
-class Source:
+class TableSource:
     """A file's batches. The first is read once, and all are if `kept` holds them."""
 
     def __init__(self, file: TableFile) -> None:
@@ -70,13 +69,13 @@ def as_quick_table(frame: pl.DataFrame, columns: Sequence[Column]) -> Table:
     return as_table(pl.DataFrame(series) if names else frame)
 
 
-class Survey(NamedTuple):
-    sample: pl.DataFrame  # an even one, of all the files' rows
-    batches: Callable[[], Iterator[Table]] | None  # all rows, if the sample does not have them
+def draw_sample(
+    sources: Sequence[TableSource],
+) -> tuple[pl.DataFrame, Callable[[], Iterator[Table]] | None]:
+    """An even sample of the files' rows and, unless it has them all, a way to go through all.
 
-
-def survey(sources: Sequence[Source]) -> Survey:
-    """Read the files through, under the first one's names. They keep their batches if all fit."""
+    The columns have the first file's names. The files keep their batches if all fit in memory.
+    """
     names, random, share, size = sources[0].first.columns, np.random.default_rng(0), 1.0, 0
     sample: list[pl.DataFrame] = []
 
@@ -105,7 +104,7 @@ def survey(sources: Sequence[Source]) -> Survey:
     def batches() -> Iterator[Table]:
         return (as_table(aligned(frame)) for source in sources for frame in source.frames())
 
-    return Survey(pl.concat(sample, how="vertical_relaxed"), batches if share < 1 else None)
+    return pl.concat(sample, how="vertical_relaxed"), batches if share < 1 else None
 
 
 class Store:
@@ -133,7 +132,7 @@ class RowStore:
 
     def __init__(self) -> None:
         self.rows = Store(MOST_RAW)
-        self.joiners: dict[int, Joiner] = defaultdict(Joiner)
+        self.appenders: dict[int, BagsAppender] = defaultdict(BagsAppender)
         self.bags: dict[int, dict[int, Store]] = defaultdict(
             lambda: defaultdict(partial(Store, MOST_RAW // 8))
         )
@@ -141,7 +140,7 @@ class RowStore:
     def append(self, raw: np.ndarray) -> None:
         self.rows.append(raw)
         for j, bags in bags_of(raw).items():
-            for place, array in enumerate(self.joiners[j].arrays(bags)):
+            for place, array in enumerate(self.appenders[j].arrays(bags)):
                 self.bags[j][place].append(array)
 
     def array(self, rows: int) -> np.ndarray:

@@ -19,13 +19,13 @@ from briskmlp.data.tables.rows import is_empty
 from briskmlp.models.model import Data, Model
 from briskmlp.models.tasks import Classification
 
-from .batches import RowStore, Source, as_quick_table, filled_rows, survey
+from .batches import RowStore, TableSource, as_quick_table, draw_sample, filled_rows
 from .choices import Choices
 from .gap_codes import LARGEST_INPUT, refuse_huge
 from .roles import Roles, open_to_new_groups
 from .schema import Schema
 from .screening import with_words
-from .targets import Amounts, known_targets, new_targets
+from .targets import TargetReader, known_targets, new_targets
 
 
 class Labelled(NamedTuple):
@@ -45,7 +45,7 @@ class NewTable(NamedTuple):
 def read_new_table(paths: Sequence[Path], choices: Choices) -> NewTable:
     """Learn the columns from a first pass. Further passes are needed only for a large file."""
     hints = Hints(None, (), choices.header, choices.charset, choices.sheet)
-    sources = [Source(TableFile(paths[0], hints))]
+    sources = [TableSource(TableFile(paths[0], hints))]
     names, separator = sources[0].first.columns, sources[0].file.separator
     roles = Roles.find(names, choices)
     last = [name for name in names if name not in roles.names][-1:]
@@ -58,8 +58,8 @@ def read_new_table(paths: Sequence[Path], choices: Choices) -> NewTable:
         raise ValueError(f"{paths[0]} has no column to learn from beside the target")
     kinds = {find_column(names, name): kind for name, kind in choices.kind.items()}
 
-    sources += [Source(TableFile(path, hints._replace(names=names))) for path in paths[1:]]
-    frame, batches = survey(sources)
+    sources += [TableSource(TableFile(path, hints._replace(names=names))) for path in paths[1:]]
+    frame, batches = draw_sample(sources)
     unused = dropped.difference(roles.names)
     sample = as_table(frame.drop(name for name in names if name in unused))
     keep = [*wanted, *filter(None, [roles.time, roles.weight])]
@@ -112,17 +112,16 @@ def read_labelled(model: Model, paths: Sequence[Path], choices: Choices) -> Labe
     # The file's other numbers may show how the targets' are spelled.
     schema = _schema_for(model, first, wanted)
     shown = [c for c in sources[0].spelled(schema.used, schema.separator) if isinstance(c, Number)]
-    suggested = (
-        ";" if any(column.decimal_comma for column in shown) else "," if shown else separator
-    )
+    if shown:
+        separator = ";" if any(column.decimal_comma for column in shown) else ","
     keep = list(dict.fromkeys([*wanted, *roles.names]))
     sample = as_table(filled_rows(first)[keep])
-    found = infer_columns(sample, kinds=kinds, keep=keep, separator=suggested)
+    found = infer_columns(sample, kinds=kinds, keep=keep, separator=separator)
     columns = {column.name: column for column in found}
     cells = list(map(sample.cells, wanted))
     targets = known_targets([columns[name] for name in wanted], cells, classes, kinds)
 
-    def schema_for(source: Source) -> Schema:
+    def schema_for(source: TableSource) -> Schema:
         return _schema_for(model, source.first, wanted)
 
     return _collect(sources, schema_for, targets, roles.typed(columns), strict=True)
@@ -151,11 +150,11 @@ def _target_names(model: Model, names: list[str], choices: Choices, path: Path) 
     return spare
 
 
-def open_for(model: Model, path: Path, choices: Choices) -> Source:
+def open_for(model: Model, path: Path, choices: Choices) -> TableSource:
     schema = model.encoder.schema
     names = model.file_columns or ([column.name for column in schema.columns] if schema else None)
     hints = Hints(names, model.targets, choices.header, choices.charset, choices.sheet)
-    return Source(TableFile(path, hints))
+    return TableSource(TableFile(path, hints))
 
 
 def _schema_for(model: Model, frame: pl.DataFrame, others: Sequence[str]) -> Schema:
@@ -177,7 +176,7 @@ class Batch(NamedTuple):
     empty: pl.Series  # which rows have nothing in any cell
 
 
-def read_inputs(model: Model, source: Source, carry: Sequence[str]) -> Iterator[Batch]:
+def read_inputs(model: Model, source: TableSource, carry: Sequence[str]) -> Iterator[Batch]:
     """Every row of a file, to predict for."""
     with _naming(source):
         names = find_columns(source.first.columns, carry)
@@ -191,7 +190,7 @@ def read_inputs(model: Model, source: Source, carry: Sequence[str]) -> Iterator[
 
 
 @contextmanager
-def _naming(source: Source) -> Iterator[None]:
+def _naming(source: TableSource) -> Iterator[None]:
     try:
         yield
     except TableFileError:
@@ -201,9 +200,9 @@ def _naming(source: Source) -> Iterator[None]:
 
 
 def _collect(
-    sources: Sequence[Source],
-    schema_for: Callable[[Source], Schema],
-    targets: Amounts,
+    sources: Sequence[TableSource],
+    schema_for: Callable[[TableSource], Schema],
+    targets: TargetReader,
     roles: Roles,
     strict: bool,
 ) -> Labelled:

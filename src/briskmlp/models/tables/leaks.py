@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from briskmlp.models.features.gains import group_sums
 from briskmlp.models.model import Data
 
 MOST_ROWS, BINS = 6000, 40
@@ -19,17 +20,18 @@ def telltale_columns(data: Data, categorical: list[bool]) -> dict[int, float]:
     if half < 15 or raw.shape[1] < 2:
         return {}
     if are_classes:
-        y = 1.0 * (y[:, None] == np.argsort(-np.bincount(y))[:BINS])
+        y = (y[:, None] == np.argsort(-np.bincount(y))[:BINS]).astype(float)
     y = y - y[:half].mean(0)
-    spread, found = (y[half:] ** 2).sum(), {}
-    for j in range(raw.shape[1] if spread else 0):
-        values, groups = np.unique(raw[:, j], return_inverse=True)
-        bins = min(BINS, half // 4)
-        if len(values) > bins and not categorical[j]:
-            groups = np.searchsorted(np.sort(groups), groups) * bins // len(groups)
-        sums = np.zeros((groups.max() + 1, y.shape[1]))
-        np.add.at(sums, groups[:half], y[:half])
-        means = sums / np.maximum(np.bincount(groups[:half], minlength=len(sums)), 1)[:, None]
+    spread, bins, found = (y[half:] ** 2).sum(), min(BINS, half // 4), {}
+    if not spread:
+        return {}
+    for j in range(raw.shape[1]):
+        _, groups, counts = np.unique(raw[:, j], return_inverse=True, return_counts=True)
+        if len(counts) > bins and not categorical[j]:
+            ranks = np.cumsum(counts) - counts
+            groups = ranks[groups] * bins // len(groups)
+        sums = group_sums(groups[:half], y[:half], groups.max() + 1)
+        means = sums[:, :-1] / np.maximum(sums[:, -1:], 1)
         explained = 1 - ((y[half:] - means[groups[half:]]) ** 2).sum() / spread
         if explained > SUSPECT["classes" if are_classes else "numbers"]:
             found[j] = float(explained)

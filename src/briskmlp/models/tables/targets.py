@@ -34,8 +34,8 @@ ZERO_PADDED = re.compile(r"0\d")
 
 
 @dataclass
-class Amounts:
-    """Targets that are numbers, or with `classes` several that are each yes or no."""
+class TargetReader:
+    """Reads targets as numbers. With `classes`, there are several, and each is yes or no."""
 
     columns: list[Column]
     gaps: list[list[float]]  # for each, the numbers that stand for a missing target
@@ -68,8 +68,8 @@ class Amounts:
 
 
 @dataclass
-class Labels(Amounts):
-    """One target that is a class. Its `classes` are learned, unless they are given."""
+class LabelReader(TargetReader):
+    """Reads one target that is a class. Its `classes` are learned, unless they are given."""
 
     places: dict[Level, int] = field(default_factory=dict)  # of spellings, in the order met
     is_boolean: bool = False
@@ -115,7 +115,7 @@ def new_targets(
     task: str | None,
     given: Collection[str],
     inputs: Callable[[], np.ndarray],
-) -> Amounts:
+) -> TargetReader:
     """How to read a new model's targets, from a sample. Those `given` a kind have no gap codes.
 
     `inputs` gives the sample's columns of numbers, which help to tell counts from class codes.
@@ -130,25 +130,25 @@ def new_targets(
         columns = list(map(_as_flag, columns, cells))
     gaps, numbers = _gaps_and_numbers(columns, cells, given)
     for column, each, values in zip(columns, cells, numbers, strict=True):
-        if not isinstance(column, Number):
+        if not column.arithmetic:
             _check_labels(column, each, task, several)
         elif column.name not in given and task != "classification":
             refuse_high_codes(column.name, values)
     if not several:
-        is_number = isinstance(columns[0], Number)
+        is_number = columns[0].arithmetic
         guess = not is_number or (columns[0].name not in given and _look_like_classes(numbers[0]))
         if guess and is_number and not task:
             guess = not _looks_like_a_count(
                 columns[0].read(cells[0], strict=False), numbers[0], inputs
             )
         is_classes = task == "classification" if task else guess
-        return Labels(columns, gaps) if is_classes else Amounts(columns, gaps)
+        return LabelReader(columns, gaps) if is_classes else TargetReader(columns, gaps)
     flags = all(np.isin(values, (0, 1)).all() for values in numbers)
     if task == "classification" and not flags:
         raise ValueError("several targets can be classes only if each is yes or no, or 0 or 1")
     if flags and task != "regression":
-        return Amounts(columns, gaps, Multilabel(np.arange(len(columns))))
-    return Amounts(columns, gaps)
+        return TargetReader(columns, gaps, Multilabel(np.arange(len(columns))))
+    return TargetReader(columns, gaps)
 
 
 def known_targets(
@@ -156,16 +156,18 @@ def known_targets(
     cells: Sequence[Cells],
     classes: Classification | None,
     given: Collection[str],
-) -> Amounts:
+) -> TargetReader:
     """How to read the targets of a trained model."""
     if classes and not classes.multilabel:
         gaps = _gaps_and_numbers(columns, cells, given)[0][0]
-        return Labels(columns, [[x for x in gaps if x not in classes.classes.tolist()]], classes)
+        return LabelReader(
+            columns, [[x for x in gaps if x not in classes.classes.tolist()]], classes
+        )
     columns = list(map(_as_flag, columns, cells))
     for column, each in zip(columns, cells, strict=True):
-        if not isinstance(column, Number):
+        if not column.arithmetic:
             _check_labels(column, each, "regression", several=False)
-    return Amounts(columns, _gaps_and_numbers(columns, cells, given)[0], classes)
+    return TargetReader(columns, _gaps_and_numbers(columns, cells, given)[0], classes)
 
 
 def _as_flag(column: Column, cells: Cells) -> Column:
@@ -181,7 +183,7 @@ def _gaps_and_numbers(
     """Each target's codes for a gap, and its other numbers."""
     gaps, numbers = [], []
     for column, each in zip(columns, cells, strict=True):
-        values = column.read(each, strict=False) if isinstance(column, Number) else np.empty(0)
+        values = column.read(each, strict=False) if column.arithmetic else np.empty(0)
         values = values[~np.isnan(values)]
         gaps.append([] if column.name in given else missing_codes(values))
         numbers.append(values[~np.isin(values, gaps[-1])])

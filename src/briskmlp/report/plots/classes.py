@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.report.canvas import ACCENT, MUTED, TEXT, legend, new_figure, style
-from briskmlp.report.charts import MOST_BARS, Bars, Matrix, Panel, Panels, Plot, Table
+from briskmlp.report.charts import MOST_BARS, Bars, ConfusionMatrix, HtmlTable, Panel, Panels, Plot
 from briskmlp.report.confusions import commonest_confusions
 from briskmlp.report.wording import counted, decimals, one_line, percent, short_names
 from briskmlp.training import metrics
@@ -60,7 +60,10 @@ def _confusion_panels(evaluation: Evaluation) -> Panels:
     note += " Precision is how often that answer is right, and recall how much of it is found."
     cells = counts[np.ix_(shown, shown)]
     shares = cells / np.maximum(counts.sum(1)[shown, None], 1)
-    matrix, many = Matrix([names[i] for i in shown], cells, shares), len(names) > FEW_CLASSES
+    matrix, many = (
+        ConfusionMatrix([names[i] for i in shown], cells, shares),
+        len(names) > FEW_CLASSES,
+    )
     yield "confusion", Panel("Confusion matrix", note, matrix, table, wide=len(names) > 10)
     if many and len(pairs):
         pairs = pairs[:MOST_BARS]
@@ -75,7 +78,7 @@ def _confusion_panels(evaluation: Evaluation) -> Panels:
 
 def _class_table(
     kind: str, names: Sequence[str], right: np.ndarray, actual: np.ndarray, said: np.ndarray
-) -> tuple[Table, np.ndarray]:
+) -> tuple[HtmlTable, np.ndarray]:
     """With each class's F1, which is NaN for one that is neither present nor predicted."""
     with np.errstate(invalid="ignore"):
         precision, recall, f1 = right / said, right / actual, 2 * right / (actual + said)
@@ -83,7 +86,7 @@ def _class_table(
         [name, f"{count:,}", *("n/a" if np.isnan(x) else percent(x) for x in shares)]
         for name, count, *shares in zip(names, actual, precision, recall, strict=True)
     ]
-    return Table(f"Every {kind.lower()}", [kind, "Rows", "Precision", "Recall"], rows), f1
+    return HtmlTable(f"Every {kind.lower()}", [kind, "Rows", "Precision", "Recall"], rows), f1
 
 
 def _most_confused(pairs: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from briskmlp.data.tables.columns.column import Kind
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.model import Model
 from briskmlp.report.canvas import ACCENT, COOL, TEXT, legend, new_figure, plain_numbers, style
-from briskmlp.report.charts import MOST_BARS, Bars, Panel, Panels, Plot, Table
+from briskmlp.report.charts import MOST_BARS, Bars, HtmlTable, Panel, Panels, Plot
 from briskmlp.report.importance import Importance, partial_dependence, permutation_importance
 from briskmlp.report.wording import amount, counted, decimals, one_line, percent, short_names
 
@@ -50,7 +50,7 @@ def _importance(importance: Importance, names: list[str]) -> Panel:
     if len(columns) > MOST_BARS:
         note += f" These are the top {MOST_BARS}."
         cells = list(zip(ranked, values, strict=True))
-        table = Table("Every column measured", ["Column", "Importance"], cells)
+        table = HtmlTable("Every column measured", ["Column", "Importance"], cells)
     return Panel("Importance of each column", note, Bars(ranked, means, values), table)
 
 

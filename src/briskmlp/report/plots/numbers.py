@@ -6,7 +6,7 @@ import numpy as np
 
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.report.canvas import ACCENT, LITERAL, MUTED, TEXT, new_figure, plain_numbers, style
-from briskmlp.report.charts import Panel, Panels, Plot, Table
+from briskmlp.report.charts import HtmlTable, Panel, Panels, Plot
 from briskmlp.report.wording import amount, one_line, short_names
 
 MOST_POINTS, MOST_TARGETS = 3000, 6
@@ -34,13 +34,13 @@ def number_panels(evaluation: Evaluation) -> Panels:
     yield "residuals", Panel("Errors (residuals)", note + part, figure, table)
 
 
-def _target_table(evaluation: Evaluation) -> Table:
+def _target_table(evaluation: Evaluation) -> HtmlTable:
     names = short_names(evaluation.model.output_names, 200)
     rows = [
         [names[i], amount(np.sqrt((errors**2).mean())), amount(np.abs(errors).mean())]
         for i, errors in enumerate((evaluation.truth - evaluation.answers.predicted).T)
     ]
-    return Table("Every target", ["Target", "RMSE", "MAE"], rows)
+    return HtmlTable("Every target", ["Target", "RMSE", "MAE"], rows)
 
 
 def _scatter(

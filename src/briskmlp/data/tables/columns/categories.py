@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -14,6 +13,7 @@ from briskmlp.documents import Document, texts
 from .cells import MISSING, Cells, cell_text
 from .column import Column
 from .levels import UNSEEN, Codes, Level, commonest_first, count_texts
+from .names import quoted
 from .text import text_number
 
 MOST_SPELLINGS = 8  # for a level, on average
@@ -103,8 +103,8 @@ class Category(Column):
         if 2 * len(alike) < len(new):
             raise ValueError(
                 f"column {self.name!r} has none of the values that the model knows: it has "
-                f"{_listing(new)}, and training had {_listing(known)}. Write them as in training, "
-                "or leave the cells empty if they are all new"
+                f"{quoted(list(new))}, and training had {quoted(known)}. Write them as in "
+                "training, or leave the cells empty if they are all new"
             )
 
     def vocabulary(self) -> dict[str, int]:
@@ -133,8 +133,3 @@ def _shape(text: str) -> str:
         return "A" if word.isupper() else "a"
 
     return re.sub(r"[^\W_]+", of_word, text)
-
-
-def _listing(values: Iterable[str]) -> str:
-    values = list(values)
-    return ", ".join(repr(value[:30]) for value in values[:3]) + ", ..." * (len(values) > 3)

@@ -24,6 +24,7 @@ from .column import Column, Constant, Identifier, Kind
 from .frames import Table
 from .levels import DECIMAL, Level, count_levels, count_texts
 from .measures import Date, Measure, Number, checksum
+from .names import quoted
 from .numbers import any_reading, shared_unit
 from .spelling import settle
 from .text import Text
@@ -139,7 +140,7 @@ def _check_values(column: Measure, cells: Cells, wanted: bool, kept: bool) -> Co
     present = values[np.isfinite(values)]
     if (unreadable := np.isinf(values)).any():
         words = count_texts(cells.take(np.flatnonzero(unreadable)))
-        examples = ", ".join(repr(str(word)[:30]) for word, _ in words.most_common(3))
+        examples = quoted([str(word) for word, _ in words.most_common(4)])
         if wanted and (not len(present) or len(words) > MOST_STRAYS):
             raise ValueError(
                 f"column {column.name!r} has no {column.kind}s in cells like {examples}"
@@ -147,7 +148,7 @@ def _check_values(column: Measure, cells: Cells, wanted: bool, kept: bool) -> Co
         if not (wanted or cells.array is not None or _are_strays(words, present)):
             note = f"has {column.kind}s, but too many other cells"
             return Category(column.name, note, remark=f"such as {examples}")
-        remarks = column.remark, f"read as missing: {examples}" + ", ..." * (len(words) > 3)
+        remarks = column.remark, f"read as missing: {examples}"
         strays = tuple(sorted({checksum(str(word)) for word in words}))
         column = replace(column, strays=strays, remark="; ".join(filter(None, remarks)))
     if isinstance(column, Number) and not wanted and _are_codes(cells, present):

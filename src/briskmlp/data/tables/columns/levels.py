@@ -1,4 +1,4 @@
-"""Which cells are one value in another dress, and which are different."""
+"""Which cells are one value in another spelling, and which are different."""
 
 import re
 import unicodedata
@@ -76,7 +76,8 @@ def _case_matters(groups: Sequence[Counter[str]], values: int) -> bool:
         return False
     for cases in groups:
         (text, first), (_, second) = cases.most_common(2)
-        if text.lower() not in TRUTHS.values() and second >= max(3, first / 5 * (values > 1)):
+        enough = max(3, first / 5) if values > 1 else 3
+        if text.lower() not in TRUTHS.values() and second >= enough:
             return True
     return False
 
@@ -97,7 +98,7 @@ def count_levels(counts: Mapping[Level, int]) -> Counter[Level]:
 
 
 class Codes:
-    """Finds a cell's place among levels: as it is written, or else in another dress."""
+    """Finds a cell's place among levels: as it is written, or else in another spelling."""
 
     def __init__(self, levels: Sequence[Level]) -> None:
         self.exact = {level: code for code, level in enumerate(levels)}

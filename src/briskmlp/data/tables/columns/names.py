@@ -35,7 +35,7 @@ def find_column(names: Sequence[str], wanted: str) -> str:
     if found := _lookup(names, [wanted]):
         return found[wanted]
     if not re.fullmatch(r"\s*[+-]?\d+\s*", wanted):
-        hint = _suggestion(names, wanted) or f"; the columns are {_listing(names)}"
+        hint = _suggestion(names, wanted) or f"; the columns are {quoted(names, 20, None)}"
         raise ValueError(f"there is no column {wanted!r}{hint}")
     position = int(wanted)
     if not 1 <= abs(position) <= len(names):
@@ -55,9 +55,10 @@ def match_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     if missing := [name for name in wanted if name not in found]:
         spare = list(set(names) - set(found.values()))
         listing = ", ".join(repr(name) + _suggestion(spare[:100], name) for name in missing)
+        noun = "columns" if len(missing) > 1 else "column"
         raise ValueError(
-            f"missing column{'s' * (len(missing) > 1)}: {listing}. If a column is not known when "
-            "you predict, train again without it (--drop NAME)"
+            f"missing {noun}: {listing}. If a column is not known when you predict, "
+            "train again without it (--drop NAME)"
         )
     positions = {name: position for position, name in enumerate(names)}
     return [positions[found[name]] for name in wanted]
@@ -83,5 +84,7 @@ def _suggestion(names: Sequence[str], wanted: str) -> str:
     return f" (did you mean {by_key[close[0]]!r}?)" if close else ""
 
 
-def _listing(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
+def quoted(texts: Sequence[str], most: int = 3, letters: int | None = 30) -> str:
+    """The first few, each cut to so many letters, for a message."""
+    shown = ", ".join(repr(text[:letters]) for text in texts[:most])
+    return f"{shown}, ..." if len(texts) > most else shown

@@ -11,7 +11,7 @@ from briskmlp.models.model import Model
 from . import drawings
 
 
-class Teacher:
+class Retrainer:
     """Each retraining starts from the original model, so a drawing that is undone is unlearned."""
 
     def __init__(self, model: Model, folder: Path) -> None:
