@@ -1,4 +1,4 @@
-"""Checks on settings, with messages that name the setting."""
+"""Checks on settings, with messages that name the setting, and on the kind of a matrix."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -32,3 +32,12 @@ def number(what: str, value: object, *, zero: bool = True, below: float = math.i
         return float(value)
     limit = "" if below == math.inf else f" and below {below:g}"
     raise ValueError(f"{what} must be {'0 or more' if zero else 'above 0'}{limit}, not {value!r}")
+
+
+def is_sparse(matrix: object) -> bool:
+    """Whether it is one of SciPy's sparse matrices, without the time that SciPy takes to import."""
+    return hasattr(matrix, "tocsr")
+
+
+def as_dense(matrix: Any) -> Any:
+    return matrix.toarray() if is_sparse(matrix) else matrix

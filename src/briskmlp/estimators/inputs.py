@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
+from briskmlp.checks import is_sparse
 from briskmlp.data.tables.columns.frames import as_table, is_frame
 from briskmlp.data.tables.columns.kinds import infer_columns
 from briskmlp.data.tables.columns.names import find_column
@@ -31,7 +32,7 @@ def is_table(X: Any) -> bool:
     """Whether X has named columns, or is rows with text in them."""
     if is_frame(X):
         return True
-    if hasattr(X, "tocsr") or (array := np.asarray(X)).ndim != 2:
+    if is_sparse(X) or (array := np.asarray(X)).ndim != 2:
         return False
     return array.dtype.kind == "U" or (
         array.dtype == object and any(isinstance(x, str) for x in array.flat)
@@ -61,11 +62,11 @@ def learn_raw(
     batches of `partial_fit` may vary. `kinds` and `groups` are as the user gave them. Text is
     sought only with `targets`, which gives those of so many rows.
     """
-    if not isinstance(kinds, Mapping | None) or (kinds and hasattr(X, "tocsr")):
+    if not isinstance(kinds, Mapping | None) or (kinds and is_sparse(X)):
         raise ValueError('kinds is a dict such as {"zip": "category"}, and not for sparse matrices')
     if not (kinds or is_table(X)):
         raw = as_matrix(X)
-        if not hasattr(raw, "tocsr"):
+        if not is_sparse(raw):
             refuse_huge(raw, LARGEST_INPUT)
         return raw, None
     table = as_table(X)
@@ -104,7 +105,7 @@ def as_matrix(X: Any) -> Any:
     if not (is_array and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
         floats = [np.float64, np.float32]
         X = check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite=False)
-    return X if hasattr(X, "tocsr") else readable(X, DOUBLE)
+    return X if is_sparse(X) else readable(X, DOUBLE)
 
 
 def as_targets(y: Any, rows: int) -> np.ndarray:

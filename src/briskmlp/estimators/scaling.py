@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from briskmlp.checks import is_sparse
 from briskmlp.data.tables.columns.column import Kind
 from briskmlp.models.features.features import LINEAR
 from briskmlp.models.features.lessons import sample_rows
@@ -29,7 +30,7 @@ SAMPLE_CELLS = 500_000
 
 def looks_scaled(data: Data, kinds: Sequence[Kind], is_stream: bool) -> bool:
     """Whether no column of numbers is far from unit size."""
-    if hasattr(data.raw, "tocsr"):  # `fit` is to give the same result at any scale
+    if is_sparse(data.raw):  # `fit` is to give the same result at any scale
         return is_stream and np.abs(data.raw.data).max(initial=0) <= LARGE
     raw = np.asarray(data.raw).take(sample_rows(data, None, SAMPLE_CELLS), 0)
     numbers = np.array([kind.ordered for kind in kinds])

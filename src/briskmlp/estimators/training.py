@@ -7,6 +7,7 @@ from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
+from briskmlp.checks import is_sparse
 from briskmlp.models.encoder import Encoder
 from briskmlp.models.ensemble import recipe
 from briskmlp.models.features.folded import sparse_scales
@@ -43,7 +44,7 @@ class FitMixin(Hyperparameters):
             task = self._plain_task(data, classes, settings, is_stream)
             if not settings.encoding and looks_scaled(data, encoder.kinds, is_stream):
                 settings = settings.changed(encoding="none")
-        elif hasattr(data.raw, "tocsr") and settings.encoding != "none" and not settings.max_kb:
+        elif is_sparse(data.raw) and settings.encoding != "none" and not settings.max_kb:
             # The recipe learns the inputs' multipliers, in steps that suit multipliers near 1.
             encoder.check(data.raw)
             scales, checksum = sparse_scales(data.raw), data.checksum()

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from briskmlp.checks import is_sparse
 from briskmlp.engine.step.readers import SOURCE_TYPES, Reading, Rows, csr_rows, describe_bad
 from briskmlp.engine.stepper import Examples
 
@@ -48,7 +49,7 @@ def as_rows(X: Any, width: int, dtype: np.dtype) -> Rows:
     """X as the engine reads it. Bytes stay bytes, and a mapped file stays on the disk."""
     if isinstance(X, Rows):
         rows = X
-    elif hasattr(X, "tocsr"):
+    elif is_sparse(X):
         rows = _sparse_rows(X.tocsr(), dtype)
     else:
         data = as_numbers("X", X)
@@ -95,7 +96,7 @@ def as_examples(
     X: Any, Y: Any, weights: Any, sizes: tuple[int, ...], output: Activation, dtype: np.dtype
 ) -> Examples:
     targets = as_numbers("Y", Y)
-    if not isinstance(X, Rows) and not hasattr(X, "tocsr"):
+    if not isinstance(X, Rows) and not is_sparse(X):
         X = as_numbers("X", X)
         if X.size == 0:
             raise ValueError("X is empty: there are no rows to learn from")

@@ -18,10 +18,12 @@ class Differentiable:
 
     @property
     def pair(self) -> tuple[Callable[..., float], Callable[..., float]]:
+        """The function and its derivative."""
         return self.value, self.derivative
 
     @property
     def built_in(self) -> bool:
+        """Whether it is one of ours, which a file can hold by its name."""
         return str(getattr(self.value, "__module__", "")).startswith("briskmlp.")
 
     def __deepcopy__(self, memo: object) -> Self:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from briskmlp import documents
-from briskmlp.checks import number, pair, whole
+from briskmlp.checks import is_sparse, number, pair, whole
 from briskmlp.documents import Document
 from briskmlp.engine.layers.layout import Layout, lay_out
 from briskmlp.engine.machine import Machine
@@ -364,7 +364,7 @@ class Network:
         parameters.check_fit(self.state.layout)
 
     def _through(self, X: Any, compute: Callable[[Rows], list[np.ndarray]]) -> list[np.ndarray]:
-        data = X if isinstance(X, Rows) or hasattr(X, "tocsr") else as_numbers("X", X)
+        data = X if isinstance(X, Rows) or is_sparse(X) else as_numbers("X", X)
         outputs = compute(as_rows(data, self.sizes[0], self.dtype))
         return [out[0] for out in outputs] if getattr(data, "ndim", 2) == 1 else outputs
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from briskmlp.checks import is_sparse
 from briskmlp.models.evaluation import Evaluation
 
 BUDGET = 2e10  # multiplications, or about a second
@@ -57,11 +58,11 @@ def partial_dependence(evaluation: Evaluation, column: int, values: np.ndarray) 
     model, random = evaluation.model, np.random.default_rng(0)
     affordable = BUDGET / 8 / len(values) / _row_cost(replace(evaluation, folds=None))
     raw = evaluation.sample(int(np.clip(affordable, 30, 500)), random).raw.astype(np.float64)
-    is_sparse, means = hasattr(raw, "tocsr"), []
-    raw = raw.tolil() if is_sparse else raw
+    sparse, means = is_sparse(raw), []
+    raw = raw.tolil() if sparse else raw
     for value in values:
         raw[:, column] = value
-        means.append(model.task.explained(model.compute(raw.tocsr() if is_sparse else raw)).mean(0))
+        means.append(model.task.explained(model.compute(raw.tocsr() if sparse else raw)).mean(0))
     return np.array(means)
 
 
@@ -78,7 +79,7 @@ def _likeliest_columns(evaluation: Evaluation) -> np.ndarray:
     """All columns, by their strongest correlation with any of the model's first outputs."""
     raw, answers = evaluation.raw, evaluation.model.compute(evaluation.raw)[:, :50]
     answers = (answers - answers.mean(0)) / np.maximum(answers.std(0), 1e-30)
-    if hasattr(raw, "tocsr"):
+    if is_sparse(raw):
         raw = raw.astype(np.float64)
         means, squares = (np.asarray(x.mean(0)).ravel() for x in (raw, raw.power(2)))
         variances = squares - means**2
@@ -91,7 +92,7 @@ def _likeliest_columns(evaluation: Evaluation) -> np.ndarray:
 
 
 def _shuffled(raw: Any, column: int, order: np.ndarray) -> Any:
-    if hasattr(raw, "tocsr"):
+    if is_sparse(raw):
         cells = raw.tocoo(copy=True)
         moved = cells.col == column
         cells.row[moved] = order.argsort()[cells.row[moved]]

@@ -48,10 +48,12 @@ class Rprop:
         return {"step_sizes": self.initial_step, "last_gradient": 0.0, "last_move": 0.0}
 
     def settings(self) -> rules.RpropSettings:
+        """What the compiled rule takes."""
         undo, hold = RPROP_VARIANTS[self.variant.lower()]
         return rules.RpropSettings(self.min_step, self.max_step, undo, hold)
 
     def rates(self, first: int, count: int, total: int) -> np.ndarray:
+        """(count,) of 1: Rprop has no learning rate."""
         return np.ones(count)
 
 
@@ -88,9 +90,11 @@ class SGD(_Scheduled):
         number("momentum", self.momentum, below=1)
 
     def slots(self) -> dict[str, float]:
+        """The arrays that the rule keeps, each with its starting value."""
         return {"velocity": 0.0} if self.momentum else {}
 
     def settings(self) -> rules.SgdSettings:
+        """What the compiled rule takes."""
         return rules.SgdSettings(self.momentum, self.nesterov)
 
 
@@ -116,9 +120,11 @@ class Adam(_Scheduled):
         number("weight_decay", self.weight_decay)
 
     def slots(self) -> dict[str, float]:
+        """The arrays that the rule keeps, each with its starting value."""
         return {"first_moment": 0.0, "second_moment": 0.0}
 
     def settings(self) -> rules.AdamSettings:
+        """What the compiled rule takes."""
         logs = (math.log(beta) if beta else -math.inf for beta in (self.beta1, self.beta2))
         epsilon = max(self.epsilon, 1e-30)  # a smaller one is zero in float32
         return rules.AdamSettings(self.beta1, self.beta2, epsilon, self.weight_decay, *logs)

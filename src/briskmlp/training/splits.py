@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from briskmlp.checks import is_sparse
+
 from .settings import Settings
 
 TIME_FOLDS, TIME_SHARE = 4, 0.15  # so many periods, each of that share of the rows, are held out
@@ -103,7 +105,7 @@ def row_hashes(raw: Any) -> np.ndarray:
         words = np.where(np.isnan(values), np.nan, values + np.float64(0)).view(np.uint64)
         return words ^ words >> np.uint64(32)  # a product would lose the sign and the exponent
 
-    if hasattr(raw, "tocsr"):
+    if is_sparse(raw):
         totals = np.cumsum(bits(raw.data) * factors[raw.indices], dtype=np.uint64)
         return np.diff(np.concatenate([np.zeros(1, np.uint64), totals])[raw.indptr])
     step = max(BLOCK_CELLS // raw.shape[1], 1)
@@ -125,7 +127,7 @@ def repeats_by_nature(raw: Any, counts: np.ndarray) -> bool:
     `counts` says how often each distinct row occurs.
     """
     rows = raw.shape[0]
-    if hasattr(raw, "tocsr"):
+    if is_sparse(raw):
         return 10 * len(counts) <= rows and len(np.unique(raw.data)) < MEASURED
     chance = 1.0  # that two rows agree, if the columns are independent
     for column in np.asarray(raw[:: rows // 5000 + 1]).T:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from briskmlp.checks import as_dense
 from briskmlp.documents import Document
 
 from .inputs import Inputs, integers
@@ -71,7 +72,7 @@ class Curves(Inputs):
 
     def compute(self, raw: Any) -> np.ndarray:
         columns = raw[:, [source.column for source in self.sources]]
-        columns = columns.toarray() if hasattr(columns, "tocsr") else columns
+        columns = as_dense(columns)
         found = []
         for source, values in zip(self.sources, columns.T, strict=True):
             places = source.places(values, source.column in self.doubles)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from briskmlp.checks import is_sparse
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.features.features import exceeds_float32
 from briskmlp.models.features.lessons import sample_rows
@@ -177,7 +178,7 @@ def _student_task(task: Task, targets: np.ndarray) -> tuple[Task, str, float]:
 def _doubles(model: Model, data: Data) -> frozenset[int]:
     """The raw columns for which float32 is too coarse, by the rule of other exports."""
     encoder = model.encoder
-    if encoder.takes_pictures or hasattr(data.raw, "tocsr"):
+    if encoder.takes_pictures or is_sparse(data.raw):
         return frozenset()
     found = set()
     for j, column in enumerate(np.asarray(data.raw[sample_rows(data, None, most=5000)]).T):

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from briskmlp.checks import as_dense
 from briskmlp.data.tables.bags import bags_of, with_bags
 from briskmlp.models.encoder import Encoder
 from briskmlp.models.features.derived import TargetMeans
@@ -40,7 +41,7 @@ class TableTransfer(TransferSet):
     @cached_property
     def rows(self) -> np.ndarray:
         raw = self.real.raw
-        return np.asarray(raw.toarray() if hasattr(raw, "tocsr") else raw, np.float64)
+        return np.asarray(as_dense(raw), np.float64)
 
     @property
     def effort(self) -> Effort:

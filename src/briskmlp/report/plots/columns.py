@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from briskmlp.checks import as_dense
 from briskmlp.data.tables.columns.column import Kind
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.model import Model
@@ -58,7 +59,7 @@ def _effect(evaluation: Evaluation, column: int, name: str) -> Panel | None:
     """None for a column whose values cannot be put in order or named."""
     model, schema = evaluation.model, evaluation.model.encoder.schema
     cells = evaluation.raw[:: len(evaluation.truth) // 20_000 + 1][:, [column]]
-    cells = (cells.toarray() if hasattr(cells, "tocsr") else cells).ravel().astype(float)
+    cells = as_dense(cells).ravel().astype(float)
     cells, kind = cells[~np.isnan(cells)], model.encoder.kinds[column]
     if kind.coded:
         values, counts = np.unique(cells[cells >= 0], return_counts=True)

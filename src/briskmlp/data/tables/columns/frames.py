@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from briskmlp.checks import is_sparse
+
 from .cells import Cells, PandasCells, PolarsCells, array_cells
 from .names import match_columns, numbered_names, unique_names
 
@@ -41,7 +43,7 @@ def is_frame(X: Any) -> bool:
     """Whether X is a table with named columns: a data frame, a dict, or a list of dicts."""
     if isinstance(X, list | tuple):
         return bool(X) and isinstance(X[0], Mapping)
-    return hasattr(type(X), "columns") or (isinstance(X, Mapping) and not hasattr(X, "tocsr"))
+    return hasattr(type(X), "columns") or (isinstance(X, Mapping) and not is_sparse(X))
 
 
 def as_table(X: Any) -> Table:
@@ -150,7 +152,7 @@ def _from_other_frame(X: Any) -> Table:
 
 
 def _from_rows(X: Any) -> Table:
-    if hasattr(X, "tocsr"):
+    if is_sparse(X):
         X = X.toarray()
     elif isinstance(X, np.ma.MaskedArray):
         X = np.where(X.mask, np.array(None), X.data)
