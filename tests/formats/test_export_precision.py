@@ -9,8 +9,11 @@ from exported import check_c, check_onnx, close, compile_c, feed_for, needs_gcc,
 from firmware import emulate, needs_arm
 
 import briskmlp as bm
-from briskmlp.models.features.derived import Lesson, Rank, TargetMeans
+from briskmlp.models.ensemble.selection import Selection
+from briskmlp.models.features.derived import Lesson
 from briskmlp.models.features.features import LINEAR, Feature, Features
+from briskmlp.models.features.ranks import Rank
+from briskmlp.models.features.target_means import TargetMeans
 from briskmlp.models.model import Member, Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Regression
@@ -41,7 +44,9 @@ def shops(seed, levels):
 @pytest.fixture(scope="module")
 def default_model():
     frame, y = shops(1, 20)
-    return bm.MLPRegressor(**QUICK).fit(frame, np.c_[np.maximum(y, 0), y]).model_
+    with pytest.MonkeyPatch.context() as patch:  # keep every design, and so every kind of input
+        patch.setattr(Selection, "weights", lambda self, _=None: np.ones(len(self.answers)))
+        return bm.MLPRegressor(**QUICK).fit(frame, np.c_[np.maximum(y, 0), y]).model_
 
 
 def test_derived_columns_with_gaps_and_unseen_values(default_model, tmp_path):

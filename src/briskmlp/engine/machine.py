@@ -19,7 +19,22 @@ from .step.readers import SOURCE_TYPES, Reading, Rows, not_finite
 from .step.structures import Feed, Net, Workspace
 
 Functions = tuple[Callable[..., float], Callable[..., float]]  # a function and its derivative
-Compilation = Callable[[], Any]  # a call that compiles something
+Compilation = partial[Any]  # a call that compiles something
+
+
+def compile_on_two_cores(compilations: list[Compilation]) -> None:
+    """The longest should be first or last: a second process starts from the end."""
+    if threads.available() > 1:
+        disk.compile_with_helper(compilations)
+
+
+def before_first_prediction(dtype: np.dtype, needed: Callable[[], list[Compilation]]) -> None:
+    """If nothing has ever predicted on this machine, compile all that is needed in one go."""
+
+    def compile_all() -> None:
+        compile_on_two_cores([partial(jit.entry, batches.predict, dtype), *needed()])
+
+    jit.on_first_run(batches.predict, dtype, compile_all)
 
 
 class Machine:
@@ -61,26 +76,20 @@ class Machine:
             activations=np.array(activations, np.int64),
         )
 
-    def compile_on_two_cores(
-        self, first: Compilation, others: list[Compilation], output: Functions | None
-    ) -> None:
-        """Compile those, and what `net(output)` needs, with the help of a second process."""
+    def compilations(self, output: Functions | None) -> list[Compilation]:
+        """Of what `net(output)` needs, as far as a second process can do them."""
         ours = [pair for pair in (*self._hidden, output) if pair and lifting.is_built_in(pair)]
         lifts = [partial(lifting.lift, lifting.activate, pair, self.dtype) for pair in ours]
         kernels = [outputs.softmax, products.multiply] if self._softmax else [products.multiply]
-        shared = [partial(jit.address, kernel, self.dtype) for kernel in kernels]
-        if threads.available() > 1:
-            disk.compile_with_helper([first, *others, *lifts, *shared])
+        return [*lifts, *(partial(jit.address, kernel, self.dtype) for kernel in kernels)]
+
+    def compilations_to_predict(self, reading: Reading, source: np.dtype) -> list[Compilation]:
+        reader = partial(jit.address, reading.reader, self.dtype, source)
+        return [reader, *self.compilations(self._output)]
 
     def _prepare_to_predict(self, reading: Reading, source: np.dtype) -> tuple[int, int]:
         """Have all compiled that such rows need, and note their `_addresses`."""
-
-        def compile_all() -> None:
-            reader = partial(jit.address, reading.reader, self.dtype, source)
-            predict = partial(jit.entry, batches.predict, self.dtype)
-            self.compile_on_two_cores(predict, [reader], self._output)
-
-        jit.on_first_run(batches.predict, self.dtype, compile_all)
+        before_first_prediction(self.dtype, lambda: self.compilations_to_predict(reading, source))
         self._readers[source, reading.reader] = addresses = self._addresses(reading, source)
         return addresses
 

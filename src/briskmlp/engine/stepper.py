@@ -9,7 +9,7 @@ import numpy as np
 
 from .layers import gradients, sparse, tiny
 from .layers import layout as layouts
-from .machine import Functions, Machine
+from .machine import Functions, Machine, compile_on_two_cores
 from .matmul import bfloat16
 from .parallel import division, team, threads
 from .parallel.pace import BURST_COST, Pace
@@ -255,7 +255,8 @@ def _compile_on_two_cores(machine: Machine, objective: Objective, rows: Rows, ke
     others: list[Any] = [partial(jit.address, rows.reading.reader, dtype, rows.data.dtype)]
     others += [partial(jit.address, k, dtype) for k in kernels if k not in (None, largest)]
     others += [partial(jit.entry, steps.work, dtype)]
-    machine.compile_on_two_cores(partial(jit.address, largest, dtype), others, objective.link)
+    others += machine.compilations(objective.link)
+    compile_on_two_cores([partial(jit.address, largest, dtype), *others])
 
 
 def _optimizer(machine: Machine, method: Method, parts: int, direct: bool) -> Optimizer:

@@ -9,8 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from briskmlp.documents import Document, numbers
+from briskmlp.training.splits import row_hashes
 
 MOST_ROWS, FEW_COLUMNS = 128, 12  # half as many rows for more columns, which cost more to explain
 MOST_VALUES, MOST_SAMPLED = 1 << 15, 1 << 17  # kept, and looked at
@@ -51,7 +53,7 @@ def stand_in_rows(raw: np.ndarray, is_number: np.ndarray) -> np.ndarray:
     return _unlike(stand_ins, raw, random)
 
 
-def describe_rows(rows: np.ndarray | None) -> Document | None:
+def describe_rows(rows: ArrayLike | None) -> Document | None:
     """For a model file, in which NaN has no place."""
     return None if rows is None else {"values": np.nan_to_num(rows), "missing": np.isnan(rows)}
 
@@ -104,10 +106,10 @@ def _unlike(stand_ins: np.ndarray, raw: np.ndarray, random: np.random.Generator)
         if not len(suspects):
             return stand_ins
     blocks = np.array_split(suspects, len(suspects) * width // MOST_SAMPLED + 1)
-    hashes = np.concatenate([_hashes(raw[block]) for block in blocks])
+    hashes = np.concatenate([row_hashes(raw[block]) for block in blocks])
     real, copies = np.unique(hashes, return_counts=True)
     for _ in range(SWAPS):
-        own = _hashes(stand_ins)
+        own = row_hashes(stand_ins)
         places = real.searchsorted(own).clip(max=len(real) - 1)
         if not len(matches := np.flatnonzero((real[places] == own) & (copies[places] < CROWD))):
             break
@@ -115,10 +117,3 @@ def _unlike(stand_ins: np.ndarray, raw: np.ndarray, random: np.random.Generator)
             other, column = random.integers([count, width])
             stand_ins[[row, other], column] = stand_ins[[other, row], column]
     return stand_ins
-
-
-def _hashes(rows: np.ndarray) -> np.ndarray:
-    """Equal for equal rows, gaps and all."""
-    bits = np.where(np.isnan(rows), np.inf, rows.astype(np.float64) + 0.0).view(np.uint64)
-    factors = np.random.default_rng(0).integers(1 << 63, size=rows.shape[1], dtype=np.uint64)
-    return (bits ^ bits >> 32) @ factors

@@ -66,7 +66,7 @@ class Encoder(ABC):
         """Of the raw rows' columns."""
         return list(map(type, self.schema.used)) if self.schema else [Number] * self.width
 
-    @property
+    @cached_property
     def extended_width(self) -> int:
         return self.width + sum(derived.width for derived in self.derived)
 

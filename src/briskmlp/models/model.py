@@ -8,10 +8,12 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from briskmlp import documents
 from briskmlp.checks import choose, number
 from briskmlp.documents import Document
+from briskmlp.engine.machine import Compilation, before_first_prediction
 from briskmlp.engine.parallel import threads
 from briskmlp.network.network import Network
 from briskmlp.training.settings import Settings
@@ -20,6 +22,7 @@ from briskmlp.training.stopping import History
 from .background import describe_rows, rebuild_rows
 from .encoder import Encoder
 from .explanation import Explanation, explain
+from .features import derived
 from .features.features import Features
 from .images.encoder import ImageEncoder
 from .small.integers import IntegerNetwork
@@ -125,7 +128,7 @@ class Model:
     trained_on: int | None = None  # a checksum of the data
     held_out_unseen: bool = True  # false once training has gone on with other rows held out
     unfinished: bool = False  # true in a checkpoint
-    background: np.ndarray | None = field(default=None, repr=False)  # raw rows, all made up
+    background: ArrayLike | None = field(default=None, repr=False)  # raw rows, all made up
     search: Callable[[], Document] | None = None  # gives what a table's checkpoint goes on from
 
     def __post_init__(self) -> None:
@@ -193,9 +196,7 @@ class Model:
         weights, blocks = [member.weight for member in self.members], []
         for first in range(0, raw.shape[0], SPREAD_ROWS):
             rows = self.encoder.extend(raw[first : first + SPREAD_ROWS])
-            outputs = (
-                m.network.machine.predict(self.encoder.rows(rows, m.features)) for m in self.members
-            )
+            outputs = (member.compute(self.encoder, rows, None) for member in self.members)
             answers = np.array(list(map(self.task.explained, outputs)))
             blocks.append(np.average((answers - np.average(answers, 0, weights)) ** 2, 0, weights))
         return np.sqrt(np.concatenate(blocks))
@@ -223,25 +224,37 @@ class Model:
 
     def compute_row(self, x: Any) -> np.ndarray | None:
         """The short way for an array of one raw row. None for anything else."""
-        if not self.encoder.is_raw_row(x) or self.members[0].integers:
+        return self._compute_row(x) if self.encoder.is_raw_row(x) else None
+
+    def _compute_row(self, raw: Any) -> np.ndarray | None:
+        if type(raw) is not np.ndarray or self.members[0].integers:
             return None
-        outputs, x = [], self.encoder.extend(x)
+        outputs, extended = [], self.encoder.extend(raw)
         for member in self.members:
             machine, features = member.network.machine, member.features
-            outputs.append(machine.predict_row(x, features.reading if features else machine.plain))
-            if outputs[-1] is None:
+            output = machine.predict_row(extended, features.reading if features else machine.plain)
+            if output is None:
                 return None
-        return self._mean(outputs)
+            outputs.append(output)
+        if len(outputs) == 1:
+            return outputs[0]
+        # Summed in the same order as by `compute_extended`, and so to the same bits.
+        weights = [member.weight for member in self.members]
+        terms = np.array(outputs) * np.array(weights, outputs[0].dtype)[:, None, None]
+        return np.add.accumulate(terms)[-1] / sum(weights)
 
     def compute(self, raw: Any) -> np.ndarray:
         """The networks' mean outputs for rows from `encoder.read`."""
         if len(self.members) == 1 and not self.encoder.derived:
             return self.compute_extended(raw, None)
         self.encoder.check(raw)
+        before_first_prediction(self.members[0].network.dtype, self._compilations)
+        if raw.shape[0] == 1 and (row := self._compute_row(raw)) is not None:
+            return row
         rows, cores = raw.shape[0], threads.available()
         # Each block of rows goes through all networks while it is in a core's cache.
         step = min(max(BLOCK_CELLS // self.encoder.extended_width, 288), max(rows // cores + 1, 96))
-        outputs = np.empty((rows, self.task.width), self.networks[0].dtype)
+        outputs = np.empty((rows, self.task.width), self.members[0].network.dtype)
 
         def compute_block(first: int) -> None:
             block = self.encoder.extend(raw[first : first + step])
@@ -250,13 +263,20 @@ class Model:
         threads.share(compute_block, range(0, rows, step), cores)
         return outputs
 
+    def _compilations(self) -> list[Compilation]:
+        needed = derived.compilations(self.encoder.derived)
+        for member in self.members:
+            machine, features = member.network.machine, member.features
+            reading = features.reading if features else machine.plain
+            needed += machine.compilations_to_predict(reading, derived.DOUBLE)
+        # Each once, where it stands last.
+        return list({(x.func, x.args): x for x in reversed(needed)}.values())[::-1]
+
     def compute_extended(self, extended: Any, cores: int | None) -> np.ndarray:
         """As `compute`, for rows from `encoder.extend`."""
-        return self._mean(member.compute(self.encoder, extended, cores) for member in self.members)
-
-    def _mean(self, outputs: Any) -> np.ndarray:
+        outputs = (member.compute(self.encoder, extended, cores) for member in self.members)
         if len(self.members) == 1:
-            return next(iter(outputs))
+            return next(outputs)
         total: Any = sum(m.weight * out for m, out in zip(self.members, outputs, strict=True))
         return total / sum(member.weight for member in self.members)
 

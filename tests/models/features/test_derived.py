@@ -8,9 +8,12 @@ from scipy import stats
 
 from briskmlp.data.tables.columns.categories import Category
 from briskmlp.data.tables.columns.measures import Number
-from briskmlp.models.features.derived import INNER_FOLDS, Lesson, Rank, TargetMeans
+from briskmlp.models.features.derived import INNER_FOLDS, Lesson
 from briskmlp.models.features.gains import PRIORS, gain
+from briskmlp.models.features.ranks import OPERATIONS, Rank
 from briskmlp.models.features.survey import Survey
+from briskmlp.models.features.target_means import TargetMeans
+from briskmlp.models.features.whitening import Whitened
 
 
 def lesson(raw, y):
@@ -72,3 +75,33 @@ def test_the_survey_finds_codes_crosses_and_ratios_among_noise():
     assert ("target_means", (1, 2), (0, 0)) in identities
     assert ("rank", (3, 4), "ratio") in identities
     assert found.significant[0] and not found.significant[5:].any()
+
+
+@given(rows=st.integers(1, 200), distinct=st.integers(2, 60), seed=st.integers(0, 99))
+def test_compiled_ranks_and_whitening_are_numpy_s(rows, distinct, seed):
+    random = np.random.default_rng(seed)
+    known = lesson(random.integers(distinct, size=(100, 3)) * 1.0, np.arange(100.0))
+    raw = random.integers(-4, 2 * distinct + 4, (rows, 3)) / 2
+    raw[random.random(raw.shape) < 0.1] = np.nan
+
+    def interpolated(rank):
+        return np.interp(rank.number(raw), rank.knots, rank.scores)
+
+    for operation in OPERATIONS:
+        rank, _ = Rank((2, 0), operation).learn(known)
+        np.testing.assert_allclose(rank.compute(raw)[:, 0], interpolated(rank), atol=1e-12)
+    whitened, _ = Whitened((0, 1, 2)).learn(known)
+    scores = np.nan_to_num(np.column_stack(list(map(interpolated, whitened.ranks))))
+    np.testing.assert_allclose(whitened.compute(raw), scores @ whitened.matrix, atol=1e-12)
+
+
+@given(levels=st.integers(1, 300), bins=st.integers(1, 40), seed=st.integers(0, 99))
+def test_compiled_target_means_are_a_dictionary_s(levels, bins, seed):
+    random = np.random.default_rng(seed)
+    raw = np.column_stack([random.integers(levels, size=900), random.integers(50, size=900)]) * 1.0
+    edges = np.sort(random.choice(50, bins, replace=False)) * 1.0
+    learned, _ = TargetMeans((0, 1), (None, edges)).learn(lesson(raw[:700], random.random(700)))
+    raw[random.random(raw.shape) < 0.1] = np.nan
+    table = dict(zip(learned.keys, learned.values, strict=False))
+    expected = [table.get(key, [0, 0]) for key in learned.key(raw)]
+    np.testing.assert_array_equal(learned.compute(raw), expected)

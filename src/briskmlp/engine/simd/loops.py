@@ -1,8 +1,10 @@
-"""Hints for loops whose iterations do not depend on each other: `for i in range(independent(n))`.
+"""Hints for loops, as in `for i in range(independent(n))`.
 
-Without one, LLVM tests the arrays for overlap and leaves short loops unvectorised.
+That one says that iterations do not depend on each other. Without it, LLVM tests the arrays for
+overlap and leaves short loops unvectorised.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -19,7 +21,7 @@ class _Group(ir.MDValue):
         text.append("distinct !{}\n")
 
 
-def _hint(vectors: int) -> Any:
+def _vectorised(vectors: int) -> Callable[[Any], None]:
     def close(jump: Any) -> None:
         group = _Group(jump.module, [], name=str(len(jump.module.metadata)))
         for block in jump.function.blocks:
@@ -30,6 +32,14 @@ def _hint(vectors: int) -> Any:
         parallel = ["llvm.loop.parallel_accesses", group]
         advise(jump, parallel, ["llvm.loop.interleave.count", I32(vectors)])
 
+    return close
+
+
+def _scalar(jump: Any) -> None:
+    advise(jump, ["llvm.loop.unroll.disable"], ["llvm.loop.isvectorized", I32(1)])
+
+
+def _hint(close: Callable[[Any], None]) -> Any:
     def emit(builder: Any, count: Any) -> Any:
         def branch(destination: Any) -> Any:
             jump = type(builder).branch(builder, destination)
@@ -44,6 +54,8 @@ def _hint(vectors: int) -> Any:
     return intrinsic(lambda _, count: operation(types.int64, types.int64)(emit))
 
 
-independent = _hint(1)
+independent = _hint(_vectorised(1))
 # Four vectors at a time: a long chain of arithmetic, such as `exp`, otherwise waits for itself.
-interleaved = _hint(4)
+interleaved = _hint(_vectorised(4))
+# A short loop, left as it is written: LLVM's copies of it would only cost compile time.
+rolled = _hint(_scalar)

@@ -29,6 +29,7 @@ from .emit import BYTES, I32, I64, ask_for, llvm_call, operation
 Reals: TypeAlias = Annotated[Any, "real"]  # to the network's own float type
 Source: TypeAlias = Annotated[Any, "source"]  # to the type that the user's rows have
 Doubles: TypeAlias = Annotated[Any, types.float64]
+Floats: TypeAlias = Annotated[Any, types.float32]
 Bytes: TypeAlias = Annotated[Any, types.uint8]
 Ints: TypeAlias = Annotated[Any, types.int32]
 Longs: TypeAlias = Annotated[Any, types.int64]

@@ -2,6 +2,7 @@
 
 import math
 import secrets
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from briskmlp.training.settings import Settings
 FOLDS = 8
 MANY_ROWS, VERY_MANY_ROWS = 20_000, 150_000
 MOST_EPOCHS, FEWEST_EPOCHS = 2000, 3
+MOST_STRETCH = 6
 USUAL_NOISE = 0.6  # for which the designs' penalties are given
 
 
@@ -29,6 +31,8 @@ class Design(NamedTuple):
     # Its inputs
     bins: int = 0  # for each number
     bin_height: float = 0.3
+    waves: int = 0  # triangle waves of each number's rank, with random frequencies and phases
+    wave_top: float = 4.0  # the highest frequency, in cycles for each standard deviation
     significant_only: bool = False  # leave out the columns in which the survey found nothing
     weak_share: float = 1.0  # of the weaker columns, how many each network takes
     # The heights of derived columns. 0 leaves them out.
@@ -38,22 +42,49 @@ class Design(NamedTuple):
     # Its length: so much of the table's `budget`, unless that is more steps than it can use
     effort: float = 0.25
     steps: int = 4000
+    repeats: int = 1  # networks for each fold
+    keep_best: bool = True  # whether it goes back to its best weights on held-out rows
 
 
 # The first shows how noisy the target is, by which the others' penalties are set.
 # fmt: off
 PORTFOLIO = (
-    Design((48,), l2=0.01, bins=12, whitened=0.3, effort=0.06, steps=1500),
+    Design((48,), l2=0.01, waves=8, wave_top=2, whitened=0.3, effort=0.06, steps=1500),
     Design((64, 64), "silu", l2=0.008, dropout=0.0, bins=32, significant_only=True, effort=0.2),
+    Design((96, 48), "gaussian", 0.008, l2=0.02, dropout=0.0, batch_size=48, waves=16,
+           significant_only=True, combinations=0, crosses=0, whitened=1.0, effort=0.2, steps=4000),
+    Design((96, 96, 64), learning_rate=0.006, scale_rate=20, l2=0.004, dropout=0.15, waves=24,
+           wave_top=8, weak_share=0.7, crosses=0.4, effort=0.27, steps=12_000),
+    Design((64, 48), "gaussian", 0.007, l2=0.015, dropout=0.05, bins=12, crosses=0.4, whitened=0.2,
+           effort=0.15, steps=5000),
+    Design((96, 48), "silu", 0.004, l2=0.004, waves=5, wave_top=1, crosses=0, whitened=0.7,
+           effort=0.12, steps=5000),
+)
+# Added where rows come again: see copies.py.
+CLOSE_FIT = Design((128, 128), scale_rate=1, l2=0, dropout=0.03, waves=8, wave_top=2,
+                   combinations=0, crosses=0, whitened=0.3, effort=0.3, steps=50_000,
+                   keep_best=False)
+# For a time limit, in this order: those that add most to the ones before.
+FURTHER = (
+    Design((128, 64), "gaussian", 0.008, l2=0.015, dropout=0.0, batch_size=32, waves=16, wave_top=6,
+           significant_only=True, combinations=0, crosses=0, whitened=1.3, effort=0.3, steps=6000),
+    Design((64, 64), "silu", l2=0.008, dropout=0.05, waves=24, effort=0.2),
+    CLOSE_FIT._replace(scale_rate=3, weight_decay=0.05, waves=0, whitened=0.4),
+    Design((96, 96), "silu", l2=0.006, dropout=0.05, waves=12, wave_top=1.5, crosses=0.4,
+           whitened=0.2, steps=5000),
+    Design((128, 128), "gaussian", 0.006, l2=0.003, dropout=0.0, combinations=0, crosses=0,
+           whitened=0.7, effort=0.4, steps=20_000),
+    Design((64, 64), "silu", scale_rate=30, l2=0.01, dropout=0.0, bins=12, waves=16, wave_top=8,
+           significant_only=True, effort=0.2),
+    Design((128, 128, 128), learning_rate=0.004, l2=0.001, combinations=0.7, crosses=0,
+           whitened=0.3, effort=0.6, steps=25_000),
+    Design((96, 64), scale_rate=30, dropout=0.15, waves=48, wave_top=12, crosses=0.4),
     Design((96, 48), "gaussian", 0.008, l2=0.02, dropout=0.0, batch_size=32, bins=32,
            bin_height=0.6, significant_only=True, combinations=0, crosses=0, whitened=1.0,
            effort=0.17, steps=3000),
-    Design((96, 96, 96), learning_rate=0.006, l2=0.0025, dropout=0.25, bins=12, bin_height=0.6,
-           weak_share=0.6, crosses=0.4, effort=0.3, steps=15_000),
-    Design((64, 48), "gaussian", 0.007, l2=0.015, dropout=0.05, bins=12, crosses=0.4, whitened=0.2,
-           effort=0.15, steps=5000),
-    Design((96, 48), "silu", 0.004, l2=0.004, bins=0, crosses=0, whitened=0.7, effort=0.12,
-           steps=5000),
+    Design((128, 64), l2=0.003, bins=16, bin_height=0.5, weak_share=0.2, steps=2500),
+    Design((64,), "silu", scale_rate=3, l2=0.04, dropout=0.0, bins=8, whitened=0.1, effort=0.08,
+           steps=1500),
 )
 # fmt: on
 PROBE = PORTFOLIO[0]
@@ -110,7 +141,11 @@ def settings_for(
         return common
     larger = 1 if rows <= 3000 else 2 if rows <= VERY_MANY_ROWS else 4
     later = "relu" if design.activation == "gaussian" else design.activation
-    return common.over(
+    networks, keep_best = (
+        (common.networks or 1) * design.repeats,
+        common.keep_best and design.keep_best,
+    )
+    return replace(common, networks=networks, keep_best=keep_best).over(
         hidden=design.hidden,
         activation=(design.activation, *[later] * (len(design.hidden) - 1)),
         optimizer="adam",
@@ -138,6 +173,15 @@ def epochs_for(design: Design, epoch_cost: float, rows: int, batch: int) -> int:
     return round(max(min(useful, affordable, MOST_EPOCHS), FEWEST_EPOCHS))
 
 
+def stretched(design: Design, factor: float) -> Design:
+    """With up to `factor` times the effort. Beyond some length, more networks gain more than more
+    steps do, unless the design is to fit its rows closely."""
+    factor = min(max(factor, 1), MOST_STRETCH)
+    repeats = 2 if factor >= 3 and design.keep_best else 1
+    steps = round(design.steps * min(factor / repeats, 1.5))
+    return design._replace(effort=design.effort * factor, steps=steps, repeats=repeats)
+
+
 def explore(random: np.random.Generator, parent: Design, effort: float) -> Design:
     """A design to try when there is time to spare: `parent`, with some things changed."""
 
@@ -159,6 +203,8 @@ def explore(random: np.random.Generator, parent: Design, effort: float) -> Desig
         "batch_size": pick(32, 64, 128),
         "bins": pick(0, 8, 16, 32, 48),
         "bin_height": pick(0.15, 0.3, 0.6),
+        "waves": pick(0, 8, 16, 32),
+        "wave_top": pick(1.5, 4.0, 10.0),
         "significant_only": pick(False, False, True),
         "weak_share": pick(0.3, 0.6, 1.0),
         "combinations": pick(0.0, 1.0),
@@ -166,4 +212,4 @@ def explore(random: np.random.Generator, parent: Design, effort: float) -> Desig
         "whitened": pick(0.0, 0.4, 1.0),
     }
     chosen = {name: value for name, value in changes.items() if random.random() < 0.3}
-    return parent._replace(**chosen, effort=effort, steps=round(parent.steps * pick(1, 2, 4)))
+    return parent._replace(**chosen, effort=effort, steps=round(parent.steps * pick(0.7, 1, 2)))

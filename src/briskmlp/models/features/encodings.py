@@ -12,6 +12,7 @@ from briskmlp.models.moments import moments
 from .features import LINEAR, MATCH, RAMP, SOFT, WAVE, Feature, Features
 
 PLAIN_LEVELS = 1000  # of a category, for a plain network: the commonest
+SLOWEST_WAVE, WAVE_HEIGHT = 0.15, 0.42  # in cycles for each standard deviation; and its height
 RICH_LEVELS, RARE = 40, 3  # rarer levels are left to their target means
 
 
@@ -65,6 +66,18 @@ def bin_features(j: int, column: np.ndarray, bins: int) -> Iterator[Feature]:
         if math.isfinite(scale := 1 / (high - low)):
             fill = min(max((x[len(x) // 2] - low) * scale, 0), 1) - 0.5
             yield Feature(RAMP, j, (low + high) / 2, scale, fill)
+
+
+def wave_features(j: int, count: int, top: float, random: np.random.Generator) -> Iterator[Feature]:
+    """Periodic embeddings (Gorishniy et al. 2022) of a column of ranks, with random phases.
+
+    Frequencies are spread evenly over the octaves up to `top`, and are not learned: the inputs'
+    multipliers choose among them. Faster waves start lower, so smooth answers come first.
+    """
+    for i in range(count):
+        ratio = (top / SLOWEST_WAVE) ** ((i + random.random()) / count)
+        frequency = SLOWEST_WAVE * ratio
+        yield Feature(WAVE, j, random.random() / frequency, frequency, 0, WAVE_HEIGHT / ratio**0.55)
 
 
 def bin_edges(ordered: np.ndarray, bins: int) -> np.ndarray:

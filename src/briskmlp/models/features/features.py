@@ -85,8 +85,8 @@ class Features:
             and self.columns <= MOST_COLUMNS
             and np.abs(self.fill).max() <= np.finfo(np.float32).max
             and self.shape.dtype.kind == self.source.dtype.kind == "i"
-            and np.isin(self.shape, list(SHAPES)).all()
             and (np.diff(self.shape) >= 0).all()
+            and 0 <= self.shape[0] <= self.shape[-1] < len(SHAPES)
             and ((self.source >= 0) & (self.source < self.columns)).all()
         ):
             raise ValueError("its features do not fit together")

@@ -20,10 +20,11 @@ from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Task
 from briskmlp.training.splits import Fold, Split
 
-from .derived import Derived, Rank
-from .encodings import bin_features, plain_features, smooth_features
+from .derived import Derived
+from .encodings import bin_features, plain_features, smooth_features, wave_features
 from .features import LINEAR, SOFT, Feature, Features
 from .lessons import lesson, sample_rows, summary
+from .ranks import Rank
 from .survey import Findings, Survey
 from .text import words_of
 
@@ -157,15 +158,20 @@ class RichTable(FoldedTable):
             chosen = [j for j in columns if found.significant[j] or (j in paired and not wide)]
             columns = chosen or columns[:1]
         elif len(columns) > FEW_COLUMNS:  # networks that see different columns err differently
-            chances = np.maximum(heights**2 / np.mean(heights**2) / 2, design.weak_share)
-            columns = [j for j in columns if random.random() < chances[j]] or columns[:1]
+            kept_share = np.maximum(heights**2 / np.mean(heights**2) / 2, design.weak_share)
+            columns = [j for j in columns if random.random() < kept_share[j]] or columns[:1]
         heights /= np.sqrt(np.mean(heights[columns] ** 2))
         kept = set(columns)
         derived = {d: _height(design, d, heights, kept) for d in found.derived}
-        ranked = [d.sources[0] for d in derived if derived[d] and _is_rank(d)]
+        ranks = [d for d in derived if derived[d] and _is_rank(d)]
+        ranked = [d.sources[0] for d in ranks]
         bins = min(design.bins, ALL_BINS // max(len(ranked), 1), max(len(self.sample) // 5, 4))
         parts = [(self._smooth(j), heights[j]) for j in sorted(columns)]
         parts += [(self._bins(j, bins), heights[j] * design.bin_height) for j in ranked]
+        waves = min(design.waves, ALL_BINS // max(len(ranks), 1))
+        for rank in ranks:
+            own = wave_features(self.places[rank.identity][0], waves, design.wave_top, random)
+            parts.append((_table(own), derived[rank]))
         parts += [(self._derived_features(d), height) for d, height in derived.items() if height]
         table = np.vstack([features * [1, 1, 1, 1, 1, height] for features, height in parts])
         return Features.of(self.encoder.extended_width, table), 1.0

@@ -47,4 +47,5 @@ def lesson(data: "Data", task: "Task", rows: np.ndarray, units: np.ndarray | Non
         np.arange(len(rows)) if units is None else np.unique(units[rows], return_inverse=True)[1]
     )
     inner_folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % INNER_FOLDS
-    return Lesson(data.raw[rows], summary(data, task, rows), inner_folds, data.targets[rows])
+    raw = data.raw[rows].astype(np.float64, copy=False)
+    return Lesson(raw, summary(data, task, rows), inner_folds, data.targets[rows])

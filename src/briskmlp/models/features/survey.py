@@ -14,10 +14,12 @@ import numpy as np
 
 from briskmlp.data.tables.columns.column import Kind
 
-from .derived import KEY_SPAN, OPERATIONS, Derived, Rank, TargetMeans
+from .derived import Derived
 from .encodings import bin_edges
 from .gains import gain, group_sums
-from .whitening import Whitened
+from .ranks import OPERATIONS, Rank
+from .target_means import KEY_SPAN, TargetMeans
+from .whitening import MOST_WHITENED, Whitened
 
 BINS, PAIR_BINS = 16, 6
 MANY_LEVELS = 10  # from here a category also gets its target means
@@ -25,7 +27,6 @@ MOST_FITTED, MOST_PAIRED = 300, 24  # columns, the most telling first
 MOST_CROSSES, MOST_COMBINATIONS = 20, 24
 COMBINATION_ROWS = 5000
 MAP_BINS, MOST_MAPPED, MOST_MAPS = (16, 40, 100), 10, 3  # columns, and maps of each fineness
-MOST_WHITENED = 64
 LEAST_GAIN = 6.0  # for a derived column. One that is no use seldom reaches it.
 
 

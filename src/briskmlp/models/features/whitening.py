@@ -4,15 +4,20 @@ Weight decay favours the directions in which inputs vary most. The answer often 
 such as the gap between two columns that are nearly the same.
 """
 
+import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
 from briskmlp.documents import Document, numbers
+from briskmlp.engine.simd.loops import independent, rolled
+from briskmlp.engine.simd.pointers import Doubles, pack
 
-from .derived import Derived, Lesson, Rank
+from .derived import BLOCK_ROWS, Block, Derived, Lesson, Routine, for_kernel
+from .ranks import Rank
 
+MOST_WHITENED = BLOCK_ROWS  # columns: `_mix` holds a row's in a block's working memory
 FLOOR = 0.01  # added to each direction's variance, so that rounding errors stay small
 MIX_C = """\
 /* Replaces n values by their product with an n x n matrix. A gap counts as 0. */
@@ -50,9 +55,10 @@ class Whitened(Derived):
         matrix = directions / np.sqrt(np.maximum(variances, 0) + FLOOR) @ directions.T
         return replace(self, ranks=ranks, matrix=matrix), scores @ matrix
 
-    def compute(self, raw: Any) -> np.ndarray:
-        scores = np.hstack([rank.compute(raw) for rank in self.ranks])
-        return np.where(np.isnan(scores), 0, scores) @ self.matrix
+    def routines(self, first: int) -> list[Routine]:
+        ranks = [step for i, rank in enumerate(self.ranks) for step in rank.routines(first + i)]
+        matrix = for_kernel(self.matrix)
+        return [*ranks, Routine(_mix, first, pack(_Mixture(self.width, matrix)), matrix)]
 
     def needs_double(self, sizes: np.ndarray) -> tuple[int, ...]:
         return tuple(j for rank in self.ranks for j in rank.needs_double(sizes))
@@ -78,5 +84,24 @@ class Whitened(Derived):
         ranks = tuple(Rank.rebuild(rank, columns) for rank in saved["ranks"])
         if any(rank.operation for rank in ranks):
             raise ValueError("its whitened columns are not the table's own")
+        if len(ranks) > MOST_WHITENED:
+            raise ValueError("it has too many whitened columns")
         matrix = numbers("whitening", saved["matrix"], len(ranks), len(ranks))
         return cls(tuple(rank.sources[0] for rank in ranks), ranks, matrix)
+
+
+class _Mixture(NamedTuple):
+    width: int
+    matrix: Doubles
+
+
+def _mix(block: Block, mixtures: Annotated[Any, _Mixture]) -> None:
+    """Replace each row's ranks by their product with the matrix. A gap counts as 0."""
+    (width, matrix), ranks = mixtures[0], block.numbers
+    for i in range(block.rows):
+        out = block.out + i * block.out_stride
+        for j in range(rolled(width)):
+            ranks[j], out[j] = 0 if math.isnan(out[j]) else out[j], 0
+        for j in range(width):
+            for k in range(independent(width)):
+                out[k] += ranks[j] * matrix[j * width + k]

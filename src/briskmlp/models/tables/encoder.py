@@ -1,6 +1,7 @@
 """What a table model takes: arrays, sparse matrices, or frames with named columns."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate, chain, pairwise
 from typing import Any, Self
 
@@ -10,8 +11,10 @@ from briskmlp.checks import choose, whole
 from briskmlp.documents import Document
 from briskmlp.models.encoder import Encoder
 from briskmlp.models.ensemble import recipe
-from briskmlp.models.features.derived import Derived, Rank, TargetMeans
+from briskmlp.models.features.derived import DOUBLE, Derived, Routines
 from briskmlp.models.features.lessons import lesson, sample_rows
+from briskmlp.models.features.ranks import Rank
+from briskmlp.models.features.target_means import TargetMeans
 from briskmlp.models.features.text import Words
 from briskmlp.models.features.whitening import Whitened
 from briskmlp.network.examples import as_numbers, readable, scratch_array
@@ -20,7 +23,6 @@ from briskmlp.training.settings import Settings
 from .schema import Schema
 
 DERIVED: dict[str, Any] = {kind.kind: kind for kind in (Rank, TargetMeans, Whitened, Words)}
-DOUBLE = np.dtype(np.float64)
 BLOCK_CELLS = 1 << 19
 MOST_IN_MEMORY = 64 << 20  # bytes of extended rows; more go to a file
 
@@ -70,12 +72,24 @@ class TableEncoder(Encoder):
         rows, width = len(raw), self.extended_width
         on_disk = 8 * rows * width > MOST_IN_MEMORY
         extended = scratch_array((rows, width), DOUBLE) if on_disk else np.empty((rows, width))
-        step = max(BLOCK_CELLS // width, 1)
+        step, (routines, others) = max(BLOCK_CELLS // width, 1), self._extension
         for first in range(0, rows, step):
-            block = raw[first : first + step]
-            columns = [block, *(derived.compute(block) for derived in self.derived)]
-            np.concatenate(columns, 1, out=extended[first : first + step])
+            some, block = raw[first : first + step], extended[first : first + step]
+            block[:, : self.width] = some
+            routines.run(block, block)
+            for derived, places in others:
+                block[:, places.start : places.stop] = derived.compute(some)
         return extended
+
+    @cached_property
+    def _extension(self) -> tuple[Routines, list[tuple[Derived, range]]]:
+        """The derived columns that compiled code computes, and the others with their places."""
+        each = {(d, places): d.routines(places.start) for d, places in self.derived_places()}
+        return Routines(list(chain(*each.values()))), [key for key in each if not each[key]]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without `_extension`, whose addresses mean nothing to a copy."""
+        return {name: value for name, value in vars(self).items() if name != "_extension"}
 
     def relearned(self, data: Any, task: Any, rows: Any, units: Any) -> tuple[Self, Any]:
         if not any(derived.supervised for derived in self.derived):
