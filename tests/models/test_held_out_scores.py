@@ -65,3 +65,21 @@ def test_forecasts_hold_their_level_past_the_last_date():
     y, past = level + rng.normal(0, 0.3, len(level)), week < 140
     model = bm.MLPRegressor(random_state=0).fit(X.filter(past), y[past], times="date")
     assert np.sqrt(np.mean((model.predict(X.filter(~past)) - y[~past]) ** 2)) < 1
+
+
+@pytest.mark.parametrize("emptied", ["a", "b", "shop"])
+def test_a_column_that_is_empty_only_in_use_is_averaged_over_and_widens_the_interval(emptied):
+    rng = np.random.default_rng(0)
+    a, b, shop = rng.normal(size=3000), rng.normal(size=3000), rng.integers(4, size=3000)
+    table = pl.DataFrame({"a": a, "b": b, "shop": np.array(list("nesw"))[shop]})
+    y = a + np.sin(2 * a) * b + (shop - 1.5) * (1 + b / 2) + rng.normal(0, 0.3, 3000)
+    model = bm.MLPRegressor(random_state=0).fit(table[:1500], y[:1500])
+    without = bm.MLPRegressor(random_state=0).fit(table[:1500].drop(emptied), y[:1500])
+    asked, y = (
+        table[1500:].with_columns(pl.lit(None, table[emptied].dtype).alias(emptied)),
+        y[1500:],
+    )
+    best = metrics.root_mean_squared_error(y, without.predict(table[1500:].drop(emptied)))
+    assert metrics.root_mean_squared_error(y, model.predict(asked)) < 1.15 * best
+    low, high = model.predict_interval(asked).T
+    assert 0.85 < np.mean((low <= y) & (y <= high)) < 0.96

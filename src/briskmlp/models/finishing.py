@@ -1,19 +1,23 @@
 """What a model learns once its networks are trained, most of it from held-out rows."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from briskmlp.data.tables.bags import bags_of
+from briskmlp.data.tables.columns.levels import UNSEEN
 
 from .evaluation import Evaluation
 from .explanation import learn_background
 from .model import Data, Model
+from .tables.roles import NO_GROUP, fill_times, number_groups
 from .tasks import Regression
-from .tasks.intervals import Bands, Intervals, Novelty, Reach
+from .tasks.intervals import Bands, Extrapolation, Gaps, Intervals, Novelty
 
-PROBE_ROWS, PROBE_CELLS = 32, 400_000  # for measuring how the answer moves with each column
+# For measuring how the answer moves with each column:
+PROBES, PROBE_CELLS = 128, 1_000_000  # for each column, and in all
+FEW_GAPS = 0.05  # of a column's rows
 
 
 class Situation(NamedTuple):
@@ -31,10 +35,10 @@ class Situation(NamedTuple):
             return data
         x = np.asarray(data.raw[:, self.column])
         if self.kind == "time":
-            return data._replace(times=np.where(np.isnan(x), np.nanmin(x), x))
-        alone = np.nanmax(x) + 1 + np.arange(len(x))  # for rows with no known group
-        groups = np.where(np.isnan(x) | (x == -1), alone, x)
-        return data._replace(groups=np.unique(groups, return_inverse=True)[1])
+            return data._replace(times=fill_times(x))
+        is_known = np.isfinite(x) & (x != UNSEEN)
+        codes = np.where(is_known, np.unique(x, return_inverse=True)[1], NO_GROUP)
+        return data._replace(groups=number_groups(codes))
 
 
 def finish(
@@ -66,7 +70,7 @@ def _intervals(model: Model, data: Data, situations: dict[Situation, Evaluation]
         usual, known = usual or Bands.learn(answers, errors), np.zeros(1)
         if situation.column is not None:
             x = np.asarray(data.raw[:, situation.column])
-            is_known = x >= 0 if situation.column in bags_of(data.raw) else x != -1
+            is_known = x >= 0 if situation.column in bags_of(data.raw) else x != UNSEEN
             known = np.unique(x[np.isfinite(x) & is_known])
         # A band of one group's rows would say little of the next group's.
         is_time = situation.kind == "time"
@@ -75,29 +79,53 @@ def _intervals(model: Model, data: Data, situations: dict[Situation, Evaluation]
             Novelty(bands, situation.column, known[-1:] if is_time else known, is_time)
         )
     assert usual
-    return Intervals(usual, tuple(novelties), _reach(model, data.raw))
+    if hasattr(data.raw, "tocsr"):
+        return Intervals(usual, tuple(novelties))
+    gaps = _gaps(model, data.raw, {novelty.column for novelty in novelties})
+    return Intervals(usual, tuple(novelties), _extrapolation(model, data.raw), gaps)
 
 
-def _reach(model: Model, raw: np.ndarray) -> Reach | None:
+def _extrapolation(model: Model, raw: np.ndarray) -> Extrapolation:
     """A column's slope is the steeper of those in the lower and upper halves of its range."""
-    rows, width = raw.shape
-    if hasattr(raw, "tocsr"):
-        return None
     low, high = (np.nan_to_num(pick.reduce(raw, 0).astype(float)) for pick in (np.fmin, np.fmax))
     low[list(bags_of(raw))] = high[list(bags_of(raw))] = 0  # they would be two texts' hashes
-    count = min(max(PROBE_CELLS // (3 * width * width), 1), PROBE_ROWS)
-    some = raw[np.linspace(0, rows - 1, count).astype(int)].astype(float)
-    slopes = np.zeros((width, model.task.width))
-    measured = [j for j in np.flatnonzero(high > low) if model.encoder.kinds[j].ordered]
-    for first in range(0, len(measured), 200):
-        columns = measured[first : first + 200]
-        probes = some[np.tile(np.arange(count), 3 * len(columns))]
-        for block, j in zip(probes.reshape(len(columns), 3, count, width), columns, strict=True):
-            block[..., j] = np.linspace(low[j], high[j], 3)[:, None]
-        answers = model.task.decode(model.compute(probes)).reshape(len(columns), 3, count, -1)
-        rises = np.sqrt((np.diff(answers, axis=1) ** 2).mean(2)).max(1)
+    slopes, some = np.zeros((len(low), model.task.width)), _probe_rows(raw)[::4]
+    columns = [j for j in np.flatnonzero(high > low) if model.encoder.kinds[j].ordered]
+    if columns:
+        answers = [_answers_with(model, some, columns, x) for x in np.linspace(low, high, 3)]
+        rises = np.sqrt((np.diff(answers, axis=0) ** 2).mean(2)).max(0)
         slopes[columns] = rises / ((high - low)[columns, None] / 2)
-    return Reach(low, high, np.nan_to_num(slopes, posinf=0))
+    return Extrapolation(low, high, np.nan_to_num(slopes, posinf=0))
+
+
+def _gaps(model: Model, raw: np.ndarray, judged: set[int | None]) -> Gaps:
+    """`judged` are the columns whose new values have held-out errors of their own."""
+    kinds, some = model.encoder.kinds, _probe_rows(raw)
+    gaps = Gaps(np.array([kind.coded for kind in kinds]), np.zeros((len(kinds), model.task.width)))
+    shares = gaps.found_in(np.asarray(raw[:: len(raw) // 2000 + 1])).mean(0)
+    columns = [j for j in np.flatnonzero(shares < FEW_GAPS) if j not in judged]
+    if columns := [j for j in columns if kinds[j].ordered or kinds[j].coded]:
+        answers = model.task.decode(model.compute(some)).reshape(len(some), -1)
+        without = _answers_with(model, some, columns, np.where(gaps.coded, UNSEEN, np.nan))
+        gaps.errors[columns] = np.nan_to_num(np.sqrt(((without - answers) ** 2).mean(1)), posinf=0)
+    return gaps
+
+
+def _probe_rows(raw: np.ndarray) -> np.ndarray:
+    count = min(max(PROBE_CELLS // raw.shape[1] ** 2, 1), PROBES, len(raw))
+    return raw[np.sort(np.random.default_rng(0).choice(len(raw), count, False))].astype(float)
+
+
+def _answers_with(model: Model, rows: np.ndarray, columns: list[Any], values: Any) -> np.ndarray:
+    """(columns, rows, targets), with each of those columns in turn set to its entry in `values`."""
+    answers = []
+    for first in range(0, len(columns), 200):
+        some = columns[first : first + 200]
+        probes = rows[np.tile(np.arange(len(rows)), len(some))]
+        for block, j in zip(probes.reshape(len(some), *rows.shape), some, strict=True):
+            block[:, j] = values[j]
+        answers.append(model.task.decode(model.compute(probes)).reshape(len(some), len(rows), -1))
+    return np.concatenate(answers)
 
 
 def _averaging_gain(held_out: Evaluation) -> np.ndarray | float:

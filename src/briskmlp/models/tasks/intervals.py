@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from briskmlp.checks import whole
+from briskmlp.data.tables.columns.levels import UNSEEN
 from briskmlp.documents import Document, numbers
 
 BAND_ROWS, MOST_BANDS, MOST_ERRORS = 400, 6, 1000
@@ -68,7 +69,7 @@ class Novelty:
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
+class Extrapolation:
     """Networks flatten out beyond their training rows. The truth may go on as it was going."""
 
     low: np.ndarray  # of each raw column in training
@@ -81,10 +82,25 @@ class Reach:
 
 
 @dataclass(frozen=True, eq=False)
+class Gaps:
+    """Held-out errors say nothing of rows that lack a value which training rows nearly all had."""
+
+    coded: np.ndarray  # for each raw column: whether it is a category, whose gaps are UNSEEN
+    errors: np.ndarray  # (columns, targets): how far a gap moves the answer, as a root mean square
+
+    def found_in(self, raw: np.ndarray) -> np.ndarray:
+        return np.where(self.coded, raw == UNSEEN, np.isnan(raw))
+
+    def deviations(self, raw: np.ndarray) -> np.ndarray:
+        return np.sqrt(self.found_in(raw) @ self.errors**2)
+
+
+@dataclass(frozen=True, eq=False)
 class Intervals:
     usual: Bands
     novelties: tuple[Novelty, ...] = ()
-    reach: Reach | None = None
+    reach: Extrapolation | None = None
+    gaps: Gaps | None = None
 
     def around(self, raw: Any, answers: np.ndarray, coverage: float, spread: Spread) -> np.ndarray:
         """Lower and upper bounds, along a new last axis."""
@@ -92,31 +108,31 @@ class Intervals:
             raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}")
         columns = answers.reshape(len(answers), len(self.usual.centres))
         margins = self.usual.margins(columns, coverage)
-        novel = np.zeros(len(answers), bool)
+        novel, z = np.zeros(len(answers), bool), NormalDist().inv_cdf((1 + coverage) / 2)
         for novelty in self.novelties:
-            applies, wider = (
-                novelty.applies(raw),
-                novelty.bands.margins(columns, coverage, either_way=True),
-            )
-            margins[applies], novel = np.maximum(margins, wider)[applies], novel | applies
+            applies = novelty.applies(raw)
+            wider = novelty.bands.margins(columns[applies], coverage, either_way=True)
+            margins[applies] = np.maximum(margins[applies], wider)
+            novel |= applies
         if novel.any():
             # Few periods or groups can be held out, and the next may be unlike them all. The
             # networks then disagree, and are often off together by as much again.
-            margins[novel] += (
-                NormalDist().inv_cdf((1 + coverage) / 2) * spread(raw[novel])[..., None]
-            )
+            margins[novel] += z * spread(raw[novel])[..., None]
         if self.reach:
             dense = raw.toarray() if hasattr(raw, "tocsr") else np.asarray(raw)
             margins = np.hypot(margins, self.reach.margins(dense)[..., None])
+        if self.gaps and not hasattr(raw, "tocsr"):
+            margins = np.hypot(margins, z * self.gaps.deviations(np.asarray(raw))[..., None])
         return (columns[..., None] + margins * [-1, 1]).reshape(*answers.shape, 2)
 
     def describe(self) -> Document:
         novelties = [vars(each) | {"bands": vars(each.bands)} for each in self.novelties]
-        return vars(self.usual) | {"novelties": novelties, "reach": self.reach and vars(self.reach)}
+        reach, gaps = (part and vars(part) for part in (self.reach, self.gaps))
+        return vars(self.usual) | {"novelties": novelties, "reach": reach, "gaps": gaps}
 
     @classmethod
     def rebuild(cls, saved: Document, targets: int, columns: int) -> Self:
-        novelties, reach = [], saved.get("reach")
+        novelties, reach, gaps = [], saved.get("reach"), saved.get("gaps")
         for each in saved.get("novelties", ()):
             column = None if each["column"] is None else whole("a column", each["column"], 0)
             if (column or 0) >= columns:
@@ -128,5 +144,8 @@ class Intervals:
             novelties.append(Novelty(bands, column, known, bool(each["is_time"])))
         if reach is not None:
             low, high = (numbers("ranges", reach[name], columns) for name in ("low", "high"))
-            reach = Reach(low, high, numbers("slopes", reach["slopes"], columns, targets))
-        return cls(Bands.rebuild(saved, targets), tuple(novelties), reach)
+            reach = Extrapolation(low, high, numbers("slopes", reach["slopes"], columns, targets))
+        if gaps is not None:
+            coded = numbers("gaps' kinds", gaps["coded"], columns).astype(bool)
+            gaps = Gaps(coded, numbers("gaps' errors", gaps["errors"], columns, targets))
+        return cls(Bands.rebuild(saved, targets), tuple(novelties), reach, gaps)
