@@ -45,3 +45,13 @@ def test_weights_without_a_fold_know_nothing_of_it():
     right_at_first = np.repeat([0.0, 1.0], 50)[:, None].astype(np.float32)
     chosen = selection(y, [right_at_first, right_at_first[::-1].copy()], SQUARED)
     assert chosen.weights(without=0).tolist() == [0, 1]
+
+
+def test_a_candidate_that_is_sure_and_often_wrong_gets_its_true_weight():
+    logits = RANDOM.normal(0, 1, 4000)
+    y = (RANDOM.logistic(size=4000) < logits).astype(np.int32)
+    said = [logits, logits + RANDOM.normal(0, 0.2, 4000), 8 * (logits + RANDOM.normal(0, 1, 4000))]
+    p = 1 / (1 + np.exp(-np.array(said)))
+    expected = best_weights(lambda w: -np.log(np.where(y, w @ p, 1 - w @ p) + 1e-9).mean(), 3)
+    weights = selection(y, np.stack([1 - p, p], 2), CROSS_ENTROPY).weights()
+    assert weights[2] == pytest.approx(expected[2], abs=0.04)

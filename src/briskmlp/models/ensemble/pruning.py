@@ -1,19 +1,33 @@
-"""Dropping what a trained ensemble has learned to ignore: inputs, hidden units, derived columns."""
+"""Dropping what a trained ensemble does not need: inputs, hidden units and derived columns.
+
+A penalty on the weights leaves most of a layer's units as near copies of a few. The few are kept,
+and their outgoing weights are fitted to stand in for the rest. What that misses differs between
+networks, and so mostly cancels in their mean.
+"""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from briskmlp.models.model import Member, Model
+from briskmlp.models.model import Data, Member, Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.network.parameters import Parameters
 
-NEGLIGIBLE = 1e-3  # of a layer's whole effect, which those that are dropped may have between them
+# Shares of the variance of a layer's sums that may be lost, if the target is all noise:
+UNITS_TOLERANCE, INPUTS_TOLERANCE = 6e-3, 2e-4
+MANY_NETWORKS = 32  # with fewer, less may be lost
+ROWS, MOST_CELLS = 2000, 2_000_000  # on which the units are watched
+SWAPPED = 0.05  # the share of those cells that are taken from another row
+VECTOR = 16  # units, which cost no more than one does
 
 
-def prune(model: Model) -> None:
-    encoder, members = model.encoder, list(map(_pruned, model.members))
+def prune(model: Model, data: Data, noise: float) -> None:
+    """`noise` is the share of a constant answer's loss that the model leaves."""
+    encoder, extended = model.encoder, _varied_rows(model, data)
     assert isinstance(encoder, TableEncoder)
+    slack = noise * min(len(model.members) / MANY_NETWORKS, 1)
+    members = [_pruned(member, encoder, extended, slack) for member in model.members]
     if encoder.derived:
         used = np.unique(np.concatenate([m.features.source for m in members if m.features]))
         kept = [d for d, places in encoder.derived_places() if np.isin(places, used).any()]
@@ -22,28 +36,70 @@ def prune(model: Model) -> None:
     model.members = members
 
 
-def _pruned(member: Member) -> Member:
-    """Inputs are of about one size, so their weights show what they do."""
+def _varied_rows(model: Model, data: Data) -> Any:
+    """Extended rows, among which rare classes and extreme targets are common. Swapped values stand
+    for new rows, in which columns may not go together as they did."""
+    if hasattr(data.raw, "tocsr"):
+        return None
+    random, targets = np.random.default_rng(0), data.targets
+    if targets.ndim == 1:
+        chances = 1 / np.bincount(targets)[targets]
+    else:
+        chances = 1 + (model.task.scaled(targets)[:, 0].astype(np.float64)) ** 2
+    count = min(ROWS, max(MOST_CELLS // model.encoder.extended_width, 400))
+    rows = np.sort(random.choice(len(targets), count, p=chances / chances.sum()))
+    extended = np.asarray(model.encoder.extend(data.raw[rows]), np.float64)
+    return np.where(random.random(extended.shape) < SWAPPED, random.permutation(extended), extended)
+
+
+def _pruned(member: Member, encoder: TableEncoder, extended: Any, slack: float) -> Member:
     network, features = member.network, member.features
     if features is None:
         return member
     parameters = network.parameters
     weights, biases = list(parameters.weights), list(parameters.biases)
     weights[0] = weights[0] * network.input_scales
-    for i, activation in reversed(list(enumerate(network.hidden))):
-        if activation.value(0.0) == 0:  # or a unit with no weights would still say something
-            incoming = np.linalg.norm(weights[i], axis=1) + np.abs(biases[i])
-            kept = _not_negligible(incoming * np.linalg.norm(weights[i + 1], axis=0))
-            weights[i], biases[i] = weights[i][kept], biases[i][kept]
-            weights[i + 1] = weights[i + 1][:, kept]
-    kept = _not_negligible(np.linalg.norm(weights[0], axis=0) * features.height)
-    weights[0] = weights[0][:, kept]
+    *hidden, _ = network.machine.layer_outputs(encoder.rows(extended, features))
+    for i, values in reversed(list(enumerate(hidden))):
+        means = values.mean(0, np.float64)
+        kept, fitted = _few_units(values - means, weights[i + 1], UNITS_TOLERANCE * slack)
+        biases[i + 1] = biases[i + 1] + weights[i + 1] @ means - fitted @ means[kept]
+        weights[i], biases[i], weights[i + 1] = weights[i][kept], biases[i][kept], fitted
+    # Inputs are of about one size, so their weights show what they do, however seldom they do it.
+    effects = (np.linalg.norm(weights[0], axis=0) * features.height) ** 2
+    order = np.argsort(effects, kind="stable")
+    is_small = effects[order].cumsum() <= INPUTS_TOLERANCE * slack * effects.sum()
+    inputs = np.sort(order[min(is_small.sum(), len(order) - 1) :])
+    weights[0] = weights[0][:, inputs]
     smaller = network.with_parameters(Parameters(weights, biases))
-    return replace(member, network=smaller, features=features.take(kept))
+    return replace(member, network=smaller, features=features.take(inputs))
 
 
-def _not_negligible(sizes: np.ndarray) -> np.ndarray:
-    order = np.argsort(sizes, kind="stable")
-    totals = np.cumsum(sizes[order].astype(np.float64) ** 2)
-    dropped = min(np.count_nonzero(totals <= NEGLIGIBLE**2 * totals[-1]), len(sizes) - 1)
-    return np.sort(order[dropped:])
+def _few_units(
+    values: np.ndarray, outgoing: np.ndarray, tolerance: float
+) -> tuple[list[int], np.ndarray]:
+    """By forward selection: the units that explain the next layer's sums, and their new weights.
+
+    `values` is (rows, units), centred, and `outgoing` is (next layer's units, units).
+    """
+    covariance = values.T @ values / len(values)
+    ridge = 1e-5 * covariance.diagonal() + 1e-12
+    cross = outgoing @ covariance
+    allowed = tolerance * np.vdot(cross, outgoing)
+    # The covariances of what the kept units leave unexplained:
+    left, left_cross, kept = covariance.copy(), cross.copy(), list[int]()
+    while len(kept) < len(left):
+        if kept and len(kept) % VECTOR == 0 and np.vdot(left_cross, outgoing) <= allowed:
+            break
+        variances = left.diagonal().clip(0) + ridge
+        gains = np.einsum("ij,ij->j", left_cross, left_cross) / variances
+        gains[kept] = -1
+        kept.append(best := int(gains.argmax()))
+        slopes = left[best] / variances[best]
+        left_cross -= left_cross[:, best, None] * slopes
+        left -= left[:, best, None] * slopes
+    kept.sort()
+    own = covariance[np.ix_(kept, kept)]
+    missing = cross[:, kept] - outgoing[:, kept] @ own
+    change = np.linalg.solve(own + np.diag(10 * ridge[kept]), missing.T).T
+    return kept, outgoing[:, kept] + change

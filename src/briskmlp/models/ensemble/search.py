@@ -24,11 +24,12 @@ from briskmlp.training.trainer import Trainer
 
 from . import links, recipe, trials
 from .candidates import Candidate, Folds
+from .copies import Copies
 from .pruning import prune
 from .recipe import PORTFOLIO, Design
 from .selection import Selection
 
-MOST_KEPT = 16  # candidates: the least useful are forgotten
+MOST_KEPT = 24  # candidates: the least useful are forgotten
 SPEED_GUESS = 4e10  # multiply-adds a second on each core, until one candidate has been timed
 TRIAL_SHARE = 0.3  # of the portfolio's cost, for trying other splits
 FINAL_NETWORKS = 4  # for each candidate, where they are trained again on all rows
@@ -77,6 +78,9 @@ class Search(Fit):
         self.folds.task = self.folds.task.with_threshold(
             settings.threshold, data.targets, bool(self.folds.held_out)
         )
+        self.copies = None if validation or len(self.designs) == 1 else Copies.of(self.folds)
+        if self.copies:
+            self.designs += (recipe.CLOSE_FIT,)
         self.tries_splits = not validation  # whether to see how the model does under other splits
         self.pool: list[Candidate] = []
         self.tried, self.noise, self.loss_scale = 0, recipe.USUAL_NOISE, 1.0
@@ -169,7 +173,7 @@ class Search(Fit):
         if self.settings.keep_best:  # the optimiser's state belongs to the last weights
             model.members = [replace(m, network=m.network.copy()) for m in model.members]
         if not self.is_plain:
-            prune(model)
+            prune(model, self.data, self.noise)
             links.match_totals(model, self.data)
         found |= {situation: each for situation, each in others.items() if each}
         self._evaluations = trials.ranked(found)
@@ -180,7 +184,7 @@ class Search(Fit):
         rows, limit = len(self.data.targets), self.settings.time_limit
         if limit:  # if time is short, the designs still to come share it
             wanted = sum(each.effort for each in self.designs[self.tried :]) or design.effort
-            affordable = max(self._seconds_left(), 0) * self.speed / recipe.budget(rows)
+            affordable = self._effort_in(self._seconds_left())
             design = design._replace(effort=design.effort * min(affordable / wanted, 1))
         settings = recipe.settings_for(design, self.settings, rows, self.noise, self.loss_scale)
         return self.folds.build(design, settings, self.tried)
@@ -205,12 +209,13 @@ class Search(Fit):
 
     def _take_in(self, candidate: Candidate) -> None:
         if len(self.designs) > 1 and self.folds.held_out:
-            self.selection.add(self.folds.outputs(candidate))
+            outputs = self.folds.outputs(candidate)
+            self.selection.add(self.copies.in_use(candidate, outputs) if self.copies else outputs)
             if not self.pool:
                 self.noise, self.loss_scale = self.selection.noise(), self.selection.loss_scale()
         pool = [*self.pool, candidate]
         if len(pool) > MOST_KEPT:
-            order = np.lexsort([self.selection.losses(), -self.selection.weights()])
+            order = np.lexsort(np.array([self.selection.losses, -self.selection.weights()]))
             self.selection.keep(kept := sorted(order[:MOST_KEPT].tolist()))
             pool = [pool[i] for i in kept]
         self.pool = pool
@@ -240,14 +245,21 @@ class Search(Fit):
         return left
 
     def _new_design(self) -> Design:
-        """Mostly one like those that count, and ever longer, up to a sixth of the whole time."""
+        """The further designs, which share the time. Then mostly ones like those that count, and
+        ever longer, up to an eighth of the whole time."""
+        if further := recipe.FURTHER[self.tried - len(self.designs) :]:
+            wanted = sum(design.effort for design in further)
+            return recipe.stretched(further[0], self._effort_in(self._seconds_left()) / wanted)
         random = np.random.default_rng([self.settings.seed or 0, self.tried])
         parent = random.choice(len(self.pool), p=0.8 * self._weights() + 0.2 / len(self.pool))
-        most = (
-            (self.settings.time_limit or 0) / 6 * self.speed / recipe.budget(len(self.data.targets))
+        design, most = (
+            self.pool[parent].design,
+            self._effort_in((self.settings.time_limit or 0) / 8),
         )
-        design = self.pool[parent].design
         return recipe.explore(random, design, min(most, max(2 * design.effort, most / 3)))
+
+    def _effort_in(self, seconds: float) -> float:
+        return max(seconds, 0) * self.speed / recipe.budget(len(self.data.targets))
 
     def _situations(self, main: Situation) -> list[tuple[Situation, int]]:
         tries = self.tries_splits and self.folds.held_out and self.settings.split != "random"

@@ -10,21 +10,26 @@ from briskmlp.models.model import Data
 from briskmlp.network.losses import CROSS_ENTROPY, SQUARED, Loss
 from briskmlp.network.network import Network
 
-ROUNDS, BAGS = 20, 24
-FEW_CANDIDATES = 6  # from more, each bag chooses among half
-LEAST_WEIGHT = 0.04  # a smaller one is not worth its networks' time and room
+NEWTON_STEPS = 3
+CAUTION = 6.0  # how strongly chance differences between candidates are doubted
+LEAST_WEIGHT = 0.25  # of an equal share: a smaller one is not worth its networks' time and room
 FLOOR = 1e-4  # on a probability, so that one confident mistake decides nothing
 
 
 class Selection:
-    """The loss of a weighted mean of candidates is taken as w @ G @ w, where G is fitted to the
-    loss of each pair's mean. That is exact for squared error, and close for other smooth losses."""
+    """The loss of a weighted mean of candidates is taken as w @ G @ w, plus a constant.
+
+    For numbers, G is fitted to the loss of each pair's mean, which is exact for squared error. That
+    would hide a candidate's confident mistakes about classes, so there G is the log loss's
+    second-order expansion round the best mean.
+    """
 
     def __init__(self, held_out: Sequence[Data], loss: Loss) -> None:
         """`held_out` has each fold's rows, with their targets as the networks learn them."""
         self.held_out, self.loss = held_out, SQUARED if loss is CROSS_ENTROPY else loss
         self.answers: list[list[np.ndarray]] = []  # of each candidate, on each fold
         self.grams = np.zeros((len(held_out), 0, 0))  # G, summed over each fold's rows
+        self.losses: list[float] = []  # of each candidate alone, summed over the rows
         self._identity: Network | None = None
 
     def add(self, outputs: Sequence[np.ndarray]) -> None:
@@ -32,24 +37,38 @@ class Selection:
         self.answers.append(
             [self._essence(*pair) for pair in zip(outputs, self.held_out, strict=True)]
         )
+        own = [self._total_loss(answers, k) for k, answers in enumerate(self.answers[-1])]
+        self.losses.append(sum(own))
+        if self.held_out[0].targets.ndim == 1:
+            self._expand_log_loss()
+            return
         self.grams = np.pad(self.grams, ((0, 0), (0, 1), (0, 1)))
         for k, (gram, new) in enumerate(zip(self.grams, self.answers[-1], strict=True)):
-            gram[-1, -1] = self._total_loss(new, k)
+            gram[-1, -1] = own[k]
             for i, answers in enumerate(self.answers[:-1]):
                 together = self._total_loss((answers[k] + new) / 2, k)
                 gram[i, -1] = gram[-1, i] = 2 * together - (gram[i, i] + gram[-1, -1]) / 2
 
+    def _expand_log_loss(self) -> None:
+        """Near p = m, -log(p) is (p / m - 2) ** 2 / 2, plus a constant."""
+        folds = [
+            np.array(answers, np.float64) + FLOOR for answers in zip(*self.answers, strict=True)
+        ]
+        centre = np.full(len(self.answers), 1 / len(self.answers))
+        for _ in range(NEWTON_STEPS):
+            terms = (answers / (centre @ answers) - 2 for answers in folds)
+            weights = (1 if data.weights is None else data.weights for data in self.held_out)
+            self.grams = np.array([x * w @ x.T / 2 for x, w in zip(terms, weights, strict=True)])
+            centre = 0.2 * centre + 0.8 * self.weights()
+
     def keep(self, places: Sequence[int]) -> None:
         self.answers = [self.answers[i] for i in places]
+        self.losses = [self.losses[i] for i in places]
         self.grams = self.grams[:, places][:, :, places]
-
-    def losses(self) -> np.ndarray:
-        """Of each candidate alone, summed over the rows."""
-        return self.grams.sum(0).diagonal()
 
     def noise(self) -> float:
         """The share of a constant answer's loss that the best candidate leaves."""
-        return float(np.clip(self.losses().min() / (self._constant_loss or 1), 0.005, 1))
+        return float(np.clip(min(self.losses) / (self._constant_loss or 1), 0.005, 1))
 
     def loss_scale(self) -> float:
         """A constant answer's mean loss, where that depends on the kind of loss."""
@@ -71,24 +90,21 @@ class Selection:
         return total
 
     def weights(self, without: int | None = None) -> np.ndarray:
-        """Greedy selection with replacement (Caruana et al. 2004), from all folds or all but one.
+        """From all folds, or all but one.
 
-        With many candidates it is bagged, or the luckiest would be taken for the best.
+        A ridge penalty, as large as chance makes the candidates' differences, spreads the weight
+        among those that the rows cannot tell apart. Otherwise the luckiest would take it all.
         """
-        gram, count = self.grams.sum(0), len(self.answers)
+        gram, rows = self.grams.sum(0), sum(len(data.targets) for data in self.held_out)
         if without is not None and len(self.grams) > 1:
             gram = gram - self.grams[without]
-        gram = np.nan_to_num(gram, nan=1e300, posinf=1e300)
-        allowed = np.ones((1, count), bool)
-        if count > FEW_CANDIDATES:
-            draws = np.random.default_rng(0).random((BAGS, count))
-            allowed = draws.argsort(1) < (count + 1) // 2
-        picks = np.zeros(allowed.shape)
-        for _ in range(ROUNDS):
-            rises = np.where(allowed, 2 * picks @ gram + gram.diagonal(), np.inf)
-            picks[np.arange(len(picks)), rises.argmin(1)] += 1
-        weights = picks.mean(0) / ROUNDS
-        weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
+        gram = np.nan_to_num(gram, nan=1e100, posinf=1e100)
+        weights = _greedy(gram)
+        loss = weights @ gram @ weights
+        disagreement = weights @ gram.diagonal() - loss
+        ridge = CAUTION * np.sqrt(abs(disagreement * loss) / rows)
+        weights = _greedy(gram + ridge * np.eye(len(gram)))
+        weights[weights < LEAST_WEIGHT / len(weights)] = 0
         return weights / weights.sum()
 
     @staticmethod
@@ -108,3 +124,14 @@ class Selection:
             weights = None if data.weights is None else data.weights.repeat(answers.shape[1])
             mean = self._identity.loss(answers.reshape(-1, 1), data.targets.reshape(-1, 1), weights)
         return float(mean) * data.total_weight
+
+
+def _greedy(gram: np.ndarray) -> np.ndarray:
+    """Greedy selection with replacement (Caruana et al. 2004)."""
+    rounds = max(40, 4 * len(gram))
+    picks, rises = np.zeros(len(gram)), gram.diagonal().copy()
+    for _ in range(rounds):
+        best = rises.argmin()
+        picks[best] += 1
+        rises += 2 * gram[best]
+    return picks / rounds
