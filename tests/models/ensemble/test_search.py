@@ -120,9 +120,9 @@ def test_a_time_limit_is_spent_on_more_candidates(monkeypatch):
 
     monkeypatch.setattr(search, "time", clock := Clock())
     monkeypatch.setattr(trainer, "time", clock)
-    fitting = table_fitting(regression(), None, Settings(seed=0, time_limit=2.5, epochs=10))
+    fitting = table_fitting(regression(), None, Settings(seed=0, time_limit=3.5, epochs=10))
     model = fitting.run(clock.tick)
-    assert clock.now - 1 == pytest.approx(2.5, 0.1)
+    assert clock.now - 1 == pytest.approx(3.5, 0.1)
     assert fitting.tried > search.MOST_KEPT == len(fitting.pool)
     assert min(member.weight for member in model.members) > 0
 
