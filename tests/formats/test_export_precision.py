@@ -10,7 +10,7 @@ from firmware import emulate, needs_arm
 
 import briskmlp as bm
 from briskmlp.models.ensemble.selection import Selection
-from briskmlp.models.features.derived import Lesson
+from briskmlp.models.features.derived import Sample
 from briskmlp.models.features.features import LINEAR, Feature, Features
 from briskmlp.models.features.ranks import Rank
 from briskmlp.models.features.target_means import TargetMeans
@@ -111,7 +111,7 @@ def test_a_column_that_is_read_only_through_a_derived_one(tmp_path, derived):
     random = np.random.default_rng(0)
     start, steps = random.uniform(0, 1e9, 200), random.integers(0, 5, (2, 200))
     X = np.c_[10**9 + steps[0], start, start + random.random(200), steps[1]]
-    learned, _ = derived.learn(Lesson(X, random.normal(size=(200, 1)), np.arange(200) % 8))
+    learned, _ = derived.learn(Sample(X, random.normal(size=(200, 1)), np.arange(200) % 8))
     encoder = TableEncoder(4, None, [learned])
     features = Features.of(encoder.extended_width, [Feature(LINEAR, 4, 0, 1, 0)])
     member = Member(bm.Network([1, 1], output="identity", seed=0), features)

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from briskmlp.checks import is_sparse
 from briskmlp.data.tables.columns.column import Kind
 from briskmlp.models.features.features import LINEAR
-from briskmlp.models.features.lessons import sample_rows
+from briskmlp.models.features.samples import sample_rows
 from briskmlp.models.model import Data, Member
 from briskmlp.models.moments import moments
 from briskmlp.models.tasks import Regression

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from briskmlp.checks import is_sparse
 from briskmlp.data.tables.columns.column import Kind
 from briskmlp.data.tables.columns.measures import Number
 from briskmlp.documents import Document
@@ -72,12 +73,12 @@ class Encoder(ABC):
 
     def check(self, raw: Any) -> None:
         """Refuse infinity. The engine finds it too, but only in columns that a network reads."""
-        values, step = (raw.data if hasattr(raw, "tocsr") else raw), 1 << 14
+        values, step = (raw.data if is_sparse(raw) else raw), 1 << 14
         blocks = (values[first : first + step] for first in range(0, len(values), step))
-        is_bad = (lambda x: ~np.isfinite(x)) if hasattr(raw, "tocsr") else np.isinf
+        is_bad = (lambda x: ~np.isfinite(x)) if is_sparse(raw) else np.isinf
         if values.dtype.kind == "f" and any(is_bad(block).any() for block in blocks):
             rows = self.rows(raw, None)
-            reading = replace(rows.reading, takes_nan=not hasattr(raw, "tocsr"))
+            reading = replace(rows.reading, takes_nan=not is_sparse(raw))
             raise not_finite(rows._replace(reading=reading), np.dtype(np.float64))
 
     def extend(self, raw: Any) -> Any:
@@ -100,7 +101,7 @@ class Encoder(ABC):
         """Extended rows as the engine reads them, for a network that takes `features` of them."""
         if not features:
             return as_rows(raw, self.width, np.dtype(np.float64))
-        dense = readable(raw.toarray(), np.dtype(np.float64)) if hasattr(raw, "tocsr") else raw
+        dense = readable(raw.toarray(), np.dtype(np.float64)) if is_sparse(raw) else raw
         return Rows(dense, len(dense), features.reading)
 
     def augmented(self, examples: Examples, task: "Task", settings: Settings) -> Examples:

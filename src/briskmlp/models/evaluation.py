@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from briskmlp.checks import is_sparse
 from briskmlp.data.tables.bags import bags_of, with_bags
 from briskmlp.training import metrics
 
@@ -17,7 +18,7 @@ BLOCK_VALUES = 1 << 21  # outputs computed at a time, so that memory does not gr
 
 
 def _stacked(raws: list[Any]) -> Any:
-    if not hasattr(raws[0], "tocsr"):
+    if not is_sparse(raws[0]):
         return with_bags(np.concatenate(raws), bags_of(*raws))
     import scipy.sparse
 

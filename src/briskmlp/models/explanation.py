@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from briskmlp.checks import as_dense, is_sparse
 from briskmlp.data.tables.bags import Bags, bags_of, with_bags
 from briskmlp.data.tables.columns.text import HASHED
 
@@ -66,7 +67,7 @@ class Explanation(np.ndarray):
 
 def learn_background(model: "Model", raw: Any) -> Any:
     """What a model keeps of its training rows. Pictures and sparse rows need nothing."""
-    if model.encoder.takes_pictures or hasattr(raw, "tocsr"):
+    if model.encoder.takes_pictures or is_sparse(raw):
         return None
     if raw.size <= MOST_VALUES and not bags_of(raw):
         return Deferred(partial(_stand_ins, model.encoder, np.array(raw)))
@@ -148,13 +149,13 @@ def _background(model: "Model", raw: Any, given: Any) -> np.ndarray:
     if given is not None:
         if not (count := given.shape[0]):
             raise ValueError("the background has no rows")
-        if count > 2 * MOST_ROWS and not hasattr(given, "tocsr"):
+        if count > 2 * MOST_ROWS and not is_sparse(given):
             return _stand_ins(model.encoder, given)
         return _dense(given[:: -(-count // (2 * MOST_ROWS))])
     if model.background is not None:
         schema, rows = model.encoder.schema, np.asarray(model.background)
         return schema.with_words(rows, lambda _: [None] * len(rows)) if schema else rows
-    if hasattr(raw, "tocsr"):
+    if is_sparse(raw):
         return np.zeros((1, raw.shape[1]))
     raise ValueError(
         "this model has no background to compare rows with, as it was imported, saved by an "
@@ -164,7 +165,7 @@ def _background(model: "Model", raw: Any, given: Any) -> np.ndarray:
 
 
 def _dense(rows: Any) -> np.ndarray:
-    return np.asarray(rows.toarray() if hasattr(rows, "tocsr") else rows, np.float64)
+    return np.asarray(as_dense(rows), np.float64)
 
 
 def _orders(count: int, width: int) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from briskmlp.checks import is_sparse
 from briskmlp.data.tables.bags import bags_of
 from briskmlp.data.tables.columns.levels import UNSEEN
 
@@ -20,7 +21,7 @@ PROBES, PROBE_CELLS = 128, 1_000_000  # for each column, and in all
 FEW_GAPS = 0.05  # of a column's rows
 
 
-class Situation(NamedTuple):
+class Scenario(NamedTuple):
     """How some held-out rows stand to the rows that were trained on."""
 
     kind: str  # "random", "group" or "time"
@@ -46,7 +47,7 @@ def finish(
     data: Data,
     held_out: Evaluation | None,
     unseen: bool = False,
-    situations: dict[Situation, Evaluation] | None = None,
+    scenarios: dict[Scenario, Evaluation] | None = None,
 ) -> None:
     """`unseen` says that no earlier run can have trained on the held-out rows."""
     model.unfinished, model.search = False, None
@@ -55,31 +56,29 @@ def finish(
         model.task = model.task.calibrated(held_out.answers, held_out.truth)
     # Errors on rows that an earlier run trained on are too small: what they would set then stays.
     if held_out and (unseen or model.held_out_unseen) and isinstance(model.task, Regression):
-        intervals = _intervals(model, data, situations or {Situation("random"): held_out})
+        intervals = _intervals(model, data, scenarios or {Scenario("random"): held_out})
         model.task = replace(model.task, intervals=intervals)
 
 
-def _intervals(model: Model, data: Data, situations: dict[Situation, Evaluation]) -> Intervals:
+def _intervals(model: Model, data: Data, scenarios: dict[Scenario, Evaluation]) -> Intervals:
     novelties, usual = [], None
-    for situation, held_out in situations.items():
+    for scenario, held_out in scenarios.items():
         answers = held_out.answers.predicted
         errors = held_out.truth - answers
-        if situation.kind == "random":
+        if scenario.kind == "random":
             usual = Bands.learn(answers, errors * _averaging_gain(held_out))
             continue
         usual, known = usual or Bands.learn(answers, errors), np.zeros(1)
-        if situation.column is not None:
-            x = np.asarray(data.raw[:, situation.column])
-            is_known = x >= 0 if situation.column in bags_of(data.raw) else x != UNSEEN
+        if scenario.column is not None:
+            x = np.asarray(data.raw[:, scenario.column])
+            is_known = x >= 0 if scenario.column in bags_of(data.raw) else x != UNSEEN
             known = np.unique(x[np.isfinite(x) & is_known])
         # A band of one group's rows would say little of the next group's.
-        is_time = situation.kind == "time"
+        is_time = scenario.kind == "time"
         bands = Bands.learn(answers, errors, 2 if is_time else 1)
-        novelties.append(
-            Novelty(bands, situation.column, known[-1:] if is_time else known, is_time)
-        )
+        novelties.append(Novelty(bands, scenario.column, known[-1:] if is_time else known, is_time))
     assert usual
-    if hasattr(data.raw, "tocsr"):
+    if is_sparse(data.raw):
         return Intervals(usual, tuple(novelties))
     gaps = _gaps(model, data.raw, {novelty.column for novelty in novelties})
     return Intervals(usual, tuple(novelties), _extrapolation(model, data.raw), gaps)

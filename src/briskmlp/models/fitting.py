@@ -18,7 +18,7 @@ from briskmlp.training.run import Result
 from briskmlp.training.settings import ARCHITECTURE, Settings
 from briskmlp.training.splits import Fold, Split
 from briskmlp.training.stopping import History, Stopping
-from briskmlp.training.trainer import Trainer, Verdict
+from briskmlp.training.trainer import Trainer, Validation
 
 from .evaluation import Evaluation
 from .finishing import finish
@@ -80,7 +80,7 @@ class Fit(ABC):
         return min(result.epochs for result in self.results)
 
 
-class Share(NamedTuple):
+class MemberData(NamedTuple):
     """A member, and what it learns from and is judged on. Rows are extended."""
 
     member: Member
@@ -90,13 +90,17 @@ class Share(NamedTuple):
 
 
 def new_trainer(
-    model: Model, settings: Settings, shares: Sequence[Share], history: History, resume: bool
+    model: Model,
+    settings: Settings,
+    each_member: Sequence[MemberData],
+    history: History,
+    resume: bool,
 ) -> Trainer:
     whole("epochs", settings.epochs)
     cores = settings.threads or threads.available()
-    each = replace(settings, threads=max(1, cores // len(shares)))
+    each = settings.changed(threads=max(1, cores // len(each_member)))
     runs, judges = [], []
-    for member, data, train, held_out in shares:
+    for member, data, train, held_out in each_member:
         examples = _examples(model, member, data)._replace(subset=train)
         if examples.weights is not None and train is not None:  # a mean of 1 over these rows
             examples.weights[...] /= examples.weights[train].mean() or 1
@@ -112,7 +116,9 @@ def _examples(model: Model, member: Member, data: Data) -> Examples:
     return member.network.examples(rows, model.task.scaled(data.targets), data.weights)
 
 
-def _judge(model: Model, member: Member, held_out: Examples, cores: Any) -> Callable[[], Verdict]:
+def _judge(
+    model: Model, member: Member, held_out: Examples, cores: Any
+) -> Callable[[], Validation]:
     machine, judge = member.network.machine, model.task.judge
     loss = measure(machine, member.network.objective, held_out, cores)
     rows, targets, weights = held_out.rows, held_out.targets, held_out.weights
@@ -159,13 +165,13 @@ class Fitting(Fit):
         data = data._replace(raw=extend(data.raw) if extended is None else extended)
         own = validation and validation._replace(raw=extend(validation.raw))
         held_out = [own or (None if rows is None else data.take(rows)) for _, rows in folds]
-        shares = [
-            Share(member, data, folds[i % len(folds)].train, held_out[i % len(folds)])
+        each_member = [
+            MemberData(member, data, folds[i % len(folds)].train, held_out[i % len(folds)])
             for i, member in enumerate(model.members)
         ]
         model.task = model.task.with_threshold(self.settings.threshold, data.targets, any(held_out))
         history = model.history if model.unfinished else History()
-        self.trainer = new_trainer(model, self.settings, shares, history, model.unfinished)
+        self.trainer = new_trainer(model, self.settings, each_member, history, model.unfinished)
         model.history, model.unfinished = history, True
 
     @property
@@ -183,8 +189,8 @@ class Fitting(Fit):
     def run(self, tick: Tick = lambda: None) -> Model:
         model, self.trainer.stopping = self.model, self.stopping
         self.trainer.train(tick)
-        if self.trainer.keep_best:  # the optimiser's state belongs to the last weights
-            model.members = [replace(m, network=m.network.copy()) for m in model.members]
+        if self.trainer.keep_best:
+            forget_optimizers(model)
         finish(model, self.data, self.evaluations.get(""), unseen=bool(self.validation))
         return model
 
@@ -201,6 +207,11 @@ class Fitting(Fit):
         return {"": Evaluation.of_folds(model, parts)} if parts else {}
 
 
+def forget_optimizers(model: Model) -> None:
+    """After going back to the best weights: an optimiser's state belongs to the last ones."""
+    model.members = [replace(member, network=member.network.copy()) for member in model.members]
+
+
 def _repeated(fold: Fold, repeats: np.ndarray) -> Fold:
     held_out = np.empty(0, np.int32) if fold.held_out is None else fold.held_out
     held_out, counts = held_out[repeats[held_out] == 1], repeats.copy()
@@ -214,17 +225,18 @@ def describe_run(members: Sequence[Member], settings: Settings) -> str:
     subject = f"a {'-'.join(map(str, sizes))} network"
     if len(members) > 1:  # their inputs may differ
         subject = f"{len(members)} networks of {'-'.join(map(str, sizes[1:]))} units"
-    return f"{subject} with {settings.optimizer} for {epochs:,} epoch{'s' * (epochs != 1)}"
+    length = "1 epoch" if epochs == 1 else f"{epochs:,} epochs"
+    return f"{subject} with {settings.optimizer} for {length}"
 
 
 def warm_started(model: Model, data: Data, settings: Settings, validation: Data | None) -> Fitting:
     """Train a copy of a model further. Its architecture and seed stay."""
     kept = {name: getattr(model.settings, name) for name in (*ARCHITECTURE, "seed")}
     model = replace(model, members=copy.deepcopy(model.members))
-    return going_on(model, data, replace(settings, **kept), validation)
+    return continued(model, data, settings.changed(**kept), validation)
 
 
-def going_on(
+def continued(
     model: Model, data: Data, settings: Settings, validation: Data | None = None
 ) -> Fitting:
     """Train a model's networks on, with what `settings` leaves open chosen as for a new one."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from briskmlp import documents
-from briskmlp.checks import choose, number
+from briskmlp.checks import choose, is_sparse, number
 from briskmlp.documents import Document
 from briskmlp.engine.machine import Compilation, before_first_prediction
 from briskmlp.engine.parallel import threads
@@ -59,7 +59,7 @@ class Data(NamedTuple):
     def checksum(self) -> int:
         """Tells one training set from another, and so whether the same rows are held out."""
         raw, checksum = self.raw, 0
-        inputs = (raw.data, raw.indices, raw.indptr) if hasattr(raw, "tocsr") else (raw,)
+        inputs = (raw.data, raw.indices, raw.indptr) if is_sparse(raw) else (raw,)
         for array in (*inputs, *self._replace(files=None)[1:]):
             if array is not None:
                 checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
@@ -171,7 +171,8 @@ class Model:
     def predict(self, X: Any) -> np.ndarray:
         """A label, or a number in the target's own units, for each row or picture of X.
 
-        The shape is (rows,), or (rows, targets) for several targets.
+        X is a frame, a dict, a list of dicts, an array (rows, columns) or, for an image model,
+        pictures. The shape is (rows,), or (rows, targets) for several targets.
         """
         return self.task.decode(self._compute_any(X))
 
@@ -289,6 +290,7 @@ class Model:
         documents.write(path, "model", self.describe())
 
     def describe(self) -> Document:
+        """What `save` writes, as plain values and arrays."""
         return {
             "encoder": self.encoder.describe(),
             "task": self.task.describe(),
@@ -308,12 +310,10 @@ class Model:
 
     @classmethod
     def rebuild(cls, saved: Document, own: dict[str, Any]) -> Self:
-        encoder = choose("kind of input", saved["encoder"]["kind"], ENCODERS).rebuild(
-            saved["encoder"]
-        )
-        task = choose("kind of output", saved["task"]["kind"], TASKS).rebuild(
-            saved["task"], encoder.width
-        )
+        """From `describe`'s document. `own` has the user's activations and loss, by name."""
+        inputs, outputs = saved["encoder"], saved["task"]
+        encoder = choose("kind of input", inputs["kind"], ENCODERS).rebuild(inputs)
+        task = choose("kind of output", outputs["kind"], TASKS).rebuild(outputs, encoder.width)
         names, baseline = saved["file_columns"], saved["baseline"]
         targets = documents.texts("targets' names", saved["targets"])
         if targets and len(targets) != (1 if task.is_exclusive else task.width):

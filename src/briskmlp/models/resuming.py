@@ -6,7 +6,7 @@ from dataclasses import replace
 from briskmlp.training.settings import ARCHITECTURE, Settings
 
 from .ensemble.search import Search
-from .fitting import Fit, going_on
+from .fitting import Fit, continued
 from .model import Data, Model
 from .tables.choices import Choices
 
@@ -80,4 +80,4 @@ def resumed(model: Model, data: Data, changes: Settings) -> Fit:
     settings = replace(old, **new, time_limit=None)
     if model.settings is None:
         settings = settings.over(hidden=model.networks[0].sizes[1:-1], networks=1)
-    return going_on(model, data, settings)
+    return continued(model, data, settings)

@@ -18,7 +18,7 @@ class DivergenceWarning(RuntimeWarning):
     """The loss or the weights overflowed, and training stopped at the last finite weights."""
 
 
-class Verdict(NamedTuple):
+class Validation(NamedTuple):
     """How a network does on its held-out rows."""
 
     loss: float
@@ -36,7 +36,7 @@ class Trainer:
 
     runs: Sequence[Run]
     stopping: Stopping
-    judges: Sequence[Callable[[], Verdict]] = ()  # one for each run that has held-out rows
+    judges: Sequence[Callable[[], Validation]] = ()  # one for each run that has held-out rows
     keep_best: bool = False
     history: History = field(default_factory=History)
     cores: int = 1  # how many runs advance at the same time
@@ -83,10 +83,10 @@ class Trainer:
         the held-out rows."""
         history, first = self.history, self.runs[0]
         if self.judges and first.result.steps:
-            verdicts = threads.share(
+            validations = threads.share(
                 lambda i: self.judges[i](), range(len(self.judges)), self.cores
             )
-            loss, error, score = (math.fsum(x) / len(x) for x in zip(*verdicts, strict=True))
+            loss, error, score = (math.fsum(x) / len(x) for x in zip(*validations, strict=True))
             if self.keep_best and error < min(history.validation_error, default=math.inf):
                 for run in self.runs:
                     run.result.best = run.state.flat.copy()
@@ -116,6 +116,6 @@ def train_one(run: Run, watching: Watching, validate: Callable[[], float] | None
     """Train a bare network, whose result is all the history that it keeps."""
     past, watching.shown = run.result.validation_history, run.result.epochs
     history = History(*(list(past) for _ in fields(History)))
-    judges = [lambda: Verdict(loss := validate(), loss, -loss)] if validate else []
+    judges = [lambda: Validation(loss := validate(), loss, -loss)] if validate else []
     Trainer([run], watching, judges, bool(judges), history).train()
     return run.result

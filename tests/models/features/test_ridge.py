@@ -4,7 +4,7 @@ from scipy.sparse import random_array
 from sklearn.linear_model import Ridge
 
 from briskmlp.models.features import ridge as module
-from briskmlp.models.features.ridge import Vectors, ridge
+from briskmlp.models.features.ridge import TermVectors, ridge
 
 
 def test_each_fold_gets_scikit_learns_weights(monkeypatch):
@@ -12,7 +12,9 @@ def test_each_fold_gets_scikit_learns_weights(monkeypatch):
         monkeypatch.setattr(module, name, value)
     rng = np.random.default_rng(0)
     shapes = (30, 50), (50, 70)
-    vectors = Vectors(*(random_array(x, density=0.1, dtype="f4", rng=rng).tocsr() for x in shapes))
+    vectors = TermVectors(
+        *(random_array(x, density=0.1, dtype="f4", rng=rng).tocsr() for x in shapes)
+    )
     texts, folds, y = rng.integers(0, 30, 80), rng.integers(0, 3, 80), rng.normal(size=(80, 2))
     X = (vectors.terms @ vectors.buckets).toarray()[texts]
     y += X @ rng.normal(0, 3, (70, 2))

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import briskmlp as bm
 from briskmlp.data.tables.columns.text import Text
 from briskmlp.models.features import text as module
-from briskmlp.models.features.derived import Lesson
+from briskmlp.models.features.derived import Sample
 from briskmlp.models.features.text import Words
 from briskmlp.models.tables.schema import Schema
 
@@ -135,7 +135,7 @@ def test_a_rows_own_fold_plays_no_part_in_its_values(monkeypatch):
     raw, folds = Schema([Text("review")]).read(X), np.arange(200) % 8
     y = 2.0 * y[:, None] - 1
     before, after = (
-        Words((0,), "review", 2).learn(Lesson(raw, each, folds))[1]
+        Words((0,), "review", 2).learn(Sample(raw, each, folds))[1]
         for each in (y, np.where(folds[:, None] == 3, -y, y))
     )
     alike = [np.corrcoef(before[folds == k, 0], after[folds == k, 0])[0, 1] for k in range(8)]
@@ -189,8 +189,8 @@ def test_a_word_of_one_row_is_not_kept():
     models = []
     for secret in ("xqzvwj", "jjhhyy"):
         X.loc[0, "review"] = secret
-        lesson = Lesson(Schema([Text("review")]).read(X), y[:, None] - 0.5, np.arange(200) % 8)
-        models.append(Words((0,), "review", 2).learn(lesson)[0])
+        sample = Sample(Schema([Text("review")]).read(X), y[:, None] - 0.5, np.arange(200) % 8)
+        models.append(Words((0,), "review", 2).learn(sample)[0])
     assert_array_equal(models[0].buckets, models[1].buckets)
 
 

@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from briskmlp.checks import is_sparse
 from briskmlp.documents import Document
 from briskmlp.engine.parallel import threads
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.features.folded import FoldedTable, RichTable, WordedTable
-from briskmlp.models.fitting import Share, new_trainer
+from briskmlp.models.fitting import MemberData, new_trainer
 from briskmlp.models.model import Data, Member, Model
 from briskmlp.models.recipes import new_network
 from briskmlp.models.tables.encoder import TableEncoder
@@ -37,11 +38,9 @@ class Candidate:
     def best_check(self) -> int:
         """Counted from 1: the one whose weights were kept."""
         errors = self.history.validation_error
-        return (
-            int(np.argmin(errors)) + 1
-            if errors and self.settings.keep_best
-            else len(self.history.loss)
-        )
+        if errors and self.settings.keep_best:
+            return int(np.argmin(errors)) + 1
+        return len(self.history.loss)
 
     def describe(self) -> Document:
         return {
@@ -81,9 +80,10 @@ class Folds:
         settings: Settings,
         validation: Data | None = None,
     ) -> None:
-        self.data, self.split, self.task = data, split, task
+        self.encoder, self.data, self.task = encoder, data, task
+        self.split, self.settings = split, settings
         self.cores = settings.threads or threads.available()
-        if settings.encoding == "rich" and not hasattr(data.raw, "tocsr"):
+        if settings.encoding == "rich" and not is_sparse(data.raw):
             self.table: FoldedTable = RichTable(encoder, data, task, split, self.cores)
         elif encoder.schema and encoder.schema.worded:
             self.table = WordedTable(encoder, data, task, split, settings.encoding or "")
@@ -95,6 +95,10 @@ class Folds:
             rows._replace(raw=self.table.fold(k)[0].extend(rows.raw))
             for k, rows in enumerate(self.held_out)
         ]
+
+    def under(self, split: Split) -> "Folds":
+        """The same table, under another split."""
+        return Folds(self.encoder, self.data, self.task, split, self.settings)
 
     def build(self, design: Design, settings: Settings, number: int) -> Candidate:
         """Untrained networks. The candidate's `number` sets their seeds apart from others'."""
@@ -129,15 +133,15 @@ class Folds:
         return [self.table.local(m, fold) for m in candidate.members[fold :: len(self.split.folds)]]
 
     def trainer(self, candidate: Candidate) -> Trainer:
-        shares = []
+        each_member = []
         for i, member in enumerate(candidate.members):
             fold = i % len(self.split.folds)
             data = self.data._replace(raw=self.table.fold(fold)[1])
             held_out = self._extended[fold] if self._extended else None
             train = self.split.folds[fold].train
-            shares.append(Share(self.table.local(member, fold), data, train, held_out))
+            each_member.append(MemberData(self.table.local(member, fold), data, train, held_out))
         model = self.model([candidate], [1])
-        return new_trainer(model, candidate.settings, shares, candidate.history, resume=True)
+        return new_trainer(model, candidate.settings, each_member, candidate.history, resume=True)
 
     def outputs(self, candidate: Candidate) -> list[np.ndarray]:
         """On each fold's held-out rows."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from briskmlp.checks import is_sparse
 from briskmlp.models.model import Data, Member, Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.network.parameters import Parameters
@@ -39,7 +40,7 @@ def prune(model: Model, data: Data, noise: float) -> None:
 def _varied_rows(model: Model, data: Data) -> Any:
     """Extended rows, among which rare classes and extreme targets are common. Swapped values stand
     for new rows, in which columns may not go together as they did."""
-    if hasattr(data.raw, "tocsr"):
+    if is_sparse(data.raw):
         return None
     random, targets = np.random.default_rng(0), data.targets
     if targets.ndim == 1:

@@ -2,7 +2,6 @@
 
 import math
 import secrets
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -145,7 +144,7 @@ def settings_for(
         (common.networks or 1) * design.repeats,
         common.keep_best and design.keep_best,
     )
-    return replace(common, networks=networks, keep_best=keep_best).over(
+    return common.changed(networks=networks, keep_best=keep_best).over(
         hidden=design.hidden,
         activation=(design.activation, *[later] * (len(design.hidden) - 1)),
         optimizer="adam",

@@ -11,18 +11,17 @@ import numpy as np
 
 from briskmlp.documents import Document
 from briskmlp.models.evaluation import Evaluation
-from briskmlp.models.finishing import Situation, finish
-from briskmlp.models.fitting import CHECKS, Fit, Tick, describe_run, split_rows
+from briskmlp.models.finishing import Scenario, finish
+from briskmlp.models.fitting import CHECKS, Fit, Tick, describe_run, forget_optimizers, split_rows
 from briskmlp.models.model import Data, Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Task
 from briskmlp.training.run import Result
 from briskmlp.training.settings import Settings
-from briskmlp.training.splits import EVERY_ROW, Split
 from briskmlp.training.stopping import Stopping
 from briskmlp.training.trainer import Trainer
 
-from . import links, recipe, trials
+from . import links, recipe, trials, twins
 from .candidates import Candidate, Folds
 from .copies import Copies
 from .pruning import prune
@@ -32,7 +31,6 @@ from .selection import Selection
 MOST_KEPT = 24  # candidates: the least useful are forgotten
 SPEED_GUESS = 4e10  # multiply-adds a second on each core, until one candidate has been timed
 TRIAL_SHARE = 0.3  # of the portfolio's cost, for trying other splits
-FINAL_NETWORKS = 4  # for each candidate, where they are trained again on all rows
 
 
 class Search(Fit):
@@ -53,7 +51,8 @@ class Search(Fit):
         self.designs: tuple[Design, ...] = (
             (recipe.ALONE,) if self.is_plain or settings.networks else PORTFOLIO
         )
-        if settings.time_limit and len(self.designs) == 1:
+        self.weighs_designs = len(self.designs) > 1
+        if settings.time_limit and not self.weighs_designs:
             raise ValueError(
                 "time_limit is for the default ensemble: leave hidden and networks out"
             )
@@ -61,10 +60,10 @@ class Search(Fit):
         self.stopping = Stopping(checks=CHECKS if self.is_plain else CHECKS // 2)
         split = split_rows(data, self.settings)
         self.refits = split.in_time  # whether the chosen designs are trained again, on all rows
-        if settings.validation == 0 and len(self.designs) > 1 and not validation:
+        if settings.validation == 0 and self.weighs_designs and not validation:
             # Penalties and weights cannot be chosen without held-out rows.
             split = split_rows(
-                data, recipe.common_settings(replace(self.settings, validation=None), rows)
+                data, recipe.common_settings(self.settings.changed(validation=None), rows)
             )
             self.refits = split.folds[0].held_out is not None
         if rows > recipe.VERY_MANY_ROWS:  # each fold may need a copy of the table
@@ -78,7 +77,7 @@ class Search(Fit):
         self.folds.task = self.folds.task.with_threshold(
             settings.threshold, data.targets, bool(self.folds.held_out)
         )
-        self.copies = None if validation or len(self.designs) == 1 else Copies.of(self.folds)
+        self.copies = None if validation or not self.weighs_designs else Copies.of(self.folds)
         if self.copies:
             self.designs += (recipe.CLOSE_FIT,)
         self.tries_splits = not validation  # whether to see how the model does under other splits
@@ -111,7 +110,7 @@ class Search(Fit):
         """The folds and what they learned are made again, as they were."""
         assert model.search and isinstance(model.encoder, TableEncoder)
         saved, encoder = model.search(), model.encoder.with_derived([])
-        given = replace(settings, networks=None) if saved["designs"] > 1 else settings
+        given = settings.changed(networks=None) if saved["designs"] > 1 else settings
         search = cls(encoder, data, model.task, given, began=time.monotonic() - saved["seconds"])
         if search.model.encoder.extended_width != model.encoder.extended_width:
             raise ValueError("the interrupted run cannot be taken up on this machine: start anew")
@@ -127,12 +126,13 @@ class Search(Fit):
             saved["loss_scale"],
         )
         search.model = replace(model, encoder=search.model.encoder, search=search._describe)
-        search._update_model()
+        if search.pool:
+            search._update_model()
         return search
 
     @property
     def title(self) -> str:
-        if self.current and len(self.designs) == 1:
+        if self.current and not self.weighs_designs:
             return describe_run(self.model.members, self.current.settings)
         limit, each = self.settings.time_limit, f"{self.settings.networks} networks"
         if limit:
@@ -161,23 +161,25 @@ class Search(Fit):
         model, folds = self.model, self.folds
         while self.tried < len(self.designs) and (not self.pool or self._seconds_left() > 0):
             self._try(self.designs[self.tried], tick)
-        main = trials.main_situation(self.encoder, self.data)
-        others = {each: self._trial(each, count, tick) for each, count in self._situations(main)}
+        main = trials.main_scenario(self.encoder, self.data)
+        others = {each: self._trial(each, count, tick) for each, count in self._scenarios(main)}
         while self.settings.time_limit and self._seconds_left() > 0.02 * self.settings.time_limit:
             self._try(self._new_design(), tick)
 
         weights = self._weights()
         found = {main: folds.evaluation(model, self.pool, self._weights)} if folds.held_out else {}
         if self.refits:
-            self._learn_from_all_rows(weights, tick)
-        if self.settings.keep_best:  # the optimiser's state belongs to the last weights
-            model.members = [replace(m, network=m.network.copy()) for m in model.members]
+            final = twins.on_all_rows(folds, self.pool, weights, tick)
+            model.search = None  # whose candidates read the old encoder's columns
+            model.encoder, model.members = final.encoder, final.members
+        if self.settings.keep_best:
+            forget_optimizers(model)
         if not self.is_plain:
             prune(model, self.data, self.noise)
             links.match_totals(model, self.data)
-        found |= {situation: each for situation, each in others.items() if each}
+        found |= {scenario: each for scenario, each in others.items() if each}
         self._evaluations = trials.ranked(found)
-        finish(model, self.data, next(iter(self._evaluations.values()), None), situations=found)
+        finish(model, self.data, next(iter(self._evaluations.values()), None), scenarios=found)
         return model
 
     def _build(self, design: Design) -> Candidate:
@@ -195,7 +197,11 @@ class Search(Fit):
         if not all(result.reason for result in self.results):
             began, trainer = time.monotonic(), self.folds.trainer(candidate)
             self._trainer = trainer
-            self._train(trainer, replace(self.stopping), tick, self._seconds_left())
+            trainer.stopping, trainer.deadline = (
+                replace(self.stopping),
+                began + self._seconds_left(),
+            )
+            trainer.train(tick)
             if is_new and trainer.progress == 1:
                 self.speed = candidate.cost / max(time.monotonic() - began, 1e-3)
         self._take_in(candidate)
@@ -203,12 +209,8 @@ class Search(Fit):
         self._update_model()
         tick()
 
-    def _train(self, trainer: Trainer, stopping: Stopping, tick: Tick, seconds: float) -> None:
-        trainer.stopping, trainer.deadline = stopping, time.monotonic() + seconds
-        trainer.train(tick)
-
     def _take_in(self, candidate: Candidate) -> None:
-        if len(self.designs) > 1 and self.folds.held_out:
+        if self.weighs_designs and self.folds.held_out:
             outputs = self.folds.outputs(candidate)
             self.selection.add(self.copies.in_use(candidate, outputs) if self.copies else outputs)
             if not self.pool:
@@ -228,20 +230,20 @@ class Search(Fit):
 
     @property
     def _leader(self) -> Candidate:
-        return self.pool[self._weights().argmax()]
+        """The candidate with most weight, of those that are meant to do well alone."""
+        stands_alone = [candidate.design.keep_best for candidate in self.pool]
+        return self.pool[np.argmax(self._weights() + stands_alone)]
 
     def _update_model(self) -> None:
-        candidates, weights = (self.pool, self._weights()) if self.pool else ([self.current], [1])
-        self.model.members = self.folds.model(candidates, weights).members  # type: ignore[arg-type]
-        self.model.history = candidates[np.argmax(weights)].history  # type: ignore[union-attr]
+        self.model.members = self.folds.model(self.pool, self._weights()).members
+        self.model.history = self._leader.history
 
     def _seconds_left(self) -> float:
         if not self.settings.time_limit:
             return math.inf
         left = 0.97 * self.settings.time_limit - (time.monotonic() - self.began)
-        if self.refits and self.pool:  # for `_learn_from_all_rows`
-            chosen = [c for c, weight in zip(self.pool, self._weights(), strict=True) if weight]
-            left -= sum(1.4 * c.cost * FINAL_NETWORKS / len(c.members) for c in chosen) / self.speed
+        if self.refits and self.pool:
+            left -= twins.cost_on_all_rows(self.pool, self._weights()) / self.speed
         return left
 
     def _new_design(self) -> Design:
@@ -261,44 +263,14 @@ class Search(Fit):
     def _effort_in(self, seconds: float) -> float:
         return max(seconds, 0) * self.speed / recipe.budget(len(self.data.targets))
 
-    def _situations(self, main: Situation) -> list[tuple[Situation, int]]:
+    def _scenarios(self, main: Scenario) -> list[tuple[Scenario, int]]:
         tries = self.tries_splits and self.folds.held_out and self.settings.split != "random"
-        others = trials.other_situations(self.encoder, self.data, main) if tries else []
-        return [(situation, len(others)) for situation in others]
+        others = trials.other_scenarios(self.encoder, self.data, main) if tries else []
+        return [(scenario, len(others)) for scenario in others]
 
-    def _trial(self, situation: Situation, count: int, tick: Tick) -> Evaluation | None:
-        """How the leading design does under another split. To stand for the model's networks, it
-        learns its encodings as they did, and stops where they did."""
-        leader = self._leader
-        networks = min(len(leader.members), trials.FOLDS)
-        settings = replace(leader.settings, networks=networks, keep_best=False)
-        settings = replace(settings, validation=1 / networks) if networks > 1 else settings
-        split = split_rows(situation.apply(self.data), settings)._replace(
-            units=self.folds.split.units
-        )
-        if split.folds[0].held_out is None or self._seconds_left() <= 0:
+    def _trial(self, scenario: Scenario, count: int, tick: Tick) -> Evaluation | None:
+        """`count` trials share their part of the cost."""
+        if self._seconds_left() <= 0:
             return None
-        share = TRIAL_SHARE * sum(c.cost for c in self.pool) / count
-        share /= leader.cost * networks / len(leader.members)
-        epochs = max(round(min(share, 1) * (settings.epochs or 1)), recipe.FEWEST_EPOCHS)
-        folds = Folds(self.encoder, self.data, self.folds.task, split, settings)
-        twin = self._again(folds, leader, replace(settings, epochs=epochs), tick)
-        return folds.evaluation(self.model, [twin], lambda _: [1])
-
-    def _learn_from_all_rows(self, weights: np.ndarray, tick: Tick) -> None:
-        split = Split([EVERY_ROW], self.folds.split.units)
-        folds = Folds(self.encoder, self.data, self.folds.task, split, self.settings)
-        twins = []
-        for candidate in (c for c, weight in zip(self.pool, weights, strict=True) if weight):
-            networks = min(len(candidate.members), FINAL_NETWORKS)
-            settings = replace(candidate.settings, networks=networks, keep_best=False)
-            twins.append(self._again(folds, candidate, settings, tick))
-        final = folds.model(twins, weights[weights > 0])
-        self.model.search = None  # whose candidates read the old encoder's columns
-        self.model.encoder, self.model.members = final.encoder, final.members
-
-    def _again(self, folds: Folds, like: Candidate, settings: Settings, tick: Tick) -> Candidate:
-        twin = folds.build(like.design, settings, 0)
-        stop = like.history.epochs[like.best_check - 1] / (like.settings.epochs or 1)
-        self._train(folds.trainer(twin), Stopping(until=stop), tick, math.inf)
-        return twin
+        cost = TRIAL_SHARE * sum(candidate.cost for candidate in self.pool) / count
+        return twins.under_another_split(self.folds, self._leader, scenario, cost, self.model, tick)

@@ -35,7 +35,7 @@ class Selection:
     def add(self, outputs: Sequence[np.ndarray]) -> None:
         """Take in a candidate's outputs on each fold."""
         self.answers.append(
-            [self._essence(*pair) for pair in zip(outputs, self.held_out, strict=True)]
+            [self._judged_part(*pair) for pair in zip(outputs, self.held_out, strict=True)]
         )
         own = [self._total_loss(answers, k) for k, answers in enumerate(self.answers[-1])]
         self.losses.append(sum(own))
@@ -108,7 +108,7 @@ class Selection:
         return weights / weights.sum()
 
     @staticmethod
-    def _essence(outputs: np.ndarray, data: Data) -> np.ndarray:
+    def _judged_part(outputs: np.ndarray, data: Data) -> np.ndarray:
         """Of probabilities, only the true class's counts."""
         return outputs[np.arange(len(outputs)), data.targets] if data.targets.ndim == 1 else outputs
 

@@ -10,32 +10,31 @@ import numpy as np
 
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.features.gains import gain
-from briskmlp.models.features.lessons import sample_rows
-from briskmlp.models.finishing import Situation
+from briskmlp.models.features.samples import sample_rows
+from briskmlp.models.finishing import Scenario
 from briskmlp.models.model import Data
 from briskmlp.models.tables.encoder import TableEncoder
 
-FOLDS = 4
 FEWEST_DAYS, FEWEST_NAMED, FEWEST_UNNAMED = 12, 8, 20  # dates, and groups
 CLEARLY_WORSE = 1.4  # in mean squared error
 MARKS = r"id|ids|uuid|guid|key|no|nr|num|number|code|name|#"
 SUBJECTS = r"patient|subject|participant|person|customer|client|user|member|speaker|writer|device"
 
 
-def main_situation(encoder: TableEncoder, data: Data) -> Situation:
+def main_scenario(encoder: TableEncoder, data: Data) -> Scenario:
     """That of the split which the user asked for, or else of a random one."""
     if data.times is not None:
         if data.groups is not None:
-            return Situation("time", "for later dates of new groups")
+            return Scenario("time", "for later dates of new groups")
         return _later(_column_with(encoder, data, data.times))
     if data.groups is not None:
         return _new_groups(encoder, _column_with(encoder, data, data.groups))
-    return Situation("random")
+    return Scenario("random")
 
 
-def other_situations(encoder: TableEncoder, data: Data, main: Situation) -> list[Situation]:
+def other_scenarios(encoder: TableEncoder, data: Data, main: Scenario) -> list[Scenario]:
     if main.kind != "random":  # rows of known groups may deserve narrower intervals
-        return [Situation("random")] if main.kind == "group" and main.column is not None else []
+        return [Scenario("random")] if main.kind == "group" and main.column is not None else []
     if not encoder.schema:
         return []
     raw = np.asarray(data.raw[sample_rows(data, None, most=50_000)])
@@ -49,7 +48,7 @@ def other_situations(encoder: TableEncoder, data: Data, main: Situation) -> list
     return [*map(_later, dates[:1]), *groups]
 
 
-def ranked(found: dict[Situation, Evaluation]) -> dict[str, Evaluation]:
+def ranked(found: dict[Scenario, Evaluation]) -> dict[str, Evaluation]:
     """By their phrases, with the score to expect first. `found` starts with the main split's.
 
     A split that the user did not ask for is told of only if it scores clearly worse.
@@ -61,7 +60,7 @@ def ranked(found: dict[Situation, Evaluation]) -> dict[str, Evaluation]:
         return {main.phrase: evaluation} | ({main.opposite: others[0][1]} if others else {})
     worse = {s: each for s, each in others if _is_clearly_worse(each, evaluation)}
     usual = next(iter(worse)).opposite if worse else ""
-    return {situation.phrase: each for situation, each in worse.items()} | {usual: evaluation}
+    return {scenario.phrase: each for scenario, each in worse.items()} | {usual: evaluation}
 
 
 def _is_clearly_worse(other: Evaluation, usual: Evaluation) -> bool:
@@ -71,15 +70,15 @@ def _is_clearly_worse(other: Evaluation, usual: Evaluation) -> bool:
     return bool(errors.mean() > least)
 
 
-def _later(column: int | None) -> Situation:
-    return Situation("time", "for later dates", "for dates among those trained on", column)
+def _later(column: int | None) -> Scenario:
+    return Scenario("time", "for later dates", "for dates among those trained on", column)
 
 
-def _new_groups(encoder: TableEncoder, column: int | None) -> Situation:
+def _new_groups(encoder: TableEncoder, column: int | None) -> Scenario:
     words = [] if column is None else _words(encoder.names[column])
     noun = " ".join(word for word in words if not re.fullmatch(MARKS, word)) or "group"
     nouns = noun if noun.endswith("s") else re.sub("(?<=[^aeiou])y$", "ie", noun) + "s"
-    return Situation("group", f"for new {nouns}", f"for further rows of known {nouns}", column)
+    return Scenario("group", f"for new {nouns}", f"for further rows of known {nouns}", column)
 
 
 def _words(name: str) -> list[str]:

@@ -22,7 +22,7 @@ BLOCK_ROWS = 64  # that go through every routine before the next ones do
 DOUBLE = np.dtype(np.float64)
 
 
-class Lesson(NamedTuple):
+class Sample(NamedTuple):
     """The training rows that a derived column learns from."""
 
     raw: Any
@@ -70,8 +70,8 @@ class Derived(ABC):
         """What it is, apart from what it has learned. These can be sorted."""
 
     @abstractmethod
-    def learn(self, lesson: Lesson) -> tuple[Self, np.ndarray]:
-        """A learned copy, and its values for the lesson's rows. A row's own target, and its inner
+    def learn(self, sample: Sample) -> tuple[Self, np.ndarray]:
+        """A learned copy, and its values for the sample's rows. A row's own target, and its inner
         fold's, play no part in those, or networks would trust them more than new rows bear out."""
 
     def routines(self, first: int) -> list[Routine]:

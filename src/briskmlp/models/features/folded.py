@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from briskmlp.checks import is_sparse
 from briskmlp.engine.parallel import threads
 from briskmlp.models.ensemble.recipe import Design
 from briskmlp.models.model import Data, Member
@@ -23,8 +24,8 @@ from briskmlp.training.splits import Fold, Split
 from .derived import Derived
 from .encodings import bin_features, plain_features, smooth_features, wave_features
 from .features import LINEAR, SOFT, Feature, Features
-from .lessons import lesson, sample_rows, summary
 from .ranks import Rank
+from .samples import sample_rows, take_sample, target_summary
 from .survey import Findings, Survey
 from .text import words_of
 
@@ -44,7 +45,7 @@ class FoldedTable:
     def features(self, design: Design, fold: int, random: Generator) -> tuple[Features | None, Any]:
         """A network's features of `encoder`'s extended rows, and its inputs' first multipliers."""
         raw, weights, train = self.data.raw, self.data.weights, self.split.folds[fold].train
-        if not hasattr(raw, "tocsr"):
+        if not is_sparse(raw):
             rows = sample_rows(self.data, train)
             scaled, weights = self.encoding != "none", None if weights is None else weights[rows]
             return plain_features(np.asarray(raw[rows]), self.encoder.kinds, scaled, weights), 1.0
@@ -67,7 +68,7 @@ class WordedTable(FoldedTable):
     def __init__(
         self, encoder: TableEncoder, data: Data, task: Task, split: Split, encoding: str
     ) -> None:
-        whole = lesson(data, task, sample_rows(data, None), split.units)
+        whole = take_sample(data, task, sample_rows(data, None), split.units)
         learned = [words.learn(whole) for words in words_of(encoder, task)]
         super().__init__(encoder.with_derived([x for x, _ in learned]), data, split, encoding)
         mean, spread = moments(np.hstack([values for _, values in learned]), None)
@@ -104,7 +105,7 @@ class RichTable(FoldedTable):
         self.findings = [self._findings(survey, rows[shuffled], fold) for fold in split.folds]
 
         wanted = {d.identity: d for found in self.findings for d in found.derived}
-        whole = lesson(data, task, sample_rows(data, seen), split.units)
+        whole = take_sample(data, task, sample_rows(data, seen), split.units)
         learned = [wanted[identity].learn(whole) for identity in sorted(wanted)]
         self.encoder = encoder.with_derived([derived for derived, _ in learned])
         self.places = {d.identity: places for d, places in self.encoder.derived_places()}
@@ -124,7 +125,7 @@ class RichTable(FoldedTable):
             if fold.train is None
             else np.flatnonzero(np.isin(rows, fold.train))
         )
-        found = survey.findings(mine, summary(self.data, self.task, rows[mine]))
+        found = survey.findings(mine, target_summary(self.data, self.task, rows[mine]))
         for words in words_of(self.encoder, self.task):  # they were screened, or asked for
             found.derived.append(words)
             found.strengths[words.sources] = found.strengths.max()

@@ -12,7 +12,7 @@ from briskmlp.documents import Document, numbers
 from briskmlp.engine.simd.loops import rolled
 from briskmlp.engine.simd.pointers import Doubles, pack
 
-from .derived import Block, Derived, Lesson, Routine, for_kernel, saved_sources, search_sorted
+from .derived import Block, Derived, Routine, Sample, for_kernel, saved_sources, search_sorted
 from .encodings import bin_edges
 from .features import exceeds_float32
 
@@ -60,8 +60,8 @@ class Rank(Derived):
     def _combine(self, columns: list[Any]) -> Any:
         return OPERATIONS[self.operation][1](*columns) if self.operation else columns[0]
 
-    def learn(self, lesson: Lesson) -> tuple[Self, np.ndarray]:
-        x = self.number(lesson.raw)
+    def learn(self, sample: Sample) -> tuple[Self, np.ndarray]:
+        x = self.number(sample.raw)
         x = np.sort(x[np.abs(x) < 1e150])
         knots, scores = np.array([0.0, 1.0]), np.zeros(2)
         if len(x) and x[0] < x[-1]:
@@ -69,7 +69,7 @@ class Rank(Derived):
             shares = (x.searchsorted(knots, "left") + x.searchsorted(knots, "right")) / (2 * len(x))
             scores = np.clip(list(map(NormalDist().inv_cdf, shares)), -MOST_SCORE, MOST_SCORE)
         learned = replace(self, knots=knots, scores=scores)
-        return learned, learned.compute(lesson.raw)
+        return learned, learned.compute(sample.raw)
 
     def routines(self, first: int) -> list[Routine]:
         operation = list(OPERATIONS).index(self.operation) if self.operation else -1

@@ -16,7 +16,7 @@ FEWEST_STEPS, MOST_STEPS, EFFORT = 6, 30, 2e7  # for each penalty; steps times e
 LEAST_RISE = 1.004  # of the variance explained, for which a lower penalty is worth trying
 
 
-class Vectors(NamedTuple):
+class TermVectors(NamedTuple):
     """A row for each text, as a product that is several times as sparse unmultiplied."""
 
     terms: Any  # sparse (texts, terms)
@@ -30,7 +30,7 @@ class Vectors(NamedTuple):
 
 
 def ridge(
-    vectors: Vectors, texts: np.ndarray, targets: np.ndarray, folds: np.ndarray, count: int
+    vectors: TermVectors, texts: np.ndarray, targets: np.ndarray, folds: np.ndarray, count: int
 ) -> np.ndarray:
     """Weights (buckets, count + 1, targets): learned without each fold in turn, and from all rows.
 

@@ -81,7 +81,7 @@ class Survey:
         return codes
 
     def findings(self, rows: np.ndarray, targets: np.ndarray) -> Findings:
-        """From the given rows alone, in rising order, whose targets are as in a `Lesson`."""
+        """From the given rows alone, in rising order, whose targets are as in a `Sample`."""
         strengths, significant, residuals = self._fit_each_column(rows, targets)
         best = np.argsort(-strengths, kind="stable")[:MOST_FITTED].tolist()
         best = [j for j in best if self.kinds[j].ordered or self.kinds[j].coded]

@@ -14,8 +14,8 @@ from .derived import (
     INNER_FOLDS,
     Block,
     Derived,
-    Lesson,
     Routine,
+    Sample,
     for_kernel,
     saved_sources,
     search_sorted,
@@ -84,9 +84,9 @@ class TargetMeans(Derived):
             key = key * KEY_SPAN + codes.astype(np.int64)
         return key
 
-    def learn(self, lesson: Lesson) -> tuple[Self, np.ndarray]:
-        keys, codes = np.unique(self.key(lesson.raw), return_inverse=True)
-        _, prior = gain(codes.astype(np.int32), lesson.targets)
+    def learn(self, sample: Sample) -> tuple[Self, np.ndarray]:
+        keys, codes = np.unique(self.key(sample.raw), return_inverse=True)
+        _, prior = gain(codes.astype(np.int32), sample.targets)
         least = len(self.sources)  # a pair that one row has would be a piece of that row
 
         def values(sums: np.ndarray, rows: Any) -> np.ndarray:
@@ -96,9 +96,9 @@ class TargetMeans(Derived):
                 [sums[:, :-1] / (counts + prior), COUNT_SCALE * np.log1p(counts * 1e4 / rows)]
             )
 
-        sums, folds = group_sums(codes, lesson.targets, len(keys)), lesson.inner_folds
+        sums, folds = group_sums(codes, sample.targets, len(keys)), sample.inner_folds
         cells = codes * INNER_FOLDS + folds
-        own = group_sums(cells, lesson.targets, len(keys) * INNER_FOLDS)[cells]
+        own = group_sums(cells, sample.targets, len(keys) * INNER_FOLDS)[cells]
         others = np.maximum(len(codes) - np.bincount(folds)[folds], 1)[:, None]
         out_of_fold = values(sums[codes] - own, others)
         # If no inner fold shares a level with another, networks never see one of these in use.

@@ -10,8 +10,8 @@ from briskmlp.data.tables.bags import BUCKETS, Bags, blocks, renumbered
 from briskmlp.data.tables.columns.measures import Number
 from briskmlp.documents import Document, numbers
 
-from .derived import INNER_FOLDS, Derived, Lesson, saved_sources
-from .ridge import Vectors, ridge
+from .derived import INNER_FOLDS, Derived, Sample, saved_sources
+from .ridge import TermVectors, ridge
 from .survey import Survey
 
 if TYPE_CHECKING:
@@ -57,14 +57,14 @@ class Words(Derived):
     def identity(self) -> tuple[Any, ...]:
         return self.kind, self.sources
 
-    def learn(self, lesson: Lesson) -> tuple[Self, np.ndarray]:
-        bags, places = self._find(lesson.raw)
+    def learn(self, sample: Sample) -> tuple[Self, np.ndarray]:
+        bags, places = self._find(sample.raw)
         rows = _affordable(bags, places, min(self.outputs, MOST_SCORES))
-        targets = self._targets(lesson, rows)
+        targets = self._targets(sample, rows)
         is_cheap = targets.size <= FEW_TARGETS
-        folds = lesson.inner_folds % (INNER_FOLDS if is_cheap else INNER_FOLDS // 2)
+        folds = sample.inner_folds % (INNER_FOLDS if is_cheap else INNER_FOLDS // 2)
         learned, each = self.fit(bags, places[rows], targets, folds[rows], folds.max() + 1)
-        if targets.shape[1] < self._score_count(lesson):  # the second regression is the first
+        if targets.shape[1] < self._score_count(sample):  # the second regression is the first
             learned, *each = (replace(x, weights=np.tile(x.weights, 2)) for x in (learned, *each))
         values = np.zeros((len(places), learned.width), np.float32)
         for fold, without in enumerate(each):
@@ -129,7 +129,7 @@ class Words(Derived):
         bags = raw.bags[self.sources[0]]
         return bags, bags.find(np.asarray(raw[:, self.sources[0]]))
 
-    def _vectors(self, bags: Bags) -> tuple[Vectors, np.ndarray]:
+    def _vectors(self, bags: Bags) -> tuple[TermVectors, np.ndarray]:
         """The texts' TF-IDF, and its columns' places among `buckets`.
 
         A text is the sum of its terms, weighted by their IDF. A term is its own bucket and, with
@@ -150,22 +150,22 @@ class Words(Derived):
         columns = (is_kept.cumsum() - 1)[codes[known]]
         terms = _matrix(heights, bags.terms.items, bags.terms.bounds, len(lengths))
         grams = _matrix(shares[known], columns, kept_bounds, is_kept.sum())
-        return Vectors(terms, grams), places[is_kept]
+        return TermVectors(terms, grams), places[is_kept]
 
-    def _score_count(self, lesson: Lesson) -> int:
-        if self._is_summarised(lesson):
-            return lesson.targets.shape[1] * (1 + (lesson.raw.shape[1] > len(lesson.raw.bags)))
+    def _score_count(self, sample: Sample) -> int:
+        if self._is_summarised(sample):
+            return sample.targets.shape[1] * (1 + (sample.raw.shape[1] > len(sample.raw.bags)))
         return min(self.outputs, MOST_SCORES)
 
-    def _is_summarised(self, lesson: Lesson) -> bool:
-        """Whether the lesson's few targets tell all. Two classes need one."""
-        return self.outputs <= max(lesson.targets.shape[1], 2)
+    def _is_summarised(self, sample: Sample) -> bool:
+        """Whether the sample's few targets tell all. Two classes need one."""
+        return self.outputs <= max(sample.targets.shape[1], 2)
 
-    def _targets(self, lesson: Lesson, rows: np.ndarray) -> np.ndarray:
-        if not self._is_summarised(lesson):
-            return _mixtures(lesson.truth[rows], self.outputs)
-        targets = lesson.targets[rows]
-        others = np.delete(np.asarray(lesson.raw[rows]), list(lesson.raw.bags), 1)
+    def _targets(self, sample: Sample, rows: np.ndarray) -> np.ndarray:
+        if not self._is_summarised(sample):
+            return _mixtures(sample.truth[rows], self.outputs)
+        targets = sample.targets[rows]
+        others = np.delete(np.asarray(sample.raw[rows]), list(sample.raw.bags), 1)
         if not others.size:
             return targets
         left = Survey(others, [Number] * others.shape[1]).residuals(targets)
@@ -225,7 +225,7 @@ def _affordable(bags: Bags, places: np.ndarray, scores: int) -> np.ndarray:
 
 
 def _mixtures(truth: np.ndarray, outputs: int) -> np.ndarray:
-    """Many classes or targets, scaled as in a `Lesson`, and projected at random if too many."""
+    """Many classes or targets, scaled as in a `Sample`, and projected at random if too many."""
     shape = outputs, MOST_SCORES
     codes = np.eye(outputs) if outputs <= shape[1] else np.random.default_rng(0).normal(size=shape)
     values = codes[truth] if truth.ndim == 1 else truth / (truth.std(0) + 1e-30) @ codes

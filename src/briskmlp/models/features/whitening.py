@@ -14,7 +14,7 @@ from briskmlp.documents import Document, numbers
 from briskmlp.engine.simd.loops import independent, rolled
 from briskmlp.engine.simd.pointers import Doubles, pack
 
-from .derived import BLOCK_ROWS, Block, Derived, Lesson, Routine, for_kernel
+from .derived import BLOCK_ROWS, Block, Derived, Routine, Sample, for_kernel
 from .ranks import Rank
 
 MOST_WHITENED = BLOCK_ROWS  # columns: `_mix` holds a row's in a block's working memory
@@ -48,8 +48,8 @@ class Whitened(Derived):
     def identity(self) -> tuple[Any, ...]:
         return self.kind, self.sources
 
-    def learn(self, lesson: Lesson) -> tuple[Self, np.ndarray]:
-        ranks, columns = zip(*(Rank((j,)).learn(lesson) for j in self.sources), strict=True)
+    def learn(self, sample: Sample) -> tuple[Self, np.ndarray]:
+        ranks, columns = zip(*(Rank((j,)).learn(sample) for j in self.sources), strict=True)
         scores = np.nan_to_num(np.hstack(columns))
         variances, directions = np.linalg.eigh(np.cov(scores.T))
         matrix = directions / np.sqrt(np.maximum(variances, 0) + FLOOR) @ directions.T

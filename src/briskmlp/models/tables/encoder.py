@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from briskmlp.checks import choose, whole
+from briskmlp.checks import as_dense, choose, is_sparse, whole
 from briskmlp.documents import Document
 from briskmlp.models.encoder import Encoder
 from briskmlp.models.ensemble import recipe
 from briskmlp.models.features.derived import DOUBLE, Derived, Routines
-from briskmlp.models.features.lessons import lesson, sample_rows
 from briskmlp.models.features.ranks import Rank
+from briskmlp.models.features.samples import sample_rows, take_sample
 from briskmlp.models.features.target_means import TargetMeans
 from briskmlp.models.features.text import Words
 from briskmlp.models.features.whitening import Whitened
@@ -68,7 +68,7 @@ class TableEncoder(Encoder):
     def extend(self, raw: Any) -> Any:
         if not self.derived:
             return raw
-        raw = raw.toarray() if hasattr(raw, "tocsr") else raw
+        raw = as_dense(raw)
         rows, width = len(raw), self.extended_width
         on_disk = 8 * rows * width > MOST_IN_MEMORY
         extended = scratch_array((rows, width), DOUBLE) if on_disk else np.empty((rows, width))
@@ -95,8 +95,8 @@ class TableEncoder(Encoder):
         if not any(derived.supervised for derived in self.derived):
             return self, self.extend(data.raw)
         rows = sample_rows(data, rows)
-        taught = lesson(data, task, rows, units)
-        learned = [d.learn(taught) if d.supervised else (d, None) for d in self.derived]
+        sample = take_sample(data, task, rows, units)
+        learned = [d.learn(sample) if d.supervised else (d, None) for d in self.derived]
         encoder = self.with_derived([derived for derived, _ in learned])
         extended = encoder.extend(data.raw)
         for (_, places), (_, values) in zip(encoder.derived_places(), learned, strict=True):
@@ -107,7 +107,7 @@ class TableEncoder(Encoder):
     def read(self, X: Any) -> Any:
         if self.schema:
             return self.schema.read(X)
-        raw: Any = X.tocsr() if hasattr(X, "tocsr") else as_numbers("X", X)
+        raw: Any = X.tocsr() if is_sparse(X) else as_numbers("X", X)
         if raw.ndim != 2:
             raise ValueError(
                 f"X must be rows of {self.width} values, not shape {raw.shape}. Reshape your data: "

@@ -19,7 +19,7 @@ from briskmlp.data.tables.columns.kinds import is_named_key
 from briskmlp.data.tables.columns.levels import UNSEEN
 from briskmlp.data.tables.columns.text import Text, share_words, words
 from briskmlp.models.features.gains import group_sums
-from briskmlp.models.features.lessons import summary
+from briskmlp.models.features.samples import target_summary
 from briskmlp.models.features.survey import Survey
 from briskmlp.models.features.text import Words
 from briskmlp.models.model import Data
@@ -116,7 +116,7 @@ def _sample(truth: np.ndarray, width: int) -> np.ndarray:
 def _summary(truth: np.ndarray) -> np.ndarray:
     classes, codes = np.unique(truth, return_inverse=True)
     data = Data(None, codes if truth.ndim == 1 else truth)
-    return summary(data, Classification(classes), np.arange(len(truth)))
+    return target_summary(data, Classification(classes), np.arange(len(truth)))
 
 
 def _words_tell(cells: Cells, residuals: np.ndarray) -> bool:

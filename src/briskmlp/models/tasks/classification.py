@@ -10,7 +10,7 @@ from briskmlp.checks import number, whole
 from briskmlp.documents import Document, texts
 from briskmlp.training import metrics
 from briskmlp.training.settings import Settings
-from briskmlp.training.trainer import Verdict
+from briskmlp.training.trainer import Validation
 
 from .task import Answers, Task, with_baselines
 from .thresholds import choose_threshold, cross_fitted_flags, positive_class
@@ -158,10 +158,12 @@ class Classification(Task):
         likelihood = np.where(truth >= 0, p[rows, truth], 0)
         return Answers(predicted, p[rows, predicted], likelihood, positive)
 
-    def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
+    def judge(
+        self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any
+    ) -> Validation:
         """The error is the Brier score, which one confident mistake cannot swamp."""
         brier = metrics.squared_errors(targets[:, None] == np.arange(self.width), outputs, weights)
-        return Verdict(loss, brier.sum(), metrics.accuracy(targets, outputs.argmax(1), weights))
+        return Validation(loss, brier.sum(), metrics.accuracy(targets, outputs.argmax(1), weights))
 
     def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
         """The baseline gives the commonest class, and as probabilities these rows' shares."""
@@ -274,9 +276,11 @@ class Multilabel(Classification):
     def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers:
         return Answers(self.choose(outputs), positive=outputs)
 
-    def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
+    def judge(
+        self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any
+    ) -> Validation:
         brier = metrics.squared_errors(targets, outputs, weights).sum()
-        return Verdict(loss, brier, metrics.accuracy(targets, outputs > 0.5, weights))
+        return Validation(loss, brier, metrics.accuracy(targets, outputs > 0.5, weights))
 
     def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
         """The baseline gives the labels that most rows have."""

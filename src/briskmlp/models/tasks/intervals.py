@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from briskmlp.checks import whole
+from briskmlp.checks import as_dense, is_sparse, whole
 from briskmlp.data.tables.columns.levels import UNSEEN
 from briskmlp.documents import Document, numbers
 
@@ -119,9 +119,9 @@ class Intervals:
             # networks then disagree, and are often off together by as much again.
             margins[novel] += z * spread(raw[novel])[..., None]
         if self.reach:
-            dense = raw.toarray() if hasattr(raw, "tocsr") else np.asarray(raw)
+            dense = np.asarray(as_dense(raw))
             margins = np.hypot(margins, self.reach.margins(dense)[..., None])
-        if self.gaps and not hasattr(raw, "tocsr"):
+        if self.gaps and not is_sparse(raw):
             margins = np.hypot(margins, z * self.gaps.deviations(np.asarray(raw))[..., None])
         return (columns[..., None] + margins * [-1, 1]).reshape(*answers.shape, 2)
 

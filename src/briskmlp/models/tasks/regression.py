@@ -10,7 +10,7 @@ from briskmlp.models.moments import moments
 from briskmlp.network.losses import PARAMETERS, as_loss
 from briskmlp.training import metrics
 from briskmlp.training.settings import Settings
-from briskmlp.training.trainer import Verdict
+from briskmlp.training.trainer import Validation
 
 from .intervals import Intervals, Spread
 from .task import Answers, Task, with_baselines
@@ -82,8 +82,10 @@ class Regression(Task):
     def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers:
         return Answers(self.decode(outputs).reshape(len(outputs), -1))
 
-    def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
-        return Verdict(loss, loss, metrics.r2(targets, outputs, weights))
+    def judge(
+        self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any
+    ) -> Validation:
+        return Validation(loss, loss, metrics.r2(targets, outputs, weights))
 
     def scores(self, answers: Answers, truth: np.ndarray, baseline: Any) -> dict[str, float]:
         def measure(predicted: np.ndarray) -> dict[str, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from briskmlp.documents import Document, numbers
 from briskmlp.training.settings import Settings
-from briskmlp.training.trainer import Verdict
+from briskmlp.training.trainer import Validation
 
 from .intervals import Intervals, Spread
 
@@ -23,7 +23,7 @@ class Answers(NamedTuple):
 
 
 class Task(ABC):
-    score_name: ClassVar[str]  # of a `Verdict`'s score
+    score_name: ClassVar[str]  # of a `Validation`'s score
     is_exclusive: ClassVar[bool] = False  # whether each row has exactly one class
     multilabel: ClassVar[bool] = False
     intervals: Intervals | None = None
@@ -46,7 +46,9 @@ class Task(ABC):
     def answers(self, outputs: np.ndarray, truth: np.ndarray) -> Answers: ...
 
     @abstractmethod
-    def judge(self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> Verdict:
+    def judge(
+        self, loss: float, outputs: np.ndarray, targets: np.ndarray, weights: Any
+    ) -> Validation:
         """Of a network whose held-out rows gave that loss and those outputs."""
 
     @abstractmethod

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .derived import INNER_FOLDS, Lesson
+from .derived import INNER_FOLDS, Sample
 
 if TYPE_CHECKING:
     from briskmlp.models.model import Data
@@ -27,8 +27,8 @@ def sample_rows(
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))]
 
 
-def summary(data: "Data", task: "Task", rows: np.ndarray) -> np.ndarray:
-    """Some rows' targets, as a `Lesson` holds them."""
+def target_summary(data: "Data", task: "Task", rows: np.ndarray) -> np.ndarray:
+    """Some rows' targets, as a `Sample` holds them."""
     if data.targets.ndim == 1:
         counts = np.bincount(data.targets, minlength=task.width)
         common = np.sort(np.argsort(-counts, kind="stable")[:MOST_TARGETS])
@@ -42,10 +42,10 @@ def summary(data: "Data", task: "Task", rows: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values / (np.sqrt(values.var(0).sum()) or 1))
 
 
-def lesson(data: "Data", task: "Task", rows: np.ndarray, units: np.ndarray | None) -> Lesson:
+def take_sample(data: "Data", task: "Task", rows: np.ndarray, units: np.ndarray | None) -> Sample:
     units = (
         np.arange(len(rows)) if units is None else np.unique(units[rows], return_inverse=True)[1]
     )
     inner_folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % INNER_FOLDS
     raw = data.raw[rows].astype(np.float64, copy=False)
-    return Lesson(raw, summary(data, task, rows), inner_folds, data.targets[rows])
+    return Sample(raw, target_summary(data, task, rows), inner_folds, data.targets[rows])
