@@ -60,15 +60,15 @@ PORTFOLIO = (
            effort=0.12, steps=5000),
 )
 # Added where rows come again: see copies.py.
-CLOSE_FIT = Design((128, 128), scale_rate=1, l2=0, dropout=0.03, waves=8, wave_top=2,
-                   combinations=0, crosses=0, whitened=0.3, effort=0.3, steps=50_000,
+CLOSE_FIT = Design((128, 128), learning_rate=0.01, scale_rate=1, l2=0, dropout=0.03, waves=12,
+                   wave_top=6, combinations=0, crosses=0, whitened=0.3, effort=0.3, steps=50_000,
                    keep_best=False)
 # For a time limit, in this order: those that add most to the ones before.
 FURTHER = (
     Design((128, 64), "gaussian", 0.008, l2=0.015, dropout=0.0, batch_size=32, waves=16, wave_top=6,
            significant_only=True, combinations=0, crosses=0, whitened=1.3, effort=0.3, steps=6000),
     Design((64, 64), "silu", l2=0.008, dropout=0.05, waves=24, effort=0.2),
-    CLOSE_FIT._replace(scale_rate=3, weight_decay=0.05, waves=0, whitened=0.4),
+    CLOSE_FIT._replace(learning_rate=0.005, scale_rate=3, weight_decay=0.05, waves=0),
     Design((96, 96), "silu", l2=0.006, dropout=0.05, waves=12, wave_top=1.5, crosses=0.4,
            whitened=0.2, steps=5000),
     Design((128, 128), "gaussian", 0.006, l2=0.003, dropout=0.0, combinations=0, crosses=0,
@@ -77,6 +77,7 @@ FURTHER = (
            significant_only=True, effort=0.2),
     Design((128, 128, 128), learning_rate=0.004, l2=0.001, combinations=0.7, crosses=0,
            whitened=0.3, effort=0.6, steps=25_000),
+    CLOSE_FIT._replace(hidden=(128, 128, 96), effort=0.5),
     Design((96, 64), scale_rate=30, dropout=0.15, waves=48, wave_top=12, crosses=0.4),
     Design((96, 48), "gaussian", 0.008, l2=0.02, dropout=0.0, batch_size=32, bins=32,
            bin_height=0.6, significant_only=True, combinations=0, crosses=0, whitened=1.0,
@@ -174,9 +175,9 @@ def epochs_for(design: Design, epoch_cost: float, rows: int, batch: int) -> int:
 
 def stretched(design: Design, factor: float) -> Design:
     """With up to `factor` times the effort. Beyond some length, more networks gain more than more
-    steps do, unless the design is to fit its rows closely."""
+    steps do."""
     factor = min(max(factor, 1), MOST_STRETCH)
-    repeats = 2 if factor >= 3 and design.keep_best else 1
+    repeats = 2 if factor >= 3 else 1
     steps = round(design.steps * min(factor / repeats, 1.5))
     return design._replace(effort=design.effort * factor, steps=steps, repeats=repeats)
 
