@@ -30,7 +30,7 @@ class Design(NamedTuple):
     # Its inputs
     bins: int = 0  # for each number
     bin_height: float = 0.3
-    waves: int = 0  # triangle waves of each number's rank, with random frequencies and phases
+    waves: int = 0  # triangle waves of each rank, with random frequencies and phases
     wave_top: float = 4.0  # the highest frequency, in cycles for each standard deviation
     significant_only: bool = False  # leave out the columns in which the survey found nothing
     weak_share: float = 1.0  # of the weaker columns, how many each network takes
@@ -67,10 +67,15 @@ CLOSE_FIT = Design((128, 128), learning_rate=0.01, scale_rate=1, l2=0, dropout=0
 FURTHER = (
     Design((128, 64), "gaussian", 0.008, l2=0.015, dropout=0.0, batch_size=32, waves=16, wave_top=6,
            significant_only=True, combinations=0, crosses=0, whitened=1.3, effort=0.3, steps=6000),
-    Design((64, 64), "silu", l2=0.008, dropout=0.05, waves=24, effort=0.2),
+    Design((96, 64), "silu", l2=0.008, dropout=0.05, waves=10, crosses=0.3),
+    Design((48, 48), "silu", scale_rate=60, dropout=0.0, waves=96, wave_top=40,
+           significant_only=True, combinations=0, crosses=0),
     CLOSE_FIT._replace(learning_rate=0.005, scale_rate=3, weight_decay=0.05, waves=0),
     Design((96, 96), "silu", l2=0.006, dropout=0.05, waves=12, wave_top=1.5, crosses=0.4,
            whitened=0.2, steps=5000),
+    Design((96, 48), "gaussian", 0.008, l2=0.02, dropout=0.0, waves=12, significant_only=True,
+           crosses=0, whitened=1.0),
+    Design((64, 64), "silu", l2=0.008, dropout=0.05, waves=24, combinations=0.5, effort=0.2),
     Design((128, 128), "gaussian", 0.006, l2=0.003, dropout=0.0, combinations=0, crosses=0,
            whitened=0.7, effort=0.4, steps=20_000),
     Design((64, 64), "silu", scale_rate=30, l2=0.01, dropout=0.0, bins=12, waves=16, wave_top=8,

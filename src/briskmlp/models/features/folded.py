@@ -32,7 +32,8 @@ from .text import words_of
 SURVEY_ROWS, SURVEY_CELLS = 30_000, 3_000_000
 MOST_RANKED = 64  # numbers that also get their rank and bins: the strongest
 MOST_COLUMNS = 1000  # that a network takes
-ALL_BINS = 600  # of a network
+ALL_BINS = 600  # of a network, and as many waves
+COMBINATION_WAVES = 10  # at most, for a ratio, difference or product
 FEW_COLUMNS = 12
 
 
@@ -164,14 +165,15 @@ class RichTable(FoldedTable):
         heights /= np.sqrt(np.mean(heights[columns] ** 2))
         kept = set(columns)
         derived = {d: _height(design, d, heights, kept) for d in found.derived}
-        ranks = [d for d in derived if derived[d] and _is_rank(d)]
-        ranked = [d.sources[0] for d in ranks]
+        ranks = [d for d in derived if derived[d] and isinstance(d, Rank)]
+        ranked = [rank.sources[0] for rank in ranks if not rank.operation]
         bins = min(design.bins, ALL_BINS // max(len(ranked), 1), max(len(self.sample) // 5, 4))
         parts = [(self._smooth(j), heights[j]) for j in sorted(columns)]
         parts += [(self._bins(j, bins), heights[j] * design.bin_height) for j in ranked]
         waves = min(design.waves, ALL_BINS // max(len(ranks), 1))
         for rank in ranks:
-            own = wave_features(self.places[rank.identity][0], waves, design.wave_top, random)
+            count = min(waves, COMBINATION_WAVES) if rank.operation else waves
+            own = wave_features(self.places[rank.identity][0], count, design.wave_top, random)
             parts.append((_table(own), derived[rank]))
         parts += [(self._derived_features(d), height) for d, height in derived.items() if height]
         table = np.vstack([features * [1, 1, 1, 1, 1, height] for features, height in parts])
@@ -190,11 +192,6 @@ class RichTable(FoldedTable):
         places = self.places[derived.identity]
         shape = LINEAR if isinstance(derived, Rank) else SOFT
         return _table(Feature(shape, j, *self.standard.get(j, (0, 1)), 0) for j in places)
-
-
-def _is_rank(derived: Derived) -> bool:
-    """Of a column itself."""
-    return isinstance(derived, Rank) and not derived.operation
 
 
 def sparse_scales(raw: Any) -> np.ndarray:
