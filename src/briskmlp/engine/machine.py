@@ -157,18 +157,23 @@ class Machine:
         return finite
 
     def layer_outputs(self, rows: Rows) -> list[np.ndarray]:
-        """What every layer with weights puts out, for each row."""
+        """For each row: its inputs times their multipliers, if dense; then each layer's outputs."""
         workspace, feed = self._new_workspace(rows.reading), self.feed(rows)
         layers = self.layout.layers
-        outs = [np.empty((rows.length, layer.outputs), self.dtype) for layer in layers]
+        sources = [(workspace.inputs, workspace.input_stride)]
+        sources += [
+            (workspace.rows[x.values * workspace.capacity :], x.stride) for x in layers[:-1]
+        ]
+        widths = [0 if rows.reading.entries else layers[0].inputs, *(x.outputs for x in layers)]
+        outs = [np.empty((rows.length, width), self.dtype) for width in widths]
         for first in range(0, rows.length, workspace.chunk):
             stop = min(first + workspace.chunk, rows.length)
-            if not self._predict(self._net_to_predict(), workspace, feed, first, stop, outs[-1]):
+            net, answers = self._net_to_predict(), outs[-1]
+            if not self._predict(net, workspace, feed, first, stop, answers):
                 raise not_finite(rows, self.dtype)
-            for layer, out in zip(layers[:-1], outs, strict=False):
-                start = layer.values * workspace.capacity
-                values = workspace.rows[start : start + (stop - first) * layer.stride]
-                out[first:stop] = values.reshape(-1, layer.stride)[:, : layer.outputs]
+            for (values, stride), out in zip(sources, outs, strict=False):
+                some = values[: (stop - first) * stride].reshape(-1, stride)
+                out[first:stop] = some[:, : out.shape[1]]
         return outs
 
     def _new_workspace(self, reading: Reading) -> Workspace:

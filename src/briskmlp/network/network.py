@@ -165,7 +165,7 @@ class Network:
 
     def activations(self, X: ArrayLike) -> list[np.ndarray]:
         """For X as in `run`, the outputs of each hidden layer and of the last: (rows, units)."""
-        return self._through(X, self.machine.layer_outputs)
+        return self._through(X, lambda rows: self.machine.layer_outputs(rows)[1:])
 
     def loss(self, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The mean over rows. Cross-entropy sums over a row's outputs; other losses average.

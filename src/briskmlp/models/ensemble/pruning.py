@@ -16,7 +16,8 @@ from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.network.parameters import Parameters
 
 # Shares of the variance of a layer's sums that may be lost, if the target is all noise:
-UNITS_TOLERANCE, INPUTS_TOLERANCE = 6e-3, 2e-4
+UNITS_TOLERANCE, INPUTS_TOLERANCE = 5e-3, 8e-4
+LEAST_VARIANCE = 0.005  # of an input of height 1, so that a rare level with large weights stays
 MANY_NETWORKS = 32  # with fewer, less may be lost
 ROWS, MOST_CELLS = 2000, 2_000_000  # on which the units are watched
 SWAPPED = 0.05  # the share of those cells that are taken from another row
@@ -59,21 +60,22 @@ def _pruned(member: Member, encoder: TableEncoder, extended: Any, slack: float) 
         return member
     parameters = network.parameters
     weights, biases = list(parameters.weights), list(parameters.biases)
-    weights[0] = weights[0] * network.input_scales
-    *hidden, _ = network.machine.layer_outputs(encoder.rows(extended, features))
+    inputs, *hidden, _ = network.machine.layer_outputs(encoder.rows(extended, features))
     for i, values in reversed(list(enumerate(hidden))):
         means = values.mean(0, np.float64)
         kept, fitted = _few_units(values - means, weights[i + 1], UNITS_TOLERANCE * slack)
         biases[i + 1] = biases[i + 1] + weights[i + 1] @ means - fitted @ means[kept]
         weights[i], biases[i], weights[i + 1] = weights[i][kept], biases[i][kept], fitted
-    # Inputs are of about one size, so their weights show what they do, however seldom they do it.
-    effects = (np.linalg.norm(weights[0], axis=0) * features.height) ** 2
+    means, scales = inputs.mean(0), network.input_scales
+    variances = ((inputs - means) ** 2).mean(0) + LEAST_VARIANCE * (scales * features.height) ** 2
+    effects = variances * (weights[0] ** 2).sum(0)
     order = np.argsort(effects, kind="stable")
-    is_small = effects[order].cumsum() <= INPUTS_TOLERANCE * slack * effects.sum()
-    inputs = np.sort(order[min(is_small.sum(), len(order) - 1) :])
-    weights[0] = weights[0][:, inputs]
+    count = np.sum(effects[order[:-1]].cumsum() <= INPUTS_TOLERANCE * slack * effects.sum())
+    dropped, used = order[:count], np.sort(order[count:])
+    biases[0] = biases[0] + weights[0][:, dropped] @ means[dropped]
+    weights[0] = (weights[0] * scales)[:, used]
     smaller = network.with_parameters(Parameters(weights, biases))
-    return replace(member, network=smaller, features=features.take(inputs))
+    return replace(member, network=smaller, features=features.take(used))
 
 
 def _few_units(
