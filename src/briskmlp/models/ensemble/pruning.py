@@ -19,7 +19,7 @@ from briskmlp.network.parameters import Parameters
 UNITS_TOLERANCE, INPUTS_TOLERANCE = 5e-3, 8e-4
 LEAST_VARIANCE = 0.005  # of an input of height 1, so that a rare level with large weights stays
 MANY_NETWORKS = 32  # with fewer, less may be lost
-ROWS, MOST_CELLS = 2000, 2_000_000  # on which the units are watched
+FEWEST_ROWS, MOST_ROWS, MOST_CELLS = 600, 2000, 2_000_000  # on which the units are watched
 SWAPPED = 0.05  # the share of those cells that are taken from another row
 VECTOR = 16  # units, which cost no more than one does
 
@@ -48,7 +48,9 @@ def _varied_rows(model: Model, data: Data) -> Any:
         chances = 1 / np.bincount(targets)[targets]
     else:
         chances = 1 + (model.task.scaled(targets)[:, 0].astype(np.float64)) ** 2
-    count = min(ROWS, max(MOST_CELLS // model.encoder.extended_width, 400))
+    count = max(
+        min(len(targets), MOST_ROWS, MOST_CELLS // model.encoder.extended_width), FEWEST_ROWS
+    )
     rows = np.sort(random.choice(len(targets), count, p=chances / chances.sum()))
     extended = np.asarray(model.encoder.extend(data.raw[rows]), np.float64)
     return np.where(random.random(extended.shape) < SWAPPED, random.permutation(extended), extended)

@@ -1,6 +1,7 @@
 """Training a table's model: candidates one after another, weighted as they come."""
 
 import math
+import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,6 +31,7 @@ from .selection import Selection
 
 MOST_KEPT = 24  # candidates: the least useful are forgotten
 SPEED_GUESS = 4e10  # multiply-adds a second on each core, until one candidate has been timed
+FINISHING = 1.2  # the time for all that follows the last candidate, over that for pruning
 TRIAL_SHARE = 0.3  # of the portfolio's cost, for trying other splits
 
 
@@ -84,6 +86,7 @@ class Search(Fit):
         self.pool: list[Candidate] = []
         self.tried, self.noise, self.loss_scale = 0, recipe.USUAL_NOISE, 1.0
         self.speed = SPEED_GUESS * self.folds.cores
+        self._pruning_seconds: list[float] = []  # of one network of each candidate
         self._trainer: Trainer | None = None
         self._evaluations: dict[str, Evaluation] = {}
         self.current: Candidate | None = self._build(self.designs[0])
@@ -204,6 +207,10 @@ class Search(Fit):
             trainer.train(tick)
             if is_new and trainer.progress == 1:
                 self.speed = candidate.cost / max(time.monotonic() - began, 1e-3)
+        if self.settings.time_limit:
+            began = time.monotonic()
+            prune(replace(self.model, members=candidate.members[:1]), self.data, self.noise)
+            self._pruning_seconds.append(time.monotonic() - began)
         self._take_in(candidate)
         self.current, self.tried = None, self.tried + 1
         self._update_model()
@@ -241,7 +248,9 @@ class Search(Fit):
     def _seconds_left(self) -> float:
         if not self.settings.time_limit:
             return math.inf
-        left = 0.97 * self.settings.time_limit - (time.monotonic() - self.began)
+        left = 0.99 * self.settings.time_limit - (time.monotonic() - self.began)
+        if self._pruning_seconds:
+            left -= FINISHING * statistics.median(self._pruning_seconds) * len(self.model.members)
         if self.refits and self.pool:
             left -= twins.cost_on_all_rows(self.pool, self._weights()) / self.speed
         return left
