@@ -13,6 +13,7 @@ from .features import LINEAR, MATCH, RAMP, SOFT, WAVE, Feature, Features
 
 PLAIN_LEVELS = 1000  # of a category, for a plain network: the commonest
 SLOWEST_WAVE, WAVE_HEIGHT = 0.15, 0.42  # in cycles for each standard deviation; and its height
+AT_ZERO = 0.25  # the place in a cycle that a gap takes, where the wave is 0
 RICH_LEVELS, RARE = 40, 3  # rarer levels are left to their target means
 
 
@@ -77,7 +78,8 @@ def wave_features(j: int, count: int, top: float, random: np.random.Generator) -
     for i in range(count):
         ratio = (top / SLOWEST_WAVE) ** ((i + random.random()) / count)
         frequency = SLOWEST_WAVE * ratio
-        yield Feature(WAVE, j, random.random() / frequency, frequency, 0, WAVE_HEIGHT / ratio**0.55)
+        offset, height = random.random() / frequency, WAVE_HEIGHT / ratio**0.55
+        yield Feature(WAVE, j, offset, frequency, AT_ZERO, height)
 
 
 def bin_edges(ordered: np.ndarray, bins: int) -> np.ndarray:
@@ -100,7 +102,7 @@ def _calendar(j: int, days: np.ndarray) -> Iterator[Feature]:
         periods += [1, 1 / 2, 1 / 3]
     for period in periods:
         for phase in (0.0, 0.25):
-            yield Feature(WAVE, j, phase * period, 1 / period, 0.25)
+            yield Feature(WAVE, j, phase * period, 1 / period, AT_ZERO)
 
 
 def _quantiles(ordered: np.ndarray, parts: int) -> np.ndarray:
