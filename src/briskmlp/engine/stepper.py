@@ -9,7 +9,7 @@ import numpy as np
 
 from .layers import gradients, sparse, tiny
 from .layers import layout as layouts
-from .machine import Functions, Machine, compile_on_two_cores
+from .machine import Compilation, Functions, Machine, compile_on_two_cores
 from .matmul import bfloat16
 from .parallel import division, team, threads
 from .parallel.pace import BURST_COST, Pace
@@ -101,8 +101,8 @@ class Stepper:
 
         plan, extras = _plan(divided, method, direct), _extras(divided, method, rows.reading)
         kernels = [method.rule, *extras.values(), *(work for work, _ in plan)]
-        compile_all = partial(_compile_on_two_cores, machine, objective, rows, kernels)
-        jit.on_first_run(batches.propagate, dtype, compile_all)
+        reader = partial(jit.address, rows.reading.reader, dtype, rows.data.dtype)
+        before_first_step(dtype, lambda: [reader, *compilations(machine, objective, kernels)])
         phases, self._work = _phases(plan, dtype), jit.entry(steps.work, dtype)
 
         net, order = machine.net(objective.link), _order(examples, batch, method, layout)
@@ -250,13 +250,20 @@ def _extras(divided: division.Division, method: Method, reading: Reading) -> dic
     return extras if method.rule else {}
 
 
-def _compile_on_two_cores(machine: Machine, objective: Objective, rows: Rows, kernels: Any) -> None:
-    dtype, largest = machine.dtype, batches.propagate
-    others: list[Any] = [partial(jit.address, rows.reading.reader, dtype, rows.data.dtype)]
-    others += [partial(jit.address, k, dtype) for k in kernels if k not in (None, largest)]
-    others += [partial(jit.entry, steps.work, dtype)]
-    others += machine.compilations(objective.link)
-    compile_on_two_cores([partial(jit.address, largest, dtype), *others])
+def before_first_step(dtype: np.dtype, needed: Callable[[], list[Compilation]]) -> None:
+    """If nothing has ever trained on this machine, compile all that is needed in one go."""
+
+    def compile_all() -> None:
+        compile_on_two_cores([partial(jit.address, batches.propagate, dtype), *needed()])
+
+    jit.on_first_run(batches.propagate, dtype, compile_all)
+
+
+def compilations(machine: Machine, objective: Objective, kernels: Any) -> list[Compilation]:
+    """Of a step with these kernels, but for its reader and `batches.propagate`."""
+    dtype = machine.dtype
+    own = [partial(jit.address, k, dtype) for k in kernels if k not in (None, batches.propagate)]
+    return [*own, partial(jit.entry, steps.work, dtype), *machine.compilations(objective.link)]
 
 
 def _optimizer(machine: Machine, method: Method, parts: int, direct: bool) -> Optimizer:

@@ -265,7 +265,8 @@ class Model:
         return outputs
 
     def _compilations(self) -> list[Compilation]:
-        needed = derived.compilations(self.encoder.derived)
+        routines = [routine for column in self.encoder.derived for routine in column.routines(0)]
+        needed = derived.compilations(routine.kernel for routine in routines)
         for member in self.members:
             machine, features = member.network.machine, member.features
             reading = features.reading if features else machine.plain

@@ -48,9 +48,8 @@ def _varied_rows(model: Model, data: Data) -> Any:
         chances = 1 / np.bincount(targets)[targets]
     else:
         chances = 1 + (model.task.scaled(targets)[:, 0].astype(np.float64)) ** 2
-    count = max(
-        min(len(targets), MOST_ROWS, MOST_CELLS // model.encoder.extended_width), FEWEST_ROWS
-    )
+    affordable = min(MOST_ROWS, MOST_CELLS // model.encoder.extended_width)
+    count = max(min(len(targets), affordable), FEWEST_ROWS)
     rows = np.sort(random.choice(len(targets), count, p=chances / chances.sum()))
     extended = np.asarray(model.encoder.extend(data.raw[rows]), np.float64)
     return np.where(random.random(extended.shape) < SWAPPED, random.permutation(extended), extended)
@@ -68,16 +67,22 @@ def _pruned(member: Member, encoder: TableEncoder, extended: Any, slack: float) 
         kept, fitted = _few_units(values - means, weights[i + 1], UNITS_TOLERANCE * slack)
         biases[i + 1] = biases[i + 1] + weights[i + 1] @ means - fitted @ means[kept]
         weights[i], biases[i], weights[i + 1] = weights[i][kept], biases[i][kept], fitted
-    means, scales = inputs.mean(0), network.input_scales
-    variances = ((inputs - means) ** 2).mean(0) + LEAST_VARIANCE * (scales * features.height) ** 2
-    effects = variances * (weights[0] ** 2).sum(0)
-    order = np.argsort(effects, kind="stable")
-    count = np.sum(effects[order[:-1]].cumsum() <= INPUTS_TOLERANCE * slack * effects.sum())
-    dropped, used = order[:count], np.sort(order[count:])
-    biases[0] = biases[0] + weights[0][:, dropped] @ means[dropped]
+    scales = network.input_scales
+    used = _few_inputs(inputs, weights[0], scales * features.height, INPUTS_TOLERANCE * slack)
+    biases[0] = biases[0] + np.delete(weights[0] * inputs.mean(0), used, 1).sum(1)
     weights[0] = (weights[0] * scales)[:, used]
     smaller = network.with_parameters(Parameters(weights, biases))
     return replace(member, network=smaller, features=features.take(used))
+
+
+def _few_inputs(
+    values: np.ndarray, outgoing: np.ndarray, heights: np.ndarray, tolerance: float
+) -> np.ndarray:
+    """The inputs that are left without those that add least to the variance of the sums."""
+    effects = (values.var(0) + LEAST_VARIANCE * heights**2) * (outgoing**2).sum(0)
+    order = np.argsort(effects, kind="stable")
+    dropped = np.sum(effects[order[:-1]].cumsum() <= tolerance * effects.sum())
+    return np.sort(order[dropped:])
 
 
 def _few_units(

@@ -25,6 +25,7 @@ from briskmlp.training.trainer import Trainer
 from . import links, recipe, trials, twins
 from .candidates import Candidate, Folds
 from .copies import Copies
+from .first_run import compile_ahead
 from .pruning import prune
 from .recipe import PORTFOLIO, Design
 from .selection import Selection
@@ -59,6 +60,8 @@ class Search(Fit):
                 "time_limit is for the default ensemble: leave hidden and networks out"
             )
         self.settings = recipe.common_settings(settings, rows)
+        if not self.is_plain:
+            compile_ahead(self.designs, task.default_settings(self.settings), task.width)
         self.stopping = Stopping(checks=CHECKS if self.is_plain else CHECKS // 2)
         split = split_rows(data, self.settings)
         self.refits = split.in_time  # whether the chosen designs are trained again, on all rows
@@ -200,10 +203,8 @@ class Search(Fit):
         if not all(result.reason for result in self.results):
             began, trainer = time.monotonic(), self.folds.trainer(candidate)
             self._trainer = trainer
-            trainer.stopping, trainer.deadline = (
-                replace(self.stopping),
-                began + self._seconds_left(),
-            )
+            trainer.stopping = replace(self.stopping)
+            trainer.deadline = time.monotonic() + self._seconds_left()
             trainer.train(tick)
             if is_new and trainer.progress == 1:
                 self.speed = candidate.cost / max(time.monotonic() - began, 1e-3)
@@ -263,10 +264,8 @@ class Search(Fit):
             return recipe.stretched(further[0], self._effort_in(self._seconds_left()) / wanted)
         random = np.random.default_rng([self.settings.seed or 0, self.tried])
         parent = random.choice(len(self.pool), p=0.8 * self._weights() + 0.2 / len(self.pool))
-        design, most = (
-            self.pool[parent].design,
-            self._effort_in((self.settings.time_limit or 0) / 8),
-        )
+        design, limit = self.pool[parent].design, self.settings.time_limit or 0
+        most = self._effort_in(limit / 8)
         return recipe.explore(random, design, min(most, max(2 * design.effort, most / 3)))
 
     def _effort_in(self, seconds: float) -> float:

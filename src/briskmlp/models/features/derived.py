@@ -4,7 +4,7 @@ Each kind has a file, which says how it is learned, computed, saved and exported
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
@@ -127,11 +127,10 @@ class Routines:
         self._run(block, self._calls, len(self._calls))
 
 
-def compilations(columns: Sequence[Derived]) -> list[Compilation]:
-    """Of the kernels that compute some derived columns."""
-    kernels = dict.fromkeys(routine.kernel for column in columns for routine in column.routines(0))
-    each: list[Compilation] = [partial(jit.address, kernel, DOUBLE) for kernel in kernels]
-    return [partial(jit.entry, _run, DOUBLE), *each] if kernels else []
+def compilations(kernels: Iterable[Callable[[Block, Any], None]]) -> list[Compilation]:
+    """Of what it takes to run routines with these kernels."""
+    each = [partial(jit.address, kernel, DOUBLE) for kernel in kernels]
+    return [partial(jit.entry, _run, DOUBLE), *each] if each else []
 
 
 class _Call(NamedTuple):

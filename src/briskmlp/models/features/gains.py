@@ -17,13 +17,13 @@ def gain(codes: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:
     """
     (rows, width), groups = residuals.shape, int(codes.max()) + 1
     sums, falls = np.zeros((groups, width + 2)), np.zeros(len(PRIORS))
-    measure = jit.entry(_measure, residuals.dtype)
-    measure(codes, residuals, rows, width, groups, sums, PRIORS, len(PRIORS), falls)
+    compiled = jit.entry(measure, residuals.dtype)
+    compiled(codes, residuals, rows, width, groups, sums, PRIORS, len(PRIORS), falls)
     best = falls.argmax()
     return max(falls[best], 0.0), PRIORS[best]
 
 
-def _measure(
+def measure(
     codes: Ints,
     residuals: Doubles,
     rows: int,

@@ -75,7 +75,7 @@ class Rank(Derived):
         operation = list(OPERATIONS).index(self.operation) if self.operation else -1
         arrays = for_kernel(self.knots), for_kernel(self.scores)
         curve = _Curve(operation, self.sources[0], self.sources[-1], len(self.knots), *arrays)
-        return [Routine(_write_scores, first, pack(curve), arrays)]
+        return [Routine(write_scores, first, pack(curve), arrays)]
 
     def needs_double(self, sizes: np.ndarray) -> tuple[int, ...]:
         low, middle, high = np.quantile(self.knots, [0.25, 0.5, 0.75])
@@ -119,7 +119,7 @@ class _Curve(NamedTuple):
     scores: Doubles
 
 
-def _write_scores(block: Block, curves: Annotated[Any, _Curve]) -> None:
+def write_scores(block: Block, curves: Annotated[Any, _Curve]) -> None:
     operation, first, second, length, knots, scores = curves[0]
     for i in range(rolled(block.rows)):
         x, y = block.raw[i * block.raw_stride + first], block.raw[i * block.raw_stride + second]

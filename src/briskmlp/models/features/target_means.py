@@ -133,7 +133,7 @@ class TargetMeans(Derived):
         packed = np.concatenate(list(map(pack, sources)))
         keys, values = for_kernel(self.keys, np.int64), for_kernel(self.values, np.float32)
         table = _Table(len(sources), packed, len(keys), keys, self.width, values)
-        return [Routine(_look_up, first, pack(table), (sources, table))]
+        return [Routine(look_up, first, pack(table), (sources, table))]
 
     def needs_double(self, sizes: np.ndarray) -> tuple[int, ...]:
         codes = _split(self.keys) if self.sources[1:] else [self.keys]
@@ -208,7 +208,7 @@ class _Table(NamedTuple):
     values: Floats
 
 
-def _look_up(block: Block, tables: Annotated[Any, _Table]) -> None:
+def look_up(block: Block, tables: Annotated[Any, _Table]) -> None:
     source_count, sources, length, keys, width, values = tables[0]
     for j in range(source_count):
         column, edge_count, edges = sources[j]

@@ -17,7 +17,7 @@ from briskmlp.engine.simd.pointers import Doubles, pack
 from .derived import BLOCK_ROWS, Block, Derived, Routine, Sample, for_kernel
 from .ranks import Rank
 
-MOST_WHITENED = BLOCK_ROWS  # columns: `_mix` holds a row's in a block's working memory
+MOST_WHITENED = BLOCK_ROWS  # columns: `mix` holds a row's in a block's working memory
 FLOOR = 0.01  # added to each direction's variance, so that rounding errors stay small
 MIX_C = """\
 /* Replaces n values by their product with an n x n matrix. A gap counts as 0. */
@@ -58,7 +58,7 @@ class Whitened(Derived):
     def routines(self, first: int) -> list[Routine]:
         ranks = [step for i, rank in enumerate(self.ranks) for step in rank.routines(first + i)]
         matrix = for_kernel(self.matrix)
-        return [*ranks, Routine(_mix, first, pack(_Mixture(self.width, matrix)), matrix)]
+        return [*ranks, Routine(mix, first, pack(_Mixture(self.width, matrix)), matrix)]
 
     def needs_double(self, sizes: np.ndarray) -> tuple[int, ...]:
         return tuple(j for rank in self.ranks for j in rank.needs_double(sizes))
@@ -95,7 +95,7 @@ class _Mixture(NamedTuple):
     matrix: Doubles
 
 
-def _mix(block: Block, mixtures: Annotated[Any, _Mixture]) -> None:
+def mix(block: Block, mixtures: Annotated[Any, _Mixture]) -> None:
     """Replace each row's ranks by their product with the matrix. A gap counts as 0."""
     (width, matrix), ranks = mixtures[0], block.numbers
     for i in range(block.rows):
