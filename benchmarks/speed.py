@@ -89,7 +89,7 @@ def chart(ratios, path):
     figure = Figure((8.5, 0.9 + 0.32 * len(ratios)), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(list(ratios), list(ratios.values()), 0.65, color="#c8401a")
-    axes.bar_label(bars, fmt="%.1fx", padding=3)
+    axes.bar_label(bars, fmt="%.1fx", padding=3, bbox={"color": "white", "pad": 1})
     axes.axvline(1, color="#333", linewidth=1)
     axes.set(xticks=[], title=f"Speed over the fastest float32 peer (the line), on {CORES} cores")
     axes.invert_yaxis()
