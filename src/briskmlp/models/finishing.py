@@ -18,6 +18,7 @@ from .tasks.intervals import Bands, Extrapolation, Gaps, Intervals, Novelty
 
 # For measuring how the answer moves with each column:
 PROBES, PROBE_CELLS = 128, 1_000_000  # for each column, and in all
+STEEPER = 1.25  # so that a trend which simply goes on lies well inside the interval
 FEW_GAPS = 0.05  # of a column's rows
 
 
@@ -93,7 +94,7 @@ def _extrapolation(model: Model, raw: np.ndarray) -> Extrapolation:
     if columns:
         answers = [_answers_with(model, some, columns, x) for x in np.linspace(low, high, 3)]
         rises = np.sqrt((np.diff(answers, axis=0) ** 2).mean(2)).max(0)
-        slopes[columns] = rises / ((high - low)[columns, None] / 2)
+        slopes[columns] = STEEPER * rises / ((high - low)[columns, None] / 2)
     return Extrapolation(low, high, np.nan_to_num(slopes, posinf=0))
 
 

@@ -12,7 +12,6 @@ from briskmlp.data.tables.columns.levels import UNSEEN
 from briskmlp.documents import Document, numbers
 
 BAND_ROWS, MOST_BANDS, MOST_ERRORS = 400, 6, 1000
-TREND_SHARE = 0.75  # as a standard deviation: 90% intervals then reach well past the whole trend
 Spread = Callable[[Any], np.ndarray]  # of the networks' answers for some raw rows: (rows, targets)
 
 
@@ -77,9 +76,9 @@ class Extrapolation:
     high: np.ndarray
     slopes: np.ndarray  # (columns, targets): how much the answer moves with each, at most
 
-    def deviations(self, raw: np.ndarray) -> np.ndarray:
+    def margins(self, raw: np.ndarray) -> np.ndarray:
         beyond = np.fmax(np.fmax(self.low - raw, raw - self.high), 0)
-        return TREND_SHARE * beyond @ self.slopes
+        return beyond @ self.slopes
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +120,7 @@ class Intervals:
             margins[novel] += z * spread(raw[novel])[..., None]
         if self.reach:
             dense = np.asarray(as_dense(raw))
-            margins = np.hypot(margins, z * self.reach.deviations(dense)[..., None])
+            margins = np.hypot(margins, self.reach.margins(dense)[..., None])
         if self.gaps and not is_sparse(raw):
             margins = np.hypot(margins, z * self.gaps.deviations(np.asarray(raw))[..., None])
         return (columns[..., None] + margins * [-1, 1]).reshape(*answers.shape, 2)
