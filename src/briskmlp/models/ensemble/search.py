@@ -32,7 +32,7 @@ from .selection import Selection
 
 MOST_KEPT = 24  # candidates: the least useful are forgotten
 SPEED_GUESS = 4e10  # multiply-adds a second on each core, until one candidate has been timed
-FINISHING = 1.2  # the time for all that follows the last candidate, over that for pruning
+FINISHING = 0.9  # a network's time after the last candidate, over that of pruning one alone
 TRIAL_SHARE = 0.3  # of the portfolio's cost, for trying other splits
 
 
