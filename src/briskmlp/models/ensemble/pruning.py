@@ -26,10 +26,10 @@ VECTOR = 16  # units, which cost no more than one does
 
 def prune(model: Model, data: Data, noise: float) -> None:
     """`noise` is the share of a constant answer's loss that the model leaves."""
-    encoder, extended = model.encoder, _varied_rows(model, data)
+    encoder, extended = model.encoder, varied_rows(model, data)
     assert isinstance(encoder, TableEncoder)
     slack = noise * min(len(model.members) / MANY_NETWORKS, 1)
-    members = [_pruned(member, encoder, extended, slack) for member in model.members]
+    members = [pruned(member, encoder, extended, slack) for member in model.members]
     if encoder.derived:
         used = np.unique(np.concatenate([m.features.source for m in members if m.features]))
         kept = [d for d, places in encoder.derived_places() if np.isin(places, used).any()]
@@ -38,7 +38,7 @@ def prune(model: Model, data: Data, noise: float) -> None:
     model.members = members
 
 
-def _varied_rows(model: Model, data: Data) -> Any:
+def varied_rows(model: Model, data: Data) -> Any:
     """Extended rows, among which rare classes and extreme targets are common. Swapped values stand
     for new rows, in which columns may not go together as they did."""
     if is_sparse(data.raw):
@@ -55,7 +55,7 @@ def _varied_rows(model: Model, data: Data) -> Any:
     return np.where(random.random(extended.shape) < SWAPPED, random.permutation(extended), extended)
 
 
-def _pruned(member: Member, encoder: TableEncoder, extended: Any, slack: float) -> Member:
+def pruned(member: Member, encoder: TableEncoder, extended: Any, slack: float) -> Member:
     network, features = member.network, member.features
     if features is None:
         return member

@@ -26,13 +26,13 @@ from . import links, recipe, trials, twins
 from .candidates import Candidate, Folds
 from .copies import Copies
 from .first_run import compile_ahead
-from .pruning import prune
+from .pruning import prune, pruned, varied_rows
 from .recipe import PORTFOLIO, Design
 from .selection import Selection
 
 MOST_KEPT = 24  # candidates: the least useful are forgotten
 SPEED_GUESS = 4e10  # multiply-adds a second on each core, until one candidate has been timed
-FINISHING = 0.9  # a network's time after the last candidate, over that of pruning one alone
+FINISHING = 1.3  # the time for all that follows the last candidate, over that for pruning
 TRIAL_SHARE = 0.3  # of the portfolio's cost, for trying other splits
 
 
@@ -209,8 +209,8 @@ class Search(Fit):
             if is_new and trainer.progress == 1:
                 self.speed = candidate.cost / max(time.monotonic() - began, 1e-3)
         if self.settings.time_limit:
-            began = time.monotonic()
-            prune(replace(self.model, members=candidate.members[:1]), self.data, self.noise)
+            rows, began = varied_rows(self.model, self.data), time.monotonic()
+            pruned(candidate.members[0], self.encoder, rows, self.noise)
             self._pruning_seconds.append(time.monotonic() - began)
         self._take_in(candidate)
         self.current, self.tried = None, self.tried + 1
