@@ -4,7 +4,6 @@ Built-in activations and losses take this path, and so do a user's own.
 """
 
 import operator
-import re
 import uuid
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -86,12 +85,10 @@ def _compile_loop(loop: Any, functions: tuple[Any, ...], dtype: np.dtype, identi
         on_disk = identity if is_built_in(functions) else None
         return jit.specialise(loop, dtype, None, bindings, on_disk)
     except Exception as error:  # Numba has no one class for what it cannot compile
-        lines = re.sub(r"\x1b\[[\d;]*m", "", str(error)).splitlines()
-        cause = next((line for line in lines if line.strip() and "pipeline" not in line), "")
         kind, takes = ("activation", "z") if loop is activate else ("loss", "output, target")
         raise ValueError(
             f"the {kind} cannot be compiled: give it two functions of ({takes}) that return a "
-            f"number, using arithmetic, if, and math or NumPy functions ({cause.strip()})"
+            "number, using arithmetic, if, and math or NumPy functions. Numba's reason is above"
         ) from error
 
 
