@@ -87,9 +87,10 @@ def as_svg(figure: Figure) -> str:
     """Markup for a page, in the page's colours. Text stays text, for the browser to set."""
     file = io.StringIO()
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "briskmlp", "svg.image_inline": True}
-    with _GLOBAL_SETTINGS, matplotlib.rc_context(settings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    # Matplotlib warns of characters that its own font lacks, but the browser's fonts will be used.
+    quietly = warnings.catch_warnings(action="ignore", category=UserWarning)
+    with _GLOBAL_SETTINGS, matplotlib.rc_context(settings), quietly:
         figure.savefig(file, format="svg", dpi=200, transparent=True, metadata=unsigned)
     svg = file.getvalue()
     svg = re.sub('<g id="[^"]*"', "<g", svg[svg.index("<svg") :])  # they repeat in every figure
