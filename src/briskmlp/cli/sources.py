@@ -11,7 +11,6 @@ from briskmlp.models.fitting import Fit
 from briskmlp.models.model import Data, Model
 from briskmlp.models.tables.building import table_fitting
 from briskmlp.models.tables.choices import Choices
-from briskmlp.models.tasks import Classification
 from briskmlp.report.wording import listing
 from briskmlp.training.settings import Settings
 
@@ -70,8 +69,7 @@ def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> 
 
 
 def _read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
-    encoder = model.encoder
-    classes = model.task if isinstance(model.task, Classification) else None
+    encoder, task = model.encoder, model.task
     if is_images(sources) != encoder.takes_pictures:
         takes = "pictures" if encoder.takes_pictures else "a table"
         raise ValueError(f"the model takes {takes}, which {sources[0]} is not")
@@ -81,12 +79,12 @@ def _read_for(model: Model, sources: list[str], split: str, choices: Choices) ->
         from briskmlp.models.tables.targets import fann_targets
 
         X, Y = fann
-        if X.shape[1] != encoder.width or (classes is None and Y.shape[1] != model.task.width):
+        if X.shape[1] != encoder.width or not (task.has_classes or Y.shape[1] == task.width):
             raise ValueError(
                 f"{sources[0]} has {X.shape[1]} inputs and {Y.shape[1]} outputs, and the model "
-                f"{encoder.width} and {model.task.width}"
+                f"{encoder.width} and {task.width}"
             )
-        return Data(encoder.read(X), fann_targets(Y, classes))
+        return Data(encoder.read(X), fann_targets(Y, task))
     from briskmlp.models.tables.files import read_labelled
 
     if split != "train":

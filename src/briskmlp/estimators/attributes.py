@@ -1,6 +1,5 @@
 """scikit-learn's fitted attributes, read from the model."""
 
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from briskmlp.models.features.features import LINEAR
 from briskmlp.models.model import Data, Model
-from briskmlp.models.tasks import Classification, Regression
 from briskmlp.network.parameters import Parameters
 
 from .inputs import feature_names
@@ -118,13 +116,11 @@ class Attributes:
 
     def _start(self, model: Model, X: Any, data: Data) -> None:
         """Take a new model, which was fitted on X."""
-        encoder: Any = model.encoder
+        encoder = model.encoder
         self.model_, self.loss_curve_, self.t_ = model, [], 0
         self.validation_loss_curve_ = self.validation_scores_ = None
         self.best_validation_score_: float | None = None
         self._float32 = getattr(X, "dtype", None) == np.float32 and _fits_float32(data.targets)
-        if isinstance(model.task, Classification):
-            self.classes_ = model.task.classes
         self.n_features_in_ = len(encoder.schema.columns) if encoder.schema else encoder.width
         vars(self).pop("feature_names_in_", None)
         if names := feature_names(X):
@@ -147,21 +143,16 @@ class Attributes:
         return is_binary(self._model.networks[0])
 
     def _scaling(self) -> _Scaling:
-        model: Any = self._model
+        model = self._model
         if model.members[0].integers:
             raise AttributeError("a model that was made to fit max_kb has no coefs_ or intercepts_")
-        if len(model.networks) > 1 or model.settings.encoding == "rich":
+        if len(model.networks) > 1 or (model.settings and model.settings.encoding == "rich"):
             raise AttributeError(ONE_NETWORK)
         network, features = model.networks[0], model.members[0].features
         offset, scale = np.zeros(network.sizes[0]), network.input_scales.astype(np.float64)
         if features and (features.shape == LINEAR).all():
             offset, scale = features.offset, scale * features.scale
-        factor, shift = np.ones(network.sizes[-1]), np.zeros(network.sizes[-1])
-        if isinstance(model.task, Regression) and network.output.name == "exp":
-            shift = np.log(model.task.scale)
-        elif isinstance(model.task, Regression):
-            factor, shift = model.task.scale, model.task.offset
-        return _Scaling(offset, scale, factor, shift)
+        return _Scaling(offset, scale, *model.task.output_scaling(network.output.name))
 
     def _copied_weights(self) -> _Weights:
         if "_model" not in vars(self):
@@ -209,15 +200,12 @@ class Attributes:
             raise ValueError(f"coefs_ and intercepts_ must have the shapes {wanted}, not {shapes}")
         if self._is_binary():
             coefs[-1], intercepts[-1] = coefs[-1] * HALVES, intercepts[-1] * HALVES
-        constant, factor = factor == 0, np.where(factor, factor, 1)
+        factor = np.where(factor, factor, 1)
         coefs[-1], intercepts[-1] = coefs[-1] / factor, (intercepts[-1] - shift) / factor
         intercepts[0] += offset @ coefs[0]
         coefs[0] /= np.where(scale, scale, 1)[:, None]
-        model: Any = self._model
-        model.networks[0].parameters = Parameters([w.T for w in coefs], intercepts)
-        if isinstance(model.task, Regression):  # the answers are now whatever these weights give
-            scales = np.where(constant, 1, model.task.scale)
-            model.task = replace(model.task, scale=scales, least=None)
+        self._model.networks[0].parameters = Parameters([w.T for w in coefs], intercepts)
+        self._model.task = self._model.task.unconstrained()
 
 
 def _fits_float32(targets: np.ndarray) -> bool:

@@ -36,6 +36,7 @@ from .training import FitMixin, warn_if_cut_short
 
 class BaseMLP(Attributes, FitMixin):
     _online: Online | None = None  # what `partial_fit` keeps set up between calls
+    _online_type = Online
 
     def fit(
         self,
@@ -205,7 +206,7 @@ class BaseMLP(Attributes, FitMixin):
                 self._check_architecture(self.model_)
                 settings = recipe.common_settings(self._for_one_pass(data), len(y))
                 decay = self._plateau(settings, self._loss_factors(data))
-                online = self._online = Online(self.model_, settings, decay, data)
+                online = self._online = self._online_type(self.model_, settings, decay, data)
             self._record([online.learn(data, self.t_)], len(y))
             if self.verbose:
                 print(f"Iteration {len(self.loss_curve_)}, loss = {self.loss_:.8f}")
@@ -230,7 +231,7 @@ class BaseMLP(Attributes, FitMixin):
             raise NotFittedError(f"this {name} is not fitted yet: call fit") from None
 
     def _read(self, X: Any) -> Any:
-        encoder: Any = self._fitted().encoder
+        encoder = self._fitted().encoder
         if encoder.schema:
             return encoder.read(X)
         X = as_matrix(X)

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
+from briskmlp.models.model import Data, Model
 from briskmlp.models.tasks import Classification, Multilabel
 
 from .base import BaseMLP
@@ -35,8 +36,14 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     @property
     def threshold_(self) -> float | None:
-        """The probability from which `predict` gives the positive class; None if none was set."""
-        return self._known_classes().threshold
+        """The probability from which `predict` gives the positive class, or None for the likeliest
+        class. Assign to it to change that without training again."""
+        return self._fitted().task.threshold
+
+    @threshold_.setter
+    def threshold_(self, threshold: float | None) -> None:
+        model = self._fitted()
+        model.task = model.task.flagging_from(threshold)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`, for each row of X, which is as for `predict`.
@@ -45,7 +52,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             (rows, classes), or (rows, labels) for several labels.
         """
         outputs = self._compute(X)
-        return self._known_classes().probabilities(outputs)
+        return self._model.task.probabilities(outputs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The natural logarithm of `predict_proba(X)`: (rows, classes)."""
@@ -56,6 +63,10 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+    def _start(self, model: Model, X: Any, data: Data) -> None:
+        super()._start(model, X, data)
+        self.classes_ = model.classes_
 
     def _learn_classes(self, y: np.ndarray, given: Any = None) -> Classification:
         if y.ndim == 2:

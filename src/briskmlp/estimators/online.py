@@ -7,7 +7,6 @@ import numpy as np
 
 from briskmlp.models.fitting import Fitting
 from briskmlp.models.model import Data, Model
-from briskmlp.models.tasks import Regression
 from briskmlp.training.settings import Settings
 from briskmlp.training.splits import EVERY_ROW
 from briskmlp.training.trainer import Trainer
@@ -23,9 +22,6 @@ class Online:
         self.model, self.settings, self.decay = model, settings, decay
         self.shape, self.weight = _shape(like), like.total_weight
         self.trainer: Trainer | None = None
-        self.is_regression = isinstance(model.task, Regression)
-        # Targets between these need no new check.
-        self.least, self.most = np.array([math.inf]), np.array([-math.inf])
         model.held_out_unseen = False
 
     def takes(self, data: Data) -> bool:
@@ -33,8 +29,6 @@ class Online:
 
     def learn(self, data: Data, rows_seen: int) -> float:
         """Make one pass, and return its mean loss as scikit-learn measures it."""
-        if self.is_regression:
-            self._admit(data.targets)
         trainer, factors = self._set_up(data), self.decay.factors
         runs, total = trainer.runs, 0.0
         if self.decay.power:
@@ -48,27 +42,6 @@ class Online:
         if any(run.result.reason for run in runs):
             trainer.train()  # which has only to warn of the divergence
         return total / len(runs)
-
-    def _admit(self, targets: np.ndarray) -> None:
-        """Refuse targets that the networks cannot reach, and lift a floor or a constant that
-        `fit` has set, if these targets contradict it."""
-        if self._is_new(targets):
-            task, network = self.model.task.open_to(targets), self.model.networks[0]
-            if network.output.name == "exp" and targets.min() < 0:
-                name = network.loss_function.name
-                raise ValueError(f"the {name} loss needs targets of 0 or more, not {targets.min()}")
-            with np.errstate(over="ignore"):
-                if not np.isfinite(task.scaled(targets)).all():
-                    raise ValueError("y is too far from the earlier targets for float32: fit anew")
-            self.model.task = task
-            self.least = np.minimum(self.least, targets.min(0))
-            self.most = np.maximum(self.most, targets.max(0))
-
-    def _is_new(self, targets: np.ndarray) -> bool:
-        if targets.shape[1] > 1:
-            return bool(np.count_nonzero((targets < self.least) | (targets > self.most)))
-        low, high = ends(targets)
-        return low < self.least.item() or high > self.most.item()
 
     def _set_up(self, data: Data) -> Trainer:
         if type(data.raw) is not np.ndarray or data.weights is not None:
@@ -87,6 +60,37 @@ class Online:
         if settings.l2 and data.total_weight != self.weight:  # `alpha` is divided by the weight
             settings = settings.changed(l2=settings.l2 * self.weight / data.total_weight)
         return Fitting(replace(self.model, settings=settings), data, [EVERY_ROW]).trainer
+
+
+class OnlineRegression(Online):
+    """A later batch may have targets beyond those that the model was set up for."""
+
+    least, most = np.array([math.inf]), np.array([-math.inf])  # of the targets that were admitted
+
+    def learn(self, data: Data, rows_seen: int) -> float:
+        if self._are_new(data.targets):
+            self._admit(data.targets)
+        return super().learn(data, rows_seen)
+
+    def _are_new(self, targets: np.ndarray) -> bool:
+        if targets.shape[1] > 1:
+            return bool(np.count_nonzero((targets < self.least) | (targets > self.most)))
+        low, high = ends(targets)
+        return low < self.least.item() or high > self.most.item()
+
+    def _admit(self, targets: np.ndarray) -> None:
+        """Refuse targets that the networks cannot reach, and lift a floor or a constant that
+        `fit` has set, if these targets contradict it."""
+        task, network = self.model.task.open_to(targets), self.model.networks[0]
+        if network.output.name == "exp" and targets.min() < 0:
+            name = network.loss_function.name
+            raise ValueError(f"the {name} loss needs targets of 0 or more, not {targets.min()}")
+        with np.errstate(over="ignore"):
+            if not np.isfinite(task.scaled(targets)).all():
+                raise ValueError("y is too far from the earlier targets for float32: fit anew")
+        self.model.task = task
+        self.least = np.minimum(self.least, targets.min(0))
+        self.most = np.maximum(self.most, targets.max(0))
 
 
 def _shape(data: Data) -> tuple[object, ...]:

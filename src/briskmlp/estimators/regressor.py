@@ -13,6 +13,7 @@ from briskmlp.training.settings import Settings
 
 from .base import BaseMLP
 from .hyperparameters import listing_parameters
+from .online import OnlineRegression
 from .plateau import LossFactors
 from .scaling import regression_task
 
@@ -25,6 +26,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     trains an ensemble by a recipe chosen from the data's size. `hidden_layer_sizes` makes it one
     network, trained as scikit-learn would.
     """
+
+    _online_type = OnlineRegression
 
     def predict(self, X: Any) -> np.ndarray:
         """A number in the target's own units for each row.

@@ -10,9 +10,9 @@ from briskmlp.models.encoder import Encoder
 from briskmlp.models.features.derived import Derived
 from briskmlp.models.features.features import LINEAR, RAMP, SOFT, Features, exceeds_float32
 from briskmlp.models.model import Model
-from briskmlp.models.small.footprint import Footprint, footprint, has_double_answers, vocabularies
+from briskmlp.models.small.footprint import Footprint, footprint, vocabularies
 from briskmlp.models.small.integers import IntegerNetwork
-from briskmlp.models.tasks import Classification, Task, label_text
+from briskmlp.models.tasks import Task
 from briskmlp.models.wrapping import as_numbers_model
 from briskmlp.network.activations import Activation
 from briskmlp.network.network import Network
@@ -93,11 +93,7 @@ class Blueprint:
 
     @property
     def double_answers(self) -> bool:
-        return self.dtype == np.float64 or has_double_answers(self.task)
-
-
-def label_texts(classes: Classification) -> list[str]:
-    return list(map(label_text, classes.classes))
+        return self.dtype == np.float64 or self.task.needs_double
 
 
 def _pooled(each: list[Features | None]) -> tuple[Features | None, list[Any]]:

@@ -8,7 +8,7 @@ import numpy as np
 from briskmlp.models.features.features import LIMIT, SHAPES, Features
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
-from .blueprint import Blueprint, ExportedMember, Input, label_texts
+from .blueprint import Blueprint, ExportedMember, Input
 from .onnx_graph import Graph, Value
 
 
@@ -129,7 +129,7 @@ def _decode_labels(task: Multilabel, mean: Value, plan: Blueprint) -> None:
 
 
 def _give_probabilities(task: Classification, probabilities: Value) -> None:
-    graph, labels = probabilities.graph, label_texts(task)
+    graph, labels = probabilities.graph, task.labels
     graph.output("probabilities", probabilities.cast(np.float32), len(labels))
     graph.metadata["classes"] = json.dumps(labels)
     if task.threshold is not None:
@@ -141,4 +141,4 @@ def _give_probabilities(task: Classification, probabilities: Value) -> None:
 def _labels(classes: Classification) -> np.ndarray:
     """Numbers and booleans stay so, and everything else becomes text."""
     labels = np.array(list(classes.classes))
-    return labels if labels.dtype.kind in "biuf" else np.array(label_texts(classes), object)
+    return labels if labels.dtype.kind in "biuf" else np.array(classes.labels, object)

@@ -74,9 +74,8 @@ def learn_background(model: "Model", raw: Any) -> Any:
     rows = _stand_ins(model.encoder, raw)
     for j in bags_of(raw):  # a text gives way to a quantile of typical ones: see `Words`
         texts = np.flatnonzero(rows[:, j] <= HASHED)
-        rows[texts[rows[texts, j].argsort()], j] = (np.arange(len(texts)) + 0.5) / max(
-            len(texts), 1
-        )
+        quantiles = (np.arange(len(texts)) + 0.5) / max(len(texts), 1)
+        rows[texts[rows[texts, j].argsort()], j] = quantiles
     return rows
 
 
@@ -103,8 +102,8 @@ def explanation_columns(model: "Model", raw: Any) -> dict[str, np.ndarray]:
     """What `predict --explain` adds for raw rows: `baseline`, and `share_NAME` for each column.
 
     With classes, `explained` names the probability that they add up to: the positive class's, or
-    of more than two, the predicted one's. Several labels or targets add their
-    names, or else `_1`, `_2` and so on.
+    of more than two, the predicted one's. Several labels or targets add their names, or else
+    `_1`, `_2` and so on.
     """
     _check_is_table(model)
     classes, found, outputs = model.task.explained_classes, {}, None
@@ -112,8 +111,7 @@ def explanation_columns(model: "Model", raw: Any) -> dict[str, np.ndarray]:
         outputs = model.task.explained(model.compute(raw)).argmax(1)
         found["explained"] = np.char.add("probability_", classes.astype(str))[outputs]
     shares, baseline = _shares(model, raw, None, outputs)
-    if classes is not None:  # as the probabilities are written
-        shares, baseline = shares.round(6), baseline.round(6)
+    shares, baseline = model.task.rounded(shares), model.task.rounded(baseline)
     baselines = np.tile(baseline, (len(shares), 1)) if outputs is None else baseline[outputs, None]
     for i in range(count := shares.shape[2]):
         suffix = f"_{model.targets[i] if model.targets[1:] else i + 1}" if count > 1 else ""

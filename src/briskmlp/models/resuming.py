@@ -42,7 +42,7 @@ def _contradicted(model: Model, given: Choices) -> list[str]:
         kinds = {column.name: column.kind for column in schema.used} if schema else {}
         same_drop = not _names(given.drop) & _names(kinds)
         same_kind = all(kinds.get(name, kind) == kind for name, kind in given.kind.items())
-    task = "classification" if hasattr(model, "classes_") else "regression"
+    task = "classification" if model.task.has_classes else "regression"
     same = {"task": given.task == task, "drop": same_drop, "kind": same_kind}
     return [key for key, agrees in same.items() if getattr(given, key) and not agrees]
 

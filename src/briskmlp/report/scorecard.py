@@ -77,7 +77,7 @@ class Scorecard:
     @cached_property
     def results(self) -> dict[str, Any]:
         """For JSON: the scores, what is flagged, and the same of the others."""
-        task: Any = self.evaluation.model.task
+        task = self.evaluation.model.task
         results = self.evaluation.scores()
         if "recall" in results:
             results["positive_class"] = task.classes.tolist()[task.positive]
@@ -91,7 +91,7 @@ class Scorecard:
         return results
 
     def _suggestion(self) -> dict[str, float]:
-        task: Any = self.evaluation.model.task
+        task = self.evaluation.model.task
         cases = task.is_positive(self.evaluation.truth), self.evaluation.answers.positive
         flagged = cross_fitted_flags("f1", *cases)
         precision, recall, _ = metrics.precision_recall_f1(cases[0], flagged)
@@ -176,7 +176,7 @@ class Scorecard:
 
     def _own_caveats(self) -> Iterator[str]:
         model, results, key = self.evaluation.model, self.results, self._keys[0]
-        task: Any = model.task
+        task = model.task
         rows, unit = results["rows"], model.encoder.unit
         if self._is_training_data():
             yield f"These are the model's own training {unit}s. Expect worse on new ones."
@@ -193,7 +193,7 @@ class Scorecard:
             truth, said = self.evaluation.truth, self.evaluation.answers.predicted
             if len(missed := np.setdiff1d(truth[truth >= 0], said)):
                 yield f"It never answers {listing(task.classes[missed], 5)}."
-        name, _, least = (getattr(task, "goal", None) or "").partition("=")
+        name, _, least = (task.goal or "").partition("=")
         if least and results.get(name, 1) < float(least) - 0.02:
             yield f"The {name} falls short of its goal of {percent(float(least))}."
         if model.settings and model.settings.class_weight:

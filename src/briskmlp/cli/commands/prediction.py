@@ -25,7 +25,6 @@ from briskmlp.models.explanation import explanation_columns
 from briskmlp.models.model import Model
 from briskmlp.models.tables.choices import Choices
 from briskmlp.models.tables.files import Batch, open_for, read_inputs
-from briskmlp.models.tasks import Classification, Regression
 from briskmlp.report.wording import printable
 
 BLOCK_CELLS = 2_000_000  # of answers at a time, however many classes there are
@@ -102,28 +101,20 @@ def _read(model: Model, source: str, carry: list[str], choices: Choices) -> Iter
 def _answers(model: Model, raw: Any, coverage: float, explain: bool) -> pl.DataFrame:
     outputs, task = model.compute(raw), model.task
     answers = task.decode(outputs)
-    columns = _named("prediction", answers, model.targets)
-    if isinstance(task, Classification):
-        labels = model.targets if len(model.targets) > 1 else list(task.classes)
-        for label, column in zip(labels, task.probabilities(outputs).round(6).T, strict=True):
-            columns[f"probability_{label}"] = column
-    elif task.intervals:
-        bounds = model.interval(raw, answers, coverage)
+    rounded = task.rounded if model.networks[0].dtype == np.float32 else np.asarray
+    if task.has_classes:
+        columns = _named("prediction", answers, model.targets)
+        labels = model.targets if len(model.targets) > 1 else task.labels
+        columns |= _named("probability", task.rounded(task.probabilities(outputs)), labels)
+    else:
+        columns = _named("prediction", rounded(answers), model.targets)
+    if task.intervals:
+        bounds = rounded(model.interval(raw, answers, coverage))
         columns |= _named("lower", bounds[..., 0], model.targets)
         columns |= _named("upper", bounds[..., 1], model.targets)
     if explain:
         columns |= explanation_columns(model, raw)
-    if isinstance(task, Regression) and task.scale.all() and model.networks[0].dtype == np.float32:
-        columns = {name: _rounded(values, task.scale.min()) for name, values in columns.items()}
     return pl.DataFrame(columns)
-
-
-def _rounded(values: np.ndarray, spread: float) -> np.ndarray:
-    """To the seven digits that a float32 network knows, or more of a number far from zero."""
-    sizes = np.clip(np.abs(values, dtype=np.float64), 1e-300, 10 * spread)
-    decimals = 6 - np.floor(np.log10(sizes))
-    up, down = 10 ** decimals.clip(0), 10 ** (-decimals).clip(0)  # 10 ** -n would not be exact
-    return np.rint(values * up / down) * down / up
 
 
 def _named(name: str, values: np.ndarray, targets: Sequence[object]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from functools import singledispatchmethod
 
 import numpy as np
 
-from briskmlp.formats.blueprint import Blueprint, ExportedMember, label_texts
+from briskmlp.formats.blueprint import Blueprint, ExportedMember
 from briskmlp.models.features.features import LIMIT, SHAPES, Features
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
@@ -92,7 +92,7 @@ class Header:
     def write(self) -> tuple[bytes, str]:
         """The header, and a summary of the memory that it needs."""
         plan, prefix = self.plan, self.prefix
-        count = len(getattr(plan.task, "classes", range(plan.task.width)))
+        count = len(plan.task.labels) or plan.task.width
         self.code(f"#define BM_INPUTS {plan.width}\n#define BM_OUTPUTS {count}")
         self.types(bool(plan.why_double))
         if plan.columns:
@@ -247,7 +247,7 @@ class Header:
 
     def classes(self, task: Classification) -> str:
         """Add the labels and any threshold, and say what `bm_predict` gives."""
-        self.texts("label", label_texts(task))
+        self.texts("label", task.labels)
         if task.threshold is None:
             return "probabilities. Returns the likeliest class, for bm_label"
         self.threshold(task.threshold)
@@ -262,7 +262,7 @@ class Header:
 
     def labels(self, task: Multilabel) -> str:
         """As `classes`."""
-        self.texts("label", label_texts(task))
+        self.texts("label", task.labels)
         self.threshold(0.5 if task.threshold is None else task.threshold)
         return "probabilities: a label applies from BM_THRESHOLD up"
 

@@ -52,8 +52,8 @@ class Distillation(Fit):
         self.settings, self.stopping, self.began = teacher.settings, teacher.stopping, teacher.began
         self.budget, encoder = int((self.settings.max_kb or 0) * 1024), self.model.encoder
         self.transfer_set = PictureTransfer if encoder.takes_pictures else TableTransfer
-        task, link, self.unit = _student_task(self.model.task, self.data.targets)
-        self.interface = Interface(encoder, task, link, _doubles(self.model, self.data))
+        task, self.unit = _student_task(self.model.task, self.data.targets)
+        self.interface = Interface(encoder, task, _doubles(self.model, self.data))
         least = least_bytes(self.interface, self.transfer_set.least_bytes(encoder))
         if least > self.budget:
             texts = self.interface.text_bytes
@@ -68,7 +68,7 @@ class Distillation(Fit):
                 f"A small model reads no words, and so not those of {names}.", stacklevel=4
             )
         # Intervals, and a threshold with a goal, come from held-out rows too.
-        self.scored = scored or link == "identity" or isinstance(self.settings.threshold, str)
+        self.scored = scored or not task.has_classes or bool(task.goal)
         self._evaluations: dict[str, Evaluation] = {}
         self._students: list[Student] = []
 
@@ -157,14 +157,14 @@ def _without(data: Data, held_out: Any) -> Data:
     return data.take(np.sort(kept)) if len(kept) else data
 
 
-def _student_task(task: Task, targets: np.ndarray) -> tuple[Task, str, float]:
-    """With its link, and what an output of 1 stands for.
+def _student_task(task: Task, targets: np.ndarray) -> tuple[Task, float]:
+    """With what an output of 1 stands for.
 
     A number's scale is a power of two and its offset a whole number of outputs, so that a header
     makes its answers without arithmetic on floats.
     """
-    if not isinstance(task, Regression):
-        return task, "softmax" if task.is_exclusive else "sigmoid", LOGIT_UNIT
+    if task.has_classes:
+        return task, LOGIT_UNIT
     usual = Regression.learn(targets, None, "identity")
     varies = usual.scale > 0
     spread = np.where(varies, np.maximum(usual.scale, np.abs(usual.offset) * 2.0**-38), 1)
@@ -172,7 +172,7 @@ def _student_task(task: Task, targets: np.ndarray) -> tuple[Task, str, float]:
     reach = 2 * (np.abs(targets - usual.offset) / scale).max(initial=2)
     unit = 2.0 ** math.ceil(math.log2(reach / LARGEST))
     offset = np.where(varies, np.rint(usual.offset / scale / unit) * scale * unit, usual.offset)
-    return Regression(offset, scale * varies, task.least), "identity", unit
+    return Regression(offset, scale * varies, usual.least), unit
 
 
 def _doubles(model: Model, data: Data) -> frozenset[int]:

@@ -11,9 +11,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from briskmlp.models.encoder import Encoder
-from briskmlp.models.features.features import exceeds_float32
 from briskmlp.models.model import Model
-from briskmlp.models.tasks import Regression, Task, label_text
+from briskmlp.models.tasks import Task
 
 from .inputs import Inputs
 
@@ -39,11 +38,6 @@ def vocabularies(encoder: Encoder) -> dict[int, dict[str, int]]:
     return {j: column.vocabulary() for j, column in enumerate(used) if not column.ordered}
 
 
-def has_double_answers(task: Task) -> bool:
-    """Whether a regressor's answers would lose digits that matter in a float32."""
-    return isinstance(task, Regression) and exceeds_float32(task.offset, task.scale, True).any()
-
-
 def text_bytes(texts: Iterable[str]) -> int:
     """A compiler keeps one copy of each, and may start it at a multiple of four."""
     return sum(len(text.encode()) // 4 * 4 + 4 for text in set(texts))
@@ -64,13 +58,12 @@ class Interface:
 
     encoder: Encoder
     task: Task
-    link: str
     doubles: frozenset[int]  # the raw columns for which float32 is too coarse
 
     @cached_property
     def double(self) -> bool:
         """Whether the header's inputs and outputs are doubles."""
-        return bool(self.doubles or has_double_answers(self.task))
+        return bool(self.doubles or self.task.needs_double)
 
     @cached_property
     def vocabularies(self) -> dict[int, dict[str, int]]:
@@ -80,15 +73,16 @@ class Interface:
     def text_bytes(self) -> int:
         """Of the columns' names and the labels."""
         names = self.encoder.names if self.encoder.schema else []
-        texts = [*names, *map(label_text, getattr(self.task, "classes", []))]
+        texts = [*names, *self.task.labels]
         return 4 * len(texts) + text_bytes(texts)
 
     @cached_property
     def fixed_bytes(self) -> int:
         """All that does not depend on the network or its inputs."""
-        code = CODE["projection" if self.encoder.takes_pictures else "curves"] + CODE[self.link]
+        inputs = "projection" if self.encoder.takes_pictures else "curves"
+        code = CODE[inputs] + CODE[self.task.link]
         code += (DOUBLE_CODE if self.double else 0) + (CATEGORY_CODE if self.vocabularies else 0)
-        targets = self.task.width if self.link == "identity" else 0
+        targets = 0 if self.task.has_classes else self.task.width
         return code + self.text_bytes + targets * TARGET_BYTES * (2 if self.double else 1)
 
     def input_bytes(self, inputs: Inputs) -> int:
@@ -101,7 +95,7 @@ def footprint(model: Model) -> Footprint | None:
     if not (network := model.members[0].integers):
         return None
     inputs, sizes = network.inputs, network.sizes
-    interface = Interface(model.encoder, model.task, network.link, inputs.doubles)
+    interface = Interface(model.encoder, model.task, inputs.doubles)
     tables = interface.input_bytes(inputs) + weight_bytes(sizes, network.bits)
     units = max(sizes[::2]) + max(sizes[1::2])  # two arrays take the layers in turn
     return Footprint(interface.fixed_bytes + tables, 2 * units + inputs.stack_bytes + FRAMES)

@@ -62,8 +62,8 @@ class Student:
         self.shorten(effort * min(MOST_MULTIPLY_ADDS / self.multiply_adds, 1))
         self.settings = replace(
             RECIPE,
-            output=interface.link,
-            loss="squared" if interface.link == "identity" else "cross_entropy",
+            output=interface.task.link,
+            loss="cross_entropy" if interface.task.has_classes else "squared",
             seed=int(transfer.random.integers(2**31)),
             threads=transfer.settings.threads,
         )

@@ -150,7 +150,7 @@ class TableTransfer(TransferSet):
         probes = self.rows[np.tile(picks, len(levels))]
         probes[:, column] = levels.repeat(LEVEL_ROWS)
         answers = self._answers(probes).astype(float)
-        answers = answers if self.interface.link == "identity" else np.log(answers + 1e-3)
+        answers = np.log(answers + 1e-3) if self.interface.task.has_classes else answers
         answers = answers.reshape(len(levels), -1)
         left, strengths, _ = np.linalg.svd(answers - answers.mean(0), full_matrices=False)
         return left[:, :2] * np.sqrt(strengths[:2])

@@ -2,7 +2,7 @@
 
 from briskmlp.models.ensemble.search import Search
 from briskmlp.models.model import Data
-from briskmlp.models.tasks import Classification, Regression
+from briskmlp.models.tasks import Regression, Task
 from briskmlp.training.settings import Settings
 
 from .encoder import TableEncoder
@@ -11,7 +11,7 @@ from .schema import Schema
 
 def table_fitting(
     data: Data,
-    classes: Classification | None,
+    classes: Task | None,
     settings: Settings,
     schema: Schema | None = None,
     validation: Data | None = None,

@@ -17,7 +17,7 @@ from briskmlp.data.tables.files import TableFile, TableFileError
 from briskmlp.data.tables.layout import Hints
 from briskmlp.data.tables.rows import is_empty
 from briskmlp.models.model import Data, Model
-from briskmlp.models.tasks import Classification
+from briskmlp.models.tasks import Task
 
 from .batches import RowStore, TableSource, as_quick_table, draw_sample, filled_rows
 from .choices import Choices
@@ -30,7 +30,7 @@ from .targets import TargetReader, known_targets, new_targets
 
 class Labelled(NamedTuple):
     data: Data
-    classes: Classification | None
+    classes: Task | None  # None for numbers
     unlabelled: int  # rows that were left out for having no target
     notes: list[str]  # for the user, on what else was passed over
 
@@ -101,13 +101,13 @@ def read_labelled(model: Model, paths: Sequence[Path], choices: Choices) -> Labe
     sources = [open_for(model, path, choices) for path in paths]
     first, separator = sources[0].first, sources[0].file.separator
     wanted = _target_names(model, first.columns, choices, paths[0])
-    classes = model.task if isinstance(model.task, Classification) else None
-    count = 1 if classes and not classes.multilabel else model.task.width
+    task = model.task
+    count = 1 if task.is_exclusive else task.width
     if len(wanted) != count:
         raise ValueError(f"the model predicts {count} columns: name as many with --target")
     roles = Roles.find(first.columns, choices)
     kinds = {find_column(first.columns, name): kind for name, kind in choices.kind.items()}
-    if count == 1 and classes and classes.classes.dtype.kind not in "iuf":
+    if task.is_exclusive and task.classes.dtype.kind not in "iuf":
         kinds[wanted[0]] = "category"
     # The file's other numbers may show how the targets' are spelled.
     schema = _schema_for(model, first, wanted)
@@ -119,7 +119,7 @@ def read_labelled(model: Model, paths: Sequence[Path], choices: Choices) -> Labe
     found = infer_columns(sample, kinds=kinds, keep=keep, separator=separator)
     columns = {column.name: column for column in found}
     cells = list(map(sample.cells, wanted))
-    targets = known_targets([columns[name] for name in wanted], cells, classes, kinds)
+    targets = known_targets([columns[name] for name in wanted], cells, task, kinds)
 
     def schema_for(source: TableSource) -> Schema:
         return _schema_for(model, source.first, wanted)

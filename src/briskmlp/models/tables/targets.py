@@ -23,7 +23,7 @@ from briskmlp.data.tables.columns.levels import (
 )
 from briskmlp.data.tables.columns.measures import Number
 from briskmlp.models.moments import moments
-from briskmlp.models.tasks import Classification, Multilabel
+from briskmlp.models.tasks import Classification, Multilabel, Task
 from briskmlp.models.tasks.classification import MOST_CLASSES
 
 from .gap_codes import LARGEST_TARGET, missing_codes, refuse_high_codes, refuse_huge
@@ -39,7 +39,7 @@ class TargetReader:
 
     columns: list[Column]
     gaps: list[list[float]]  # for each, the numbers that stand for a missing target
-    classes: Classification | None = None
+    classes: Task | None = None
     met: set[float] = field(default_factory=set)  # those of the gaps that were read
 
     def read(self, columns: Sequence[Column], cells: Sequence[Cells]) -> np.ndarray:
@@ -58,7 +58,7 @@ class TargetReader:
         """As `read`, leaving no trace. One class for each row has the shape (rows,)."""
         return deepcopy(self).read(self.columns, cells)
 
-    def finish(self, values: np.ndarray) -> tuple[np.ndarray, Classification | None]:
+    def finish(self, values: np.ndarray) -> tuple[np.ndarray, Task | None]:
         """The targets as `Data` holds them, from all that `read` gave less the gaps."""
         if self.classes is None:
             return values, None
@@ -100,7 +100,7 @@ class LabelReader(TargetReader):
         is_plain = PLAIN_LABEL.fullmatch(text) and not (column.decimal_comma and "." in text)
         return text if is_plain else as_text(number)
 
-    def finish(self, values: np.ndarray) -> tuple[np.ndarray, Classification]:
+    def finish(self, values: np.ndarray) -> tuple[np.ndarray, Task]:
         places = values[:, 0].astype(np.intp)
         counts = dict(zip(self.places, np.bincount(places).tolist(), strict=False))
         classes = self.classes or _learn_classes(counts, self.is_boolean)
@@ -152,22 +152,18 @@ def new_targets(
 
 
 def known_targets(
-    columns: list[Column],
-    cells: Sequence[Cells],
-    classes: Classification | None,
-    given: Collection[str],
+    columns: list[Column], cells: Sequence[Cells], task: Task, given: Collection[str]
 ) -> TargetReader:
     """How to read the targets of a trained model."""
-    if classes and not classes.multilabel:
-        gaps = _gaps_and_numbers(columns, cells, given)[0][0]
-        return LabelReader(
-            columns, [[x for x in gaps if x not in classes.classes.tolist()]], classes
-        )
+    if task.is_exclusive:
+        codes = _gaps_and_numbers(columns, cells, given)[0][0]
+        return LabelReader(columns, [[x for x in codes if x not in task.classes.tolist()]], task)
     columns = list(map(_as_flag, columns, cells))
     for column, each in zip(columns, cells, strict=True):
         if not column.arithmetic:
             _check_labels(column, each, "regression", several=False)
-    return TargetReader(columns, _gaps_and_numbers(columns, cells, given)[0], classes)
+    gaps, _ = _gaps_and_numbers(columns, cells, given)
+    return TargetReader(columns, gaps, task if task.multilabel else None)
 
 
 def _as_flag(column: Column, cells: Cells) -> Column:
@@ -258,7 +254,7 @@ def _learn_classes(counts: Mapping[Level, int], is_boolean: bool) -> Classificat
     return Classification(np.sort(labels))
 
 
-def _class_numbers(spellings: Sequence[Level], classes: Classification) -> np.ndarray:
+def _class_numbers(spellings: Sequence[Level], classes: Task) -> np.ndarray:
     """Each spelling's place among the classes; -1 for a stranger."""
     codes = Codes(list(map(as_text, classes.classes.tolist())))
     if classes.classes.dtype.kind == "f":  # then 2.50 is 2.5
@@ -278,11 +274,11 @@ def fann_classes(Y: np.ndarray, task: str | None) -> Classification | None:
     return (Multilabel if on_or_off and not one_each else Classification)(np.arange(Y.shape[1]))
 
 
-def fann_targets(Y: np.ndarray, classes: Classification | None) -> np.ndarray:
-    if classes is None:
+def fann_targets(Y: np.ndarray, task: Task | None) -> np.ndarray:
+    if not (task and task.has_classes):
         return Y
     if Y.shape[1] == 1:
-        return classes.encode(Y[:, 0])
-    if Y.shape[1] != classes.width:
-        raise ValueError(f"the data has {Y.shape[1]} outputs, and the model {classes.width}")
-    return (Y > 0).astype(np.float32) if classes.multilabel else Y.argmax(1).astype(np.int32)
+        return task.truth(Y)
+    if Y.shape[1] != task.width:
+        raise ValueError(f"the data has {Y.shape[1]} outputs, and the model {task.width}")
+    return (Y > 0).astype(np.float32) if task.multilabel else Y.argmax(1).astype(np.int32)

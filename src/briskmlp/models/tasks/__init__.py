@@ -6,10 +6,10 @@ link, the loss and the scores.
 
 from typing import Any
 
-from .classification import Classification, Multilabel, label_text
+from .classification import Classification, Multilabel
 from .regression import Regression
 from .task import Answers, Task
 
-__all__ = ["TASKS", "Answers", "Classification", "Multilabel", "Regression", "Task", "label_text"]
+__all__ = ["TASKS", "Answers", "Classification", "Multilabel", "Regression", "Task"]
 
 TASKS: dict[str, Any] = {task.kind: task for task in (Classification, Multilabel, Regression)}

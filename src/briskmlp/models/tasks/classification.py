@@ -23,13 +23,12 @@ LABEL_TYPES = r"[biuf]\d\d?|[mM]8(\[\w+\])?|[USOT]"  # as `describe` writes them
 class Classification(Task):
     """One class for each row: the likeliest, unless there are two and a `threshold`."""
 
-    classes: np.ndarray  # sorted
-    positive: int = 1  # the place of the class that a threshold flags
-    threshold: float | None = None  # the least probability at which it is flagged
-    goal: str | None = None  # what the threshold is chosen for, if it is not given
+    classes: np.ndarray
+    positive: int = 1
+    threshold: float | None = None
+    goal: str | None = None
     kind: ClassVar[str] = "classes"
-    link: ClassVar[str] = "softmax"
-    score_name, is_exclusive = "accuracy", True
+    score_name, link, has_classes, is_exclusive = "accuracy", "softmax", True, True
 
     def __post_init__(self) -> None:
         if len(self.classes) > MOST_CLASSES:
@@ -40,6 +39,10 @@ class Classification(Task):
     @property
     def width(self) -> int:
         return max(len(self.classes), 2)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(map(label_text, self.classes))
 
     @property
     def summary(self) -> str:
@@ -93,14 +96,6 @@ class Classification(Task):
         """Of two classes, the positive one's probability says all."""
         return slice(self.positive, self.positive + 1) if self.is_binary else slice(None)
 
-    @property
-    def is_binary(self) -> bool:
-        return self.is_exclusive and len(self.classes) == 2
-
-    def is_positive(self, truth: np.ndarray) -> np.ndarray:
-        """For true or predicted class numbers."""
-        return truth == self.positive
-
     def row_weights(self, class_weight: Any, targets: np.ndarray, weights: Any) -> Any:
         """Unlike scikit-learn's, this takes labels of any type, and classes with no rows."""
         if class_weight is None:
@@ -110,7 +105,7 @@ class Classification(Task):
             totals = np.bincount(targets, weights, minlength=len(labels))
             by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
         else:
-            given, names = dict(class_weight), list(map(label_text, labels))
+            given, names = dict(class_weight), self.labels
             by_class = np.array([given.get(x, given.get(label_text(x), np.nan)) for x in labels])
             if np.isnan(by_class).any() and (strangers := given.keys() - {*labels, *names}):
                 raise ValueError(f"class_weight names {strangers}, but the classes are {names}")
@@ -123,9 +118,8 @@ class Classification(Task):
     def with_threshold(self, threshold: Any, targets: np.ndarray, holds_out: bool) -> Self:
         if not self.is_binary:
             return super().with_threshold(threshold, targets, holds_out)
-        labels, counts = list(map(label_text, self.classes)), np.bincount(targets, minlength=2)
-        task = replace(self, positive=positive_class(labels, counts, threshold))
-        return task._with(threshold, holds_out)
+        positive = positive_class(self.labels, np.bincount(targets, minlength=2), threshold)
+        return replace(self, positive=positive)._with(threshold, holds_out)
 
     def _with(self, threshold: Any, holds_out: bool) -> Self:
         if not isinstance(threshold, str):
@@ -136,6 +130,13 @@ class Classification(Task):
                 "give it as a number, or hold rows out (--validation 0.2, early_stopping=True)"
             )
         return replace(self, goal=threshold)
+
+    def flagging_from(self, threshold: float | None) -> Self:
+        if not (self.is_binary or self.multilabel):
+            return super().flagging_from(threshold)
+        if threshold is not None:
+            threshold = number("a trained model's threshold", threshold, zero=False, below=1)
+        return replace(self, threshold=threshold, goal=None)
 
     def calibrated(self, held_out: Answers, truth: np.ndarray) -> Self:
         if self.goal is None:
@@ -228,12 +229,8 @@ class Classification(Task):
         has_threshold = threshold is not None or goal is not None
         if positive > 1 or (has_threshold and cls.is_exclusive and len(labels) != 2):
             raise ValueError("its threshold does not fit its classes")
-        return cls(
-            np.array(labels, saved["type"]),
-            positive,
-            threshold,
-            None if goal is None else str(goal),
-        )
+        goal = None if goal is None else str(goal)
+        return cls(np.array(labels, saved["type"]), positive, threshold, goal)
 
 
 def label_text(label: object) -> str:

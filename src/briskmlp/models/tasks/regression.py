@@ -1,11 +1,13 @@
 """The task whose answers are numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from briskmlp.documents import Document, numbers
+from briskmlp.models.features.features import exceeds_float32
 from briskmlp.models.moments import moments
 from briskmlp.network.losses import PARAMETERS, as_loss
 from briskmlp.training import metrics
@@ -25,7 +27,7 @@ class Regression(Task):
     least: np.ndarray | None = None  # 0 for a target that was never negative, and else -inf
     intervals: Intervals | None = None
     kind: ClassVar[str] = "numbers"
-    score_name = "R²"
+    score_name, link = "R²", "identity"
 
     @staticmethod
     def default_settings(settings: Settings) -> Settings:
@@ -54,6 +56,32 @@ class Regression(Task):
         scale = np.where(stuck, np.abs(truth - self.offset).max(0), self.scale)
         return replace(self, scale=scale, least=least)
 
+    def unconstrained(self) -> Self:
+        return replace(self, scale=self._divisors, least=None)
+
+    @property
+    def _divisors(self) -> np.ndarray:
+        """The scales, with 1 for a constant target's 0."""
+        return np.where(self.scale, self.scale, 1)
+
+    def output_scaling(self, link: str) -> tuple[np.ndarray, np.ndarray]:
+        if link == "exp":
+            return np.ones(self.width), np.log(self.scale)
+        return self.scale, self.offset
+
+    @property
+    def needs_double(self) -> bool:
+        return bool(exceeds_float32(self.offset, self.scale, named=True).any())
+
+    def rounded(self, answers: np.ndarray) -> np.ndarray:
+        """To seven digits, or more of a number that lies far from zero for its spread."""
+        if not self.scale.all():  # a constant is exact
+            return answers
+        sizes = np.clip(np.abs(answers, dtype=np.float64), 1e-300, 10 * self.scale.min())
+        decimals = 6 - np.floor(np.log10(sizes))
+        up, down = 10 ** decimals.clip(0), 10 ** (-decimals).clip(0)  # 10 ** -n would not be exact
+        return np.rint(answers * up / down) * down / up
+
     @classmethod
     def unscaled(cls, width: int) -> Self:
         return cls(np.zeros(width), np.ones(width))
@@ -69,9 +97,7 @@ class Regression(Task):
     def scaled(self, truth: np.ndarray) -> np.ndarray:
         if truth.shape[1] != self.width:
             raise ValueError(f"the model has {self.width} targets, but y has {truth.shape[1]}")
-        return ((truth - self.offset) / np.where(self.scale, self.scale, 1)).astype(
-            np.float32, order="C"
-        )
+        return ((truth - self.offset) / self._divisors).astype(np.float32, order="C")
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         answers = outputs * self.scale + self.offset
@@ -97,6 +123,9 @@ class Regression(Task):
 
         usual = np.asarray(self.baseline(truth) if baseline is None else baseline)
         return with_baselines(measure(answers.predicted), measure(usual))
+
+    def with_intervals(self, learn: Callable[[], Intervals]) -> Self:
+        return replace(self, intervals=learn())
 
     def interval(
         self, raw: Any, answers: np.ndarray, coverage: float, spread: Spread

@@ -1,6 +1,7 @@
 """What every task provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -23,10 +24,32 @@ class Answers(NamedTuple):
 
 
 class Task(ABC):
+    """The defaults are those of a task that lacks the thing in question, such as a threshold."""
+
     score_name: ClassVar[str]  # of a `Validation`'s score
+    link: ClassVar[str]  # the usual output activation
+    has_classes: ClassVar[bool] = False  # whether answers are classes, and not numbers
     is_exclusive: ClassVar[bool] = False  # whether each row has exactly one class
     multilabel: ClassVar[bool] = False
+
+    classes: np.ndarray  # sorted. Only a task that `has_classes` has this attribute
+    positive: int = 1  # the place of the class that a threshold flags
+    threshold: float | None = None  # the least probability at which it is flagged
+    goal: str | None = None  # what the threshold is chosen for, if it is not given
     intervals: Intervals | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        """The classes as text. Numbers have none."""
+        return []
+
+    @property
+    def is_binary(self) -> bool:
+        return self.is_exclusive and len(self.classes) == 2
+
+    def is_positive(self, truth: np.ndarray) -> np.ndarray:
+        """For true or predicted class numbers."""
+        return truth == self.positive
 
     @property
     @abstractmethod
@@ -80,6 +103,24 @@ class Task(ABC):
         """The task, made able to give these targets too, for training on."""
         return self
 
+    def output_scaling(self, link: str) -> tuple[np.ndarray, np.ndarray]:
+        """A factor and a shift, which take the last layer's sums to those that would give answers
+        in the user's own units."""
+        return np.ones(self.width), np.zeros(self.width)
+
+    def unconstrained(self) -> Self:
+        """The task, with no floor or constant that would overrule what the networks give."""
+        return self
+
+    @property
+    def needs_double(self) -> bool:
+        """Whether its answers would lose digits that matter in a float32."""
+        return False
+
+    def rounded(self, answers: np.ndarray) -> np.ndarray:
+        """Numbers or probabilities, to the digits that a float32 network knows."""
+        return answers.round(6)
+
     def baseline(self, truth: np.ndarray) -> Any:
         """The best answer that ignores the inputs."""
         return truth.mean(0).tolist()
@@ -110,6 +151,10 @@ class Task(ABC):
             raise ValueError(f"a threshold needs two classes, and the target is {self.summary}")
         return self
 
+    def flagging_from(self, threshold: float | None) -> Self:
+        """After training: the task with another threshold, for the same positive class."""
+        raise ValueError(f"a threshold needs two classes, and the model predicts {self.summary}")
+
     def calibrated(self, held_out: Answers, truth: np.ndarray) -> Self:
         """After training: the task with the threshold that meets its goal on held-out rows."""
         return self
@@ -117,6 +162,10 @@ class Task(ABC):
     def cross_fitted(self, held_out: Answers, truth: np.ndarray) -> Answers:
         """Those answers, each decided by a threshold that its own row had no say in."""
         return held_out
+
+    def with_intervals(self, learn: Callable[[], Intervals]) -> Self:
+        """After training: the task with the intervals that `learn` gives, if it can use any."""
+        return self
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         raise ValueError("this model predicts numbers: it has intervals, not probabilities")

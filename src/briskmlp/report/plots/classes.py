@@ -1,7 +1,6 @@
 """Which classes a model gets right, what it takes the others for, and how sure it is."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,7 +19,7 @@ MOST_POINTS, BINS = 400, 10
 
 
 def class_panels(evaluation: Evaluation) -> Panels:
-    task: Any = evaluation.model.task
+    task = evaluation.model.task
     answers, truth = evaluation.answers, evaluation.truth
     yield from _confusion_panels(evaluation)
     if task.is_binary:
@@ -96,7 +95,7 @@ def _most_confused(pairs: np.ndarray) -> np.ndarray:
 
 
 def _probability_panels(evaluation: Evaluation, positive: str) -> Panels:
-    task: Any = evaluation.model.task
+    task = evaluation.model.task
     actual, p = task.is_positive(evaluation.truth).ravel(), evaluation.answers.positive.ravel()
     if actual.any():
         _, precision, recall = metrics.precision_recall_curve(actual, p)

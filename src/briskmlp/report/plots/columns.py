@@ -94,7 +94,7 @@ def _output_names(model: Model) -> list[str]:
 
 
 def _subject(model: Model, outputs: np.ndarray) -> str:
-    is_number, names = model.task.explained_classes is None, _output_names(model)
+    is_number, names = not model.task.has_classes, _output_names(model)
     if len(outputs) > 1:
         some = f", for the {len(outputs)} that move most," if len(names) > len(outputs) else ""
         return ("prediction" if is_number else "probability") + some
@@ -104,7 +104,7 @@ def _subject(model: Model, outputs: np.ndarray) -> str:
 
 
 def _level_bars(model: Model, labels: list[str], answers: np.ndarray) -> Bars:
-    order, show = np.argsort(-answers), amount if model.task.explained_classes is None else percent
+    order, show = np.argsort(-answers), percent if model.task.has_classes else amount
     lengths = answers[order] - min(answers.min(), 0)
     return Bars([labels[i] for i in order], lengths, list(map(show, answers[order])))
 
@@ -112,7 +112,7 @@ def _level_bars(model: Model, labels: list[str], answers: np.ndarray) -> Bars:
 def _lines(
     model: Model, name: str, kind: Kind, values: np.ndarray, answers: np.ndarray, shown: np.ndarray
 ) -> Plot:
-    is_number, figure = model.task.explained_classes is None, new_figure(2.9)
+    is_number, figure = not model.task.has_classes, new_figure(2.9)
     axes = style(
         figure.add_subplot(), one_line(name, 36), "Prediction" if is_number else "Probability"
     )
