@@ -27,7 +27,7 @@ def frame(rows):
 _models = {}  # in a contestant's process
 
 
-def entry(name, rows, times, threads):
+def entry(name, rows, times, by_hand, threads):
     if threads != CORES:
         return None
     X, y = frame(TRAINING_ROWS + ROWS)
@@ -44,6 +44,15 @@ def entry(name, rows, times, threads):
     row = X.iloc[0].to_dict()
     if name == "briskmlp":
         return repeated(lambda: predict(row), times)
+    if not by_hand:  # the way that finds the categories' codes itself, as we do
+        categories = [name for name in X if "kind" in name]
+
+        def as_frame():
+            return pd.DataFrame(
+                {n: pd.Categorical([v]) if n in categories else [v] for n, v in row.items()}
+            )
+
+        return repeated(lambda: predict(as_frame()), times)
     # LightGBM's quickest way from a dict: the categories' codes in an array, and no frame.
     codes = {n: {k: i for i, k in enumerate(X[n].cat.categories)} for n in X if "kind" in n}
     booster = _models[name].booster_
@@ -57,14 +66,17 @@ def entry(name, rows, times, threads):
 
 def prediction(rounds):
     lines, ratios = [], {}
-    jobs = (ROWS, 1, f"{ROWS:,} rows of a frame"), (1, 200, "one row from a dict")
+    jobs = {
+        f"{ROWS:,} rows of a frame": (ROWS, 1, False),
+        "one row from a dict": (1, 200, False),
+        "one row, coded by hand for LightGBM": (1, 200, True),
+    }
     with processes(["briskmlp", "lightgbm"]) as pools:
-        for rows, times, label in jobs:
-            entries = {name: (entry, (name, rows, times)) for name in pools}
+        for label, (rows, times, by_hand) in jobs.items():
+            entries = {name: (entry, (name, rows, times, by_hand)) for name in pools}
             ours, theirs = (t.seconds / times * 1e6 for t in race(pools, entries, rounds).values())
             ratios[f"Default table model, {label}"] = theirs / ours
-            lines.append(
-                [label.capitalize(), f"{theirs:,.0f}", f"{ours:,.0f}", f"{theirs / ours:.2f}x"]
-            )
+            title = label[0].upper() + label[1:]
+            lines.append([title, f"{theirs:,.0f}", f"{ours:,.0f}", f"{theirs / ours:.2f}x"])
     table(["Microseconds", "LightGBM", "Ours", "Over it"], lines)
     return ratios

@@ -12,7 +12,8 @@ from scipy import sparse
 import briskmlp as bm
 from briskmlp.engine.layers import layout
 from briskmlp.engine.parallel import division
-from briskmlp.engine.step.readers import Reading
+from briskmlp.engine.predictor import Predictor
+from briskmlp.engine.step.readers import Reading, Rows
 
 EDGES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 15, 16, 17, 31, 32, 33, 47, 48, 49, 63, 64, 65]
 FAR_EDGES = [127, 128, 129, 143, 144, 145, 193, 287, 288, 289]
@@ -83,6 +84,26 @@ def test_random_shapes(dtype, sizes, rows, density, threads, momentum):
 )
 def test_tiny_networks(dtype, inputs, hidden, outputs, rows, threads):
     compare([inputs, *hidden, outputs], rows, dtype, threads=threads)
+
+
+@DTYPES
+@settings(max_examples=60)
+@given(
+    ends=st.tuples(st.sampled_from(EDGES), st.sampled_from(EDGES)),
+    hidden=st.lists(
+        st.lists(st.sampled_from(EDGES + FAR_EDGES), max_size=2), min_size=2, max_size=4
+    ),
+    rows=st.sampled_from([1, 2, 17, 289, 700]),
+)
+def test_the_weighted_mean_of_networks_that_share_their_memory(dtype, ends, hidden, rows):
+    random = np.random.default_rng(rows)
+    X, weights = fenced(random.normal(size=(rows, ends[0]))), random.random(len(hidden)) + 0.1
+    nets = [bm.Network([ends[0], *x, ends[1]], "tanh", dtype=dtype, seed=len(x)) for x in hidden]
+    predictor = Predictor([net.machine for net in nets], weights)
+    mean = predictor.predict(Rows(X, rows, Reading(ends[0])))
+    expected = np.average([oracle.layers(net, X)[-1] for net in nets], 0, weights)
+    np.testing.assert_allclose(mean, expected, atol=3e-5 if dtype == "float32" else 1e-12)
+    np.testing.assert_array_equal(predictor.predict_row(X[-1], Reading(ends[0])), mean[-1])
 
 
 @DTYPES

@@ -5,7 +5,8 @@ import pytest
 
 import briskmlp as bm
 from briskmlp.engine.layers import layout
-from briskmlp.engine.step.readers import Reading, Rows
+from briskmlp.engine.predictor import Predictor
+from briskmlp.engine.step.readers import Reading, Rows, for_ensemble
 from briskmlp.models.features import features
 from briskmlp.models.features.features import Feature
 from briskmlp.models.images import distortion
@@ -53,3 +54,19 @@ def test_table_features(columns, threads):
     for chosen in (scaled, shaped):
         reading = features.Features.of(columns, chosen).reading
         check(Rows(X, len(X), reading), threads)
+
+
+@pytest.mark.parametrize("rows", [1, 4, 5, 47, 50, 53, 300])
+def test_networks_with_features_of_their_own_answer_together_as_they_do_alone(rows):
+    random = np.random.default_rng(0)
+    X, readings = fenced(random.normal(size=(rows, 9))), []
+    for width in (70, 3, 33, 17):
+        places = zip(random.integers(5, size=width), random.integers(9, size=width), strict=True)
+        chosen = [Feature(shape, j, 0.1, 2.0, 0.0) for shape, j in places]
+        readings.append(features.Features.of(9, chosen).reading)
+    nets = [bm.Network([reading.width, 50, 2], seed=0) for reading in readings]
+    alone = [net.run(Rows(X, rows, x)) for net, x in zip(nets, readings, strict=True)]
+    predictor, reading = Predictor([net.machine for net in nets], [1] * 4), for_ensemble(readings)
+    together = predictor.predict(Rows(X, rows, reading))
+    np.testing.assert_allclose(together, np.mean(alone, 0), atol=1e-6)
+    np.testing.assert_array_equal(predictor.predict_row(X[-1], reading), together[-1])

@@ -15,7 +15,7 @@ import briskmlp as bm
 from briskmlp.formats.blueprint import Blueprint
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.images.encoder import ImageEncoder
-from briskmlp.models.model import Member
+from briskmlp.models.members import Member
 from briskmlp.models.tasks import Classification
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

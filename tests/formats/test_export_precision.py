@@ -14,7 +14,8 @@ from briskmlp.models.features.derived import Sample
 from briskmlp.models.features.features import LINEAR, Feature, Features
 from briskmlp.models.features.ranks import Rank
 from briskmlp.models.features.target_means import TargetMeans
-from briskmlp.models.model import Member, Model
+from briskmlp.models.members import Member
+from briskmlp.models.model import Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Regression
 

@@ -7,7 +7,8 @@ import pytest
 from sklearn import calibration, metrics
 
 import briskmlp as bm
-from briskmlp.models.model import Member, Model
+from briskmlp.models.members import Member
+from briskmlp.models.model import Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Classification
 from briskmlp.models.wrapping import as_image_model

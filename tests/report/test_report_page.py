@@ -13,7 +13,8 @@ from PIL import Image
 from sklearn import metrics
 
 import briskmlp as bm
-from briskmlp.models.model import Member, Model
+from briskmlp.models.members import Member
+from briskmlp.models.model import Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Classification
 from briskmlp.models.wrapping import as_image_model

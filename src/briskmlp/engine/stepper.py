@@ -9,7 +9,7 @@ import numpy as np
 
 from .layers import gradients, sparse, tiny
 from .layers import layout as layouts
-from .machine import Compilation, Functions, Machine, compile_on_two_cores
+from .machine import Compilation, Functions, Machine, compile_together
 from .matmul import bfloat16
 from .parallel import division, team, threads
 from .parallel.pace import BURST_COST, Pace
@@ -252,11 +252,7 @@ def _extras(divided: division.Division, method: Method, reading: Reading) -> dic
 
 def before_first_step(dtype: np.dtype, needed: Callable[[], list[Compilation]]) -> None:
     """If nothing has ever trained on this machine, compile all that is needed in one go."""
-
-    def compile_all() -> None:
-        compile_on_two_cores([partial(jit.address, batches.propagate, dtype), *needed()])
-
-    jit.on_first_run(batches.propagate, dtype, compile_all)
+    compile_together(partial(jit.address, batches.propagate, dtype), needed)
 
 
 def compilations(machine: Machine, objective: Objective, kernels: Any) -> list[Compilation]:

@@ -18,7 +18,8 @@ from briskmlp.checks import is_sparse
 from briskmlp.data.tables.columns.column import Kind
 from briskmlp.models.features.features import LINEAR
 from briskmlp.models.features.samples import sample_rows
-from briskmlp.models.model import Data, Member
+from briskmlp.models.members import Member
+from briskmlp.models.model import Data
 from briskmlp.models.moments import moments
 from briskmlp.models.tasks import Regression
 

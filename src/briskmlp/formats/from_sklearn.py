@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from briskmlp.data.tables.columns.measures import Number
-from briskmlp.models.model import Member, Model
+from briskmlp.models.members import Member
+from briskmlp.models.model import Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tables.schema import Schema
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from .tables.schema import Schema
     from .tasks import Task
 
+CHECKED_ROWS = 1 << 14  # at a time
+
 
 class Encoder(ABC):
     """Takes what a user gives to *raw rows* of numbers, and those to a network's inputs."""
@@ -73,10 +75,7 @@ class Encoder(ABC):
 
     def check(self, raw: Any) -> None:
         """Refuse infinity. The engine finds it too, but only in columns that a network reads."""
-        values, step = (raw.data if is_sparse(raw) else raw), 1 << 14
-        blocks = (values[first : first + step] for first in range(0, len(values), step))
-        is_bad = (lambda x: ~np.isfinite(x)) if is_sparse(raw) else np.isinf
-        if values.dtype.kind == "f" and any(is_bad(block).any() for block in blocks):
+        if raw.dtype.kind == "f" and _has_bad_value(raw):
             rows = self.rows(raw, None)
             reading = replace(rows.reading, takes_nan=not is_sparse(raw))
             raise not_finite(rows._replace(reading=reading), np.dtype(np.float64))
@@ -113,3 +112,13 @@ class Encoder(ABC):
 
     def read_text(self, picture: Any, model: Any) -> str:
         raise ValueError("this model takes a table, not pictures")
+
+
+def _has_bad_value(raw: Any) -> bool:
+    """Infinity or, in a sparse matrix, NaN."""
+    if is_sparse(raw):
+        return not np.isfinite(raw.data).all()
+    if len(raw) <= CHECKED_ROWS:
+        return bool(np.count_nonzero(np.isinf(raw)))
+    blocks = (raw[first : first + CHECKED_ROWS] for first in range(0, len(raw), CHECKED_ROWS))
+    return any(map(_has_bad_value, blocks))

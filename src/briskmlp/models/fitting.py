@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +22,8 @@ from briskmlp.training.trainer import Trainer, Validation
 
 from .evaluation import Evaluation
 from .finishing import finish
-from .model import Data, Member, Model
+from .members import Member
+from .model import Data, Model
 
 CHECKS = 20
 Tick = Callable[[], None]
@@ -119,10 +120,11 @@ def _examples(model: Model, member: Member, data: Data) -> Examples:
 def _judge(
     model: Model, member: Member, held_out: Examples, cores: Any
 ) -> Callable[[], Validation]:
-    machine, judge = member.network.machine, model.task.judge
-    loss = measure(machine, member.network.objective, held_out, cores)
+    network, judge = member.network, model.task.judge
+    loss = measure(network.machine, network.objective, held_out, cores)
     rows, targets, weights = held_out.rows, held_out.targets, held_out.weights
-    return lambda: judge(loss(), machine.predict(rows, cores).astype(float), targets, weights)
+    outputs = partial(network.predictor.predict, rows, cores)
+    return lambda: judge(loss(), outputs().astype(float), targets, weights)
 
 
 def split_rows(data: Data, settings: Settings) -> Split:

@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from briskmlp import documents
-from briskmlp.checks import choose, is_sparse, number
+from briskmlp.checks import choose, is_sparse
 from briskmlp.documents import Document
-from briskmlp.engine.machine import Compilation, before_first_prediction
 from briskmlp.engine.parallel import threads
 from briskmlp.network.network import Network
 from briskmlp.training.settings import Settings
@@ -23,15 +22,14 @@ from .background import describe_rows, rebuild_rows
 from .encoder import Encoder
 from .explanation import Explanation, explain
 from .features import derived
-from .features.features import Features
 from .images.encoder import ImageEncoder
-from .small.integers import IntegerNetwork
+from .members import Mean, Member, check_alike
 from .tables.choices import Choices
 from .tables.encoder import TableEncoder
 from .tasks import TASKS, Task
 
 ENCODERS: dict[str, Any] = {"table": TableEncoder, "images": ImageEncoder}
-BLOCK_CELLS, SPREAD_ROWS = 1 << 18, 10_000
+BLOCK_CELLS, SPREAD_ROWS = 1 << 17, 10_000
 
 
 class Data(NamedTuple):
@@ -67,51 +65,6 @@ class Data(NamedTuple):
 
 
 @dataclass(eq=False)
-class Member:
-    """One network of a model."""
-
-    network: Network
-    features: Features | None = None  # what it takes of an extended row; None is the row itself
-    weight: float = 1.0  # in the mean of the networks' outputs
-    integers: IntegerNetwork | None = None  # of a small model: they answer in the network's place
-
-    def takes(self, encoder: Encoder) -> int:
-        """How many inputs the network must have."""
-        inputs = self.integers.inputs if self.integers else self.features
-        return len(inputs) if inputs else encoder.width
-
-    def compute(self, encoder: Encoder, extended: Any, cores: int | None) -> np.ndarray:
-        if self.integers:
-            encoder.check(extended)
-            return self.integers.compute(extended)
-        return self.network.machine.predict(encoder.rows(extended, self.features), cores)
-
-    def reading(self, places: np.ndarray) -> Self:
-        """The member, for extended rows in which column j has moved to `places[j]`."""
-        if self.features is None:
-            return self
-        source, columns = places[self.features.source], int(places.max()) + 1
-        return replace(self, features=replace(self.features, source=source, columns=columns))
-
-    def describe(self) -> Document:
-        features = self.features and self.features.describe()
-        saved = {"network": self.network.describe(), "features": features, "weight": self.weight}
-        return saved | ({"integers": self.integers.describe()} if self.integers else {})
-
-    @classmethod
-    def rebuild(cls, saved: Document, columns: int, own: dict[str, Any]) -> Self:
-        features = None if saved["features"] is None else Features(columns, **saved["features"])
-        weight = number("a network's weight", saved["weight"], zero=False, below=1e9)
-        network = Network.rebuild(saved["network"], own)
-        integers = (
-            IntegerNetwork.rebuild(saved["integers"], columns) if "integers" in saved else None
-        )
-        if integers and (integers.sizes, integers.link) != (network.sizes, network.output.name):
-            raise ValueError("its integers do not fit its network")
-        return cls(network, features, weight, integers)
-
-
-@dataclass(eq=False)
 class Model:
     """Gives answers for raw inputs. Estimators, the command line and `load` all produce one."""
 
@@ -130,10 +83,12 @@ class Model:
     unfinished: bool = False  # true in a checkpoint
     background: ArrayLike | None = field(default=None, repr=False)  # raw rows, all made up
     search: Callable[[], Document] | None = None  # gives what a table's checkpoint goes on from
+    _last_mean: Mean | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if not self.members:
             raise ValueError("a model needs a network")
+        check_alike(self.members)
         for member in self.members:
             inputs, *_, outputs = sizes = member.network.sizes
             if (inputs, outputs) != (member.takes(self.encoder), self.task.width):
@@ -225,32 +180,17 @@ class Model:
 
     def compute_row(self, x: Any) -> np.ndarray | None:
         """The short way for an array of one raw row. None for anything else."""
-        return self._compute_row(x) if self.encoder.is_raw_row(x) else None
-
-    def _compute_row(self, raw: Any) -> np.ndarray | None:
-        if type(raw) is not np.ndarray or self.members[0].integers:
+        if type(x) is not np.ndarray or not self.encoder.is_raw_row(x):
             return None
-        outputs, extended = [], self.encoder.extend(raw)
-        for member in self.members:
-            machine, features = member.network.machine, member.features
-            output = machine.predict_row(extended, features.reading if features else machine.plain)
-            if output is None:
-                return None
-            outputs.append(output)
-        if len(outputs) == 1:
-            return outputs[0]
-        # Summed in the same order as by `compute_extended`, and so to the same bits.
-        weights = [member.weight for member in self.members]
-        terms = np.array(outputs) * np.array(weights, outputs[0].dtype)[:, None, None]
-        return np.add.accumulate(terms)[-1] / sum(weights)
+        return self.compute(x) if self.encoder.derived else self._mean().compute_row(x)
 
     def compute(self, raw: Any) -> np.ndarray:
         """The networks' mean outputs for rows from `encoder.read`."""
+        mean = self._mean()
         if len(self.members) == 1 and not self.encoder.derived:
-            return self.compute_extended(raw, None)
+            return mean.compute(self.encoder, raw, None)
         self.encoder.check(raw)
-        before_first_prediction(self.members[0].network.dtype, self._compilations)
-        if raw.shape[0] == 1 and (row := self._compute_row(raw)) is not None:
+        if raw.shape[0] == 1 and (row := mean.compute_row(self.encoder.extend(raw))) is not None:
             return row
         rows, cores = raw.shape[0], threads.available()
         # Each block of rows goes through all networks while it is in a core's cache.
@@ -259,28 +199,29 @@ class Model:
 
         def compute_block(first: int) -> None:
             block = self.encoder.extend(raw[first : first + step])
-            outputs[first : first + step] = self.compute_extended(block, 1)
+            outputs[first : first + step] = mean.compute(self.encoder, block, 1)
 
         threads.share(compute_block, range(0, rows, step), cores)
         return outputs
 
-    def _compilations(self) -> list[Compilation]:
-        routines = [routine for column in self.encoder.derived for routine in column.routines(0)]
-        needed = derived.compilations(routine.kernel for routine in routines)
-        for member in self.members:
-            machine, features = member.network.machine, member.features
-            reading = features.reading if features else machine.plain
-            needed += machine.compilations_to_predict(reading, derived.DOUBLE)
-        # Each once, where it stands last.
-        return list({(x.func, x.args): x for x in reversed(needed)}.values())[::-1]
-
     def compute_extended(self, extended: Any, cores: int | None) -> np.ndarray:
         """As `compute`, for rows from `encoder.extend`."""
-        outputs = (member.compute(self.encoder, extended, cores) for member in self.members)
-        if len(self.members) == 1:
-            return next(outputs)
-        total: Any = sum(m.weight * out for m, out in zip(self.members, outputs, strict=True))
-        return total / sum(member.weight for member in self.members)
+        return self._mean().compute(self.encoder, extended, cores)
+
+    def _mean(self) -> Mean:
+        """Kept for as long as the members are the same."""
+        mean = self._last_mean
+        if mean is None or mean.members != self.members:
+            mean = Mean(self.members)
+            if self.encoder.derived:
+                more = partial(derived.compilations_of, self.encoder.derived)
+                mean.predictor.compile(mean.reading, derived.DOUBLE, more)
+            self._last_mean = mean
+        return mean
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the mean, whose addresses mean nothing to a copy."""
+        return vars(self) | {"_last_mean": None}
 
     def _compute_any(self, X: Any) -> np.ndarray:
         outputs = self.compute_row(X)

@@ -8,7 +8,8 @@ from briskmlp.network.activations import SOFTMAX
 from briskmlp.network.network import Network
 
 from .images.encoder import ImageEncoder
-from .model import Member, Model
+from .members import Member
+from .model import Model
 from .tables.encoder import TableEncoder
 from .tasks import Classification, Regression
 

@@ -15,6 +15,7 @@ from briskmlp.checks import is_sparse, number, pair, whole
 from briskmlp.documents import Document
 from briskmlp.engine.layers.layout import Layout, lay_out
 from briskmlp.engine.machine import Machine
+from briskmlp.engine.predictor import Predictor
 from briskmlp.engine.step.readers import NotFinite, Rows
 from briskmlp.engine.stepper import Examples, differentiate, measure
 from briskmlp.training.lbfgs import LbfgsRun
@@ -73,6 +74,7 @@ class Network:
         **loss_parameters: float,
     ) -> None:
         self.sizes = _as_sizes(sizes)
+        self._row_shapes = {self.sizes[:1], (1, self.sizes[0])}
         self.hidden = _as_hidden(activation, len(self.sizes) - 2)
         self.output, self.loss_function = as_activation(output), as_loss(loss, loss_parameters)
         if SOFTMAX in self.hidden or (self.output is SOFTMAX and self.sizes[-1] < 2):
@@ -138,6 +140,11 @@ class Network:
         softmax = self.output is SOFTMAX
         return Machine(self.state.layout, self.state.flat, pairs, softmax, self.bfloat16)
 
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The engine's way to this network's outputs."""
+        return Predictor([self.machine])
+
     @property
     def _dtype_name(self) -> str:
         return "bfloat16" if self.bfloat16 else self.dtype.name
@@ -149,9 +156,9 @@ class Network:
             X: (inputs,) or (rows, inputs): an array, a list, a sparse matrix or a Dask array.
             threads: The most to use. None allows every core that the process may use.
         """
-        machine = self.machine
-        if type(X) is np.ndarray and X.shape in machine.row_shapes:
-            out = machine.predict_row(X, machine.plain)
+        predictor = self.predictor
+        if type(X) is np.ndarray and X.shape in self._row_shapes:
+            out = predictor.predict_row(X, self.machine.plain)
             if out is not None:
                 return out
         if is_dask(X):
@@ -159,13 +166,13 @@ class Network:
 
             return cluster.predict(self, X)
         threads = None if threads is None else whole("threads", threads)
-        return self._through(X, lambda rows: [machine.predict(rows, threads)])[0]
+        return self._through(X, lambda rows: [predictor.predict(rows, threads)])[0]
 
     predict = run  # as for everything else that `load` gives
 
     def activations(self, X: ArrayLike) -> list[np.ndarray]:
         """For X as in `run`, the outputs of each hidden layer and of the last: (rows, units)."""
-        return self._through(X, lambda rows: self.machine.layer_outputs(rows)[1:])
+        return self._through(X, lambda rows: self.predictor.layer_outputs(rows)[1:])
 
     def loss(self, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The mean over rows. Cross-entropy sums over a row's outputs; other losses average.
@@ -324,7 +331,8 @@ class Network:
         """Another network with these weights, and no optimiser state."""
         other = object.__new__(type(self))
         vars(other).update(vars(self), state=State.blank(self.state.layout), result=None)
-        vars(other).pop("machine", None)
+        for cached in ("machine", "predictor"):
+            vars(other).pop(cached, None)
         other._training = threading.RLock()
         other.state.flat[:] = self.state.flat
         other.state.clock["epoch"] = self.state.clock["epoch"]  # so that shuffles do not repeat

@@ -3,6 +3,7 @@ import pytest
 
 import briskmlp as bm
 from briskmlp.models.ensemble import pruning, search
+from briskmlp.models.ensemble.candidates import Candidate
 
 
 def test_units_that_others_stand_in_for_are_dropped():
@@ -29,3 +30,9 @@ def test_pruning_halves_a_model_and_keeps_its_answers_for_a_rare_class(monkeypat
     whole_size, whole_answers = fitted()
     assert size < whole_size / 2
     assert answers == pytest.approx(whole_answers, abs=0.04)
+
+
+def test_light_designs_keep_few_networks_and_every_fold_counts():
+    candidates = [Candidate(None, None, list(range(8)), 0) for _ in range(5)]
+    kept = [x.members for x in pruning.thinned(candidates, np.array([0.7, 0.1, 0, 0.12, 0.08]))]
+    assert kept == [list(range(8)), [0, 1, 2, 3], [], [4, 5, 6, 7], [0, 1, 2]]

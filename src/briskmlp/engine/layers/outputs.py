@@ -12,7 +12,7 @@ from briskmlp.engine.simd.blocks import add_up, first, load, store, zeros
 from briskmlp.engine.simd.elementary import exp, log
 from briskmlp.engine.simd.jit import inline, kernel
 from briskmlp.engine.simd.loops import independent, interleaved
-from briskmlp.engine.simd.pointers import Reals, call, real
+from briskmlp.engine.simd.pointers import Reals, call, fma, real
 from briskmlp.engine.simd.target import BLOCK
 from briskmlp.engine.step.structures import Criterion, Net
 
@@ -141,8 +141,8 @@ def _subtract(o: Outputs, matrix: Reals, factors: Reals, scaled: bool) -> None:
 
 
 @kernel
-def write_outputs(net: Net, chunk: Chunk, out: Reals) -> None:
-    """Activate the logits, into `out`: rows by outputs, with no padding."""
+def add_outputs(net: Net, chunk: Chunk, weight: float, out: Reals) -> None:
+    """Activate the logits, and add `weight` times them to `out`: rows by outputs, unpadded."""
     o = outputs_of(net, chunk)
     if net.softmax:
         call(net.softmax, (o, False))
@@ -151,7 +151,8 @@ def write_outputs(net: Net, chunk: Chunk, out: Reals) -> None:
     result = o.probabilities if net.softmax else o.values
     for k in range(o.outputs):
         for r in range(chunk.rows):
-            out[r * o.outputs + k] = result[k * o.length + r]
+            place = out + (r * o.outputs + k)
+            place[0] = fma(weight, result[k * o.length + r], place[0])
 
 
 @inline

@@ -37,15 +37,15 @@ Longs: TypeAlias = Annotated[Any, types.int64]
 ON_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
-def pack(settings: tuple[Any, ...]) -> np.ndarray:
-    """A NamedTuple of ints, floats and contiguous arrays, as the struct that a kernel reads.
+def pack(*tuples: tuple[Any, ...]) -> np.ndarray:
+    """NamedTuples of ints, floats and contiguous arrays, as the structs that a kernel reads.
 
-    The kernel annotates its argument `Annotated[Any, TheTuple]`, and finds the tuple at index 0.
-    Arrays are stored by address, so the caller must keep `settings` alive.
+    The kernel annotates its argument `Annotated[Any, TheTuple]`, and finds the i-th at index i.
+    Arrays are stored by address, so the caller must keep the tuples alive.
     """
-    layout = "".join("d" if x is float else "q" for x in type(settings).__annotations__.values())
-    values = (x.ctypes.data if isinstance(x, np.ndarray) else x for x in settings)
-    return np.frombuffer(struct.pack(layout, *values), np.int64)
+    layout = "".join("d" if x is float else "q" for x in type(tuples[0]).__annotations__.values())
+    values = (x.ctypes.data if isinstance(x, np.ndarray) else x for each in tuples for x in each)
+    return np.frombuffer(struct.pack(layout * len(tuples), *values), np.int64)
 
 
 class Pointer(types.CPointer):

@@ -8,31 +8,62 @@ from briskmlp.engine.matmul.products import add_rows, clear
 from briskmlp.engine.matmul.tiles import ADD, SET
 from briskmlp.engine.parallel.team import Team, cancelled
 from briskmlp.engine.simd.jit import inline
-from briskmlp.engine.simd.pointers import FLUSH_DENORMALS, Reals, call, swap_float_mode
+from briskmlp.engine.simd.loops import independent
+from briskmlp.engine.simd.pointers import FLUSH_DENORMALS, Reals, call, real, swap_float_mode
 from briskmlp.engine.simd.randomness import mix
 
 from .examples import Picks, needs_reading, pick, read_inputs, read_targets
-from .structures import BAD, LOSS, SQUARES, TOTALS, Feed, Job, Net, Phase, WorkItem, Workspace
+from .structures import (
+    BAD,
+    LOSS,
+    SQUARES,
+    TOTALS,
+    Ensemble,
+    Feed,
+    Job,
+    Net,
+    Phase,
+    WorkItem,
+    Workspace,
+)
 
 
-def predict(net: Net, workspace: Workspace, feed: Feed, first: int, stop: int, out: Reals) -> bool:
-    """Write the outputs for rows first to stop. False means that an input was not finite."""
+def predict(ensemble: Ensemble, feed: Feed, first: int, stop: int, out: Reals) -> bool:
+    """Write the mean outputs for rows first to stop. False means that an input was not finite."""
     mode, finite = swap_float_mode(FLUSH_DENORMALS), True
-    width = net.layers[net.depth - 1].outputs
-    for start in range(first, stop, workspace.chunk):
-        chunk = chunk_of(workspace, 0, 0, min(workspace.chunk, stop - start))
-        for i in range(chunk.rows):
-            workspace.picks[i] = start + i
-        picks = Picks(workspace.picks, chunk.rows, 0)
-        finite &= read_inputs(net, feed, chunk, picks, 0, net.layers[0].inputs)
-        for index in range(net.depth):
-            summed = _linear(net, feed, index, chunk)
-            if index < net.depth - 1:
-                passes.activate(net, index, chunk, False)
-            else:
-                outputs.gather_logits(net, chunk, summed)
-        outputs.write_outputs(net, chunk, out + start * width)
+    count, nets, workspaces, weights, settings_apart = ensemble
+    width, total_weight = nets[0].layers[nets[0].depth - 1].outputs, real(out, 0)
+    clear(out + first * width, (stop - first) * width)
+    for k in range(count):
+        workspace, settings = workspaces[k], feed.settings + k * settings_apart
+        if count > 1:  # the network before has written where this one's padding is
+            clear(workspace.inputs, min(workspace.chunk, stop - first) * workspace.input_stride)
+        own = Feed(feed.reader, feed.data, feed.columns, settings, feed.sparse_linear)
+        for start in range(first, stop, workspace.chunk):
+            chunk = chunk_of(workspace, 0, 0, min(workspace.chunk, stop - start))
+            finite &= _find_logits(nets[k], own, workspace, chunk, start)
+            outputs.add_outputs(nets[k], chunk, weights[k], out + start * width)
+        total_weight += weights[k]
+    if total_weight != 1:
+        for i in range(first * width, independent(stop * width)):
+            out[i] /= total_weight
     swap_float_mode(mode)
+    return finite
+
+
+@inline
+def _find_logits(net: Net, feed: Feed, workspace: Workspace, chunk: Chunk, first: int) -> bool:
+    """For a chunk of rows from `first` on. False means that an input was not finite."""
+    for i in range(chunk.rows):
+        workspace.picks[i] = first + i
+    picks = Picks(workspace.picks, chunk.rows, 0)
+    finite = read_inputs(net, feed, chunk, picks, 0, net.layers[0].inputs)
+    for index in range(net.depth):
+        summed = _linear(net, feed, index, chunk)
+        if index < net.depth - 1:
+            passes.activate(net, index, chunk, False)
+        else:
+            outputs.gather_logits(net, chunk, summed)
     return finite
 
 

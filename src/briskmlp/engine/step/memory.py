@@ -1,5 +1,6 @@
 """The memory that kernels work in. They check no bounds, so every size must cover what it says."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,13 @@ def allocate(
         lists_size = max(lists_size, bfloat16.room(most_rows, widest), for_gradient)
     add("lists", parts, lists_size, np.int32)
     return Workspace(**fields, input_stride=stride, spare_size=spare_size)
+
+
+def shared(workspaces: Sequence[Workspace]) -> list[Workspace]:
+    """Workspaces of one part each, which are used in turn, with the largest of each array."""
+    arrays = (name for name, x in workspaces[0]._asdict().items() if isinstance(x, np.ndarray))
+    largest = {name: max((getattr(x, name) for x in workspaces), key=len) for name in arrays}
+    return [workspace._replace(**largest) for workspace in workspaces]
 
 
 def input_stride(layout: Layout, reading: Reading) -> int:

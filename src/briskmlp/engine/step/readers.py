@@ -3,8 +3,8 @@
 The models add their own: table encoding and image distortion.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
@@ -102,7 +102,7 @@ class Reading:
 
     width: int
     reader: Callable[[Request, Any], None] = copy_rows
-    settings: Any = None  # the NamedTuple that the reader takes
+    settings: Any = None  # the NamedTuple that the reader takes, or a list with each network's
     spare: int = 0  # working memory that the reader needs, in values
     cost: int = 0  # of reading a row, in multiply-adds, if that is more than a copy
     takes_nan: bool = False
@@ -112,11 +112,28 @@ class Reading:
 
     @cached_property
     def packed(self) -> np.ndarray:
-        return np.zeros(1, np.int64) if self.settings is None else pack(self.settings)
+        if self.settings is None:
+            return np.zeros(1, np.int64)
+        return pack(*self.settings) if type(self.settings) is list else pack(self.settings)
+
+    @property
+    def settings_apart(self) -> int:
+        """In `packed`, from one network's settings to the next one's."""
+        return len(self.settings[0]) if type(self.settings) is list else 0
 
     def __getstate__(self) -> dict[str, Any]:
         """Without `packed`, whose addresses mean nothing to a copy."""
         return {name: value for name, value in vars(self).items() if name != "packed"}
+
+
+def for_ensemble(readings: Sequence[Reading]) -> Reading:
+    """Each network's own reading of the same rows, by the same reader, as one."""
+    return replace(
+        readings[0],
+        settings=[reading.settings for reading in readings],
+        spare=max(reading.spare for reading in readings),
+        cost=max(reading.cost for reading in readings),
+    )
 
 
 class Rows(NamedTuple):

@@ -57,6 +57,16 @@ class Feed(NamedTuple):
     sparse_linear: int  # for a reader of entries, the address of `sparse.linear`; otherwise 0
 
 
+class Ensemble(NamedTuple):
+    """One or more networks, whose outputs are averaged. They take turns in the same memory."""
+
+    size: int
+    nets: Annotated[Any, Net]
+    workspaces: Annotated[Any, Workspace]
+    weights: Reals
+    settings_apart: int  # in `Feed.settings`, from one network's to the next one's
+
+
 class Request(NamedTuple):
     """Asks a reader for the network's inputs for some rows of data."""
 

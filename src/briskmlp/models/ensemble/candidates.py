@@ -12,7 +12,8 @@ from briskmlp.engine.parallel import threads
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.features.folded import FoldedTable, RichTable, WordedTable
 from briskmlp.models.fitting import MemberData, new_trainer
-from briskmlp.models.model import Data, Member, Model
+from briskmlp.models.members import Member
+from briskmlp.models.model import Data, Model
 from briskmlp.models.recipes import new_network
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Task

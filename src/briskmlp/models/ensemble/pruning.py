@@ -1,19 +1,24 @@
-"""Dropping what a trained ensemble does not need: inputs, hidden units and derived columns.
+"""Dropping what a trained ensemble does not need: networks, inputs, units and derived columns.
 
 A penalty on the weights leaves most of a layer's units as near copies of a few. The few are kept,
 and their outgoing weights are fitted to stand in for the rest. What that misses differs between
 networks, and so mostly cancels in their mean.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from briskmlp.checks import is_sparse
-from briskmlp.models.model import Data, Member, Model
+from briskmlp.models.members import Member
+from briskmlp.models.model import Data, Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.network.parameters import Parameters
+
+from .candidates import Candidate
 
 # Shares of the variance of a layer's sums that may be lost, if the target is all noise:
 UNITS_TOLERANCE, INPUTS_TOLERANCE = 5e-3, 8e-4
@@ -22,6 +27,23 @@ MANY_NETWORKS = 32  # with fewer, less may be lost
 FEWEST_ROWS, MOST_ROWS, MOST_CELLS = 600, 2000, 2_000_000  # on which the units are watched
 SWAPPED = 0.05  # the share of those cells that are taken from another row
 VECTOR = 16  # units, which cost no more than one does
+
+
+def thinned(candidates: Sequence[Candidate], weights: np.ndarray) -> list[Candidate]:
+    """The candidates, each with only as many networks as its weight is worth.
+
+    A network's chance errors count by the square of its weight, so a light design needs few
+    networks to cancel them. Designs take the folds in turn, so that all rows count about alike.
+    """
+    total = max(MANY_NETWORKS, sum(len(each.members) for each in candidates) // 2)
+    fewer, first = [], 0
+    for candidate, weight in zip(candidates, weights, strict=True):
+        members = candidate.members
+        count = min(math.ceil(total * weight), len(members))
+        kept = [members[i % len(members)] for i in range(first, first + count)]
+        fewer.append(replace(candidate, members=kept))
+        first += count
+    return fewer
 
 
 def prune(model: Model, data: Data, noise: float) -> None:
@@ -61,7 +83,7 @@ def pruned(member: Member, encoder: TableEncoder, extended: Any, slack: float) -
         return member
     parameters = network.parameters
     weights, biases = list(parameters.weights), list(parameters.biases)
-    inputs, *hidden, _ = network.machine.layer_outputs(encoder.rows(extended, features))
+    inputs, *hidden, _ = network.predictor.layer_outputs(encoder.rows(extended, features))
     for i, values in reversed(list(enumerate(hidden))):
         means = values.mean(0, np.float64)
         kept, fitted = _few_units(values - means, weights[i + 1], UNITS_TOLERANCE * slack)

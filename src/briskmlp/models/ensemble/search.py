@@ -26,7 +26,7 @@ from . import links, recipe, trials, twins
 from .candidates import Candidate, Folds
 from .copies import Copies
 from .first_run import compile_ahead
-from .pruning import prune, pruned, varied_rows
+from .pruning import prune, pruned, thinned, varied_rows
 from .recipe import PORTFOLIO, Design
 from .selection import Selection
 
@@ -243,7 +243,9 @@ class Search(Fit):
         return self.pool[np.argmax(self._weights() + stands_alone)]
 
     def _update_model(self) -> None:
-        self.model.members = self.folds.model(self.pool, self._weights()).members
+        weights = self._weights()
+        pool = thinned(self.pool, weights) if self.weighs_designs else self.pool
+        self.model.members = self.folds.model(pool, weights).members
         self.model.history = self._leader.history
 
     def _seconds_left(self) -> float:

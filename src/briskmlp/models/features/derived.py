@@ -133,6 +133,10 @@ def compilations(kernels: Iterable[Callable[[Block, Any], None]]) -> list[Compil
     return [partial(jit.entry, _run, DOUBLE), *each] if each else []
 
 
+def compilations_of(columns: Iterable[Derived]) -> list[Compilation]:
+    return compilations(routine.kernel for column in columns for routine in column.routines(0))
+
+
 class _Call(NamedTuple):
     kernel: int
     first: int

@@ -11,9 +11,11 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from briskmlp.engine.matmul.products import Matrix, round_up, transpose
 from briskmlp.engine.simd.jit import inline
-from briskmlp.engine.simd.loops import independent
-from briskmlp.engine.simd.pointers import Doubles, Longs, as_doubles, prefetch, real
+from briskmlp.engine.simd.loops import independent, rolled
+from briskmlp.engine.simd.pointers import Doubles, Longs, Reals, as_doubles, prefetch, real
+from briskmlp.engine.simd.target import BLOCK
 from briskmlp.engine.step.readers import Reading
 from briskmlp.engine.step.structures import Request
 
@@ -40,6 +42,7 @@ SHAPES = {
     RAMP: Shape("fmin(fmax(t, -0.5), 0.5)", lambda t: t.op("Clip", -0.5, 0.5)),
 }
 LIMIT = 1e9  # t is clipped to this before it is shaped
+SIDE_BY_SIDE, FEWEST_SIDE_BY_SIDE = 48, 5  # rows that are encoded together
 MOST_COLUMNS = 10_000_000
 FAR_FROM_ZERO = 10_000  # spreads: there, float32 keeps only three digits of a number's variation
 
@@ -119,10 +122,11 @@ class Features:
             np.ascontiguousarray(x, float)
             for x in (self.offset, self.scale, self.fill, self.height)
         )
-        settings = _Settings(
-            width, plain, soft, match, wave, ramp, self.source.astype(np.int64), *arrays
-        )
-        return Reading(width, encode_rows, settings, 2 * width, 30 * width, takes_nan=True)
+        sources, places = np.unique(self.source.astype(np.int64), return_inverse=True)
+        shapes = soft, match, wave, ramp
+        settings = _Settings(width, plain, *shapes, len(sources), sources, places, *arrays)
+        spare = 0 if plain else SIDE_BY_SIDE * (2 * len(sources) + width)
+        return Reading(width, encode_rows, settings, spare, 20 * width, takes_nan=True)
 
 
 class _Settings(NamedTuple):
@@ -132,7 +136,9 @@ class _Settings(NamedTuple):
     match: int
     wave: int
     ramp: int
-    source: Longs
+    source_count: int
+    sources: Longs  # the columns that any feature reads
+    places: Longs  # of each feature's column among those
     offset: Doubles
     scale: Doubles
     fill: Doubles
@@ -146,29 +152,80 @@ def _scaled(x: float, offset: float, scale: float, fill: float) -> float:
 
 
 def encode_rows(request: Request, settings: Annotated[Any, _Settings]) -> None:
-    width, plain, soft, match, wave, ramp, source, offset, scale, fill, height = settings[0]
-    data, columns, values = request.feed.data, request.feed.columns, as_doubles(request.spare)
-    one, half = real(request.out, 1), real(request.out, 0.5)
+    if settings[0].plain:
+        _scale_rows(request, settings[0])
+        return
+    first = 0
+    while request.count - first >= FEWEST_SIDE_BY_SIDE:
+        rows = min(SIDE_BY_SIDE, request.count - first)
+        length = round_up(rows, BLOCK)
+        values = _encode(request, settings[0], first, length)
+        out = Matrix(request.out + first * request.stride, request.stride, 1)
+        transpose(out, Matrix(values, length, 1), settings[0].width, rows)
+        first += rows
+    for i in range(first, request.count):
+        values, row = _encode(request, settings[0], i, 1), request.out + i * request.stride
+        for f in range(independent(settings[0].width)):
+            row[f] = values[f]
+
+
+@inline
+def _row(request: Request, i: int, ahead: int) -> Any:
+    """The request's i-th row of data, or its last. One that is `ahead` of that is asked for."""
+    data, columns = request.feed.data, request.feed.columns
+    later = data + request.picks[min(i + ahead, request.known - 1)] * columns
+    for j in range(0, rolled(columns + 7), 8):
+        prefetch(later + j)
+    return data + request.picks[min(i, request.count - 1)] * columns
+
+
+@inline
+def _scale_rows(request: Request, s: _Settings) -> None:
     for i in range(request.count):
-        row, out = data + request.picks[i] * columns, request.out + i * request.stride
-        later = data + request.picks[min(i + 8, request.known - 1)] * columns
-        for j in range(0, columns + 7, 8):
-            prefetch(later + j)
-        if plain:
-            for f in range(independent(width)):
-                out[f] = _scaled(row[f], offset[f], scale[f], fill[f])
-            continue
-        for f in range(independent(width)):
-            values[f] = row[source[f]]
-        for f in range(independent(width)):
-            out[f] = values[f] = _scaled(values[f], offset[f], scale[f], fill[f])
-        for f in range(soft, independent(match)):
-            out[f] /= math.sqrt(one + out[f] * out[f] * real(out, 1 / 9))
-        for f in range(match, independent(wave)):
-            out[f] = one if out[f] == 0 else out[f] - out[f]
-        for f in range(wave, independent(ramp)):
-            out[f] = 4 * abs(values[f] - np.rint(values[f])) - 1
-        for f in range(ramp, independent(width)):
-            out[f] = min(max(out[f], -half), half) + (out[f] - out[f])
-        for f in range(independent(width)):
-            out[f] *= height[f]
+        row, out = _row(request, i, 8), request.out + i * request.stride
+        for f in range(independent(s.width)):
+            out[f] = _scaled(row[f], s.offset[f], s.scale[f], s.fill[f])
+
+
+@inline
+def _encode(request: Request, s: _Settings, first: int, rows: int) -> Reals:
+    """Feature by feature, the values for so many `rows` from `first` on. Vectors run along the
+    rows, so that nothing need be gathered for each feature."""
+    columns, values = as_doubles(request.spare), request.spare + 2 * rows * s.source_count
+    for i in range(rolled(rows)):
+        row = _row(request, first + i, 8)
+        for j in range(s.source_count):
+            columns[j * rows + i] = row[s.sources[j]]
+    _shape(s, LINEAR, 0, s.soft, columns, values, rows)
+    _shape(s, SOFT, s.soft, s.match, columns, values, rows)
+    _shape(s, MATCH, s.match, s.wave, columns, values, rows)
+    _shape(s, WAVE, s.wave, s.ramp, columns, values, rows)
+    _shape(s, RAMP, s.ramp, s.width, columns, values, rows)
+    return values
+
+
+@inline
+def _shape(
+    s: _Settings, shape: int, first: int, stop: int, columns: Doubles, values: Reals, rows: int
+) -> None:
+    """Work out the features from `first` to `stop`, which have one `shape`."""
+    for f in range(first, stop):
+        column, out = columns + s.places[f] * rows, values + f * rows
+        offset, scale, fill, height = s.offset[f], s.scale[f], s.fill[f], real(values, s.height[f])
+        for i in range(independent(rows)):
+            out[i] = height * _shaped(shape, _scaled(column[i], offset, scale, fill), values)
+
+
+@inline
+def _shaped(shape: int, exact: float, like: Reals) -> float:
+    """As SHAPES has it, in the type that `like` points to. NaN stays NaN."""
+    t, one, half = real(like, exact), real(like, 1), real(like, 0.5)
+    if shape == SOFT:
+        return t / math.sqrt(one + t * t * real(like, 1 / 9))
+    if shape == MATCH:
+        return one if t == 0 else t - t
+    if shape == WAVE:
+        return real(like, 4) * abs(real(like, exact - np.rint(exact))) - one
+    if shape == RAMP:
+        return min(max(t, -half), half) + (t - t)
+    return t

@@ -15,7 +15,8 @@ from numpy.random import Generator
 from briskmlp.checks import is_sparse
 from briskmlp.engine.parallel import threads
 from briskmlp.models.ensemble.recipe import Design
-from briskmlp.models.model import Data, Member
+from briskmlp.models.members import Member
+from briskmlp.models.model import Data
 from briskmlp.models.moments import moments
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Task

@@ -130,7 +130,7 @@ class TargetMeans(Derived):
             _Source(j, -1, 0) if x is None else _Source(j, len(x), for_kernel(x))
             for j, x in zip(self.sources, self.edges, strict=True)
         ]
-        packed = np.concatenate(list(map(pack, sources)))
+        packed = pack(*sources)
         keys, values = for_kernel(self.keys, np.int64), for_kernel(self.values, np.float32)
         table = _Table(len(sources), packed, len(keys), keys, self.width, values)
         return [Routine(look_up, first, pack(table), (sources, table))]

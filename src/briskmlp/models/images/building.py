@@ -6,7 +6,8 @@ import numpy as np
 
 from briskmlp.data.folders import is_drawing
 from briskmlp.models.fitting import Fitting, split_rows
-from briskmlp.models.model import Data, Member, Model
+from briskmlp.models.members import Member
+from briskmlp.models.model import Data, Model
 from briskmlp.models.recipes import new_network
 from briskmlp.models.tasks import Classification
 from briskmlp.training.settings import Settings

@@ -54,7 +54,7 @@ def retrained(
             callback=lambda result, i=i: report((i + result.epochs / EPOCHS) / len(members)),  # type: ignore[misc]
             threads=1,
         )
-        member.network = network.copy()  # without the optimiser's state
+        members[i] = replace(member, network=network.copy())  # without the optimiser's state
     return replace(model, members=members, held_out_unseen=False, unfinished=False)
 
 

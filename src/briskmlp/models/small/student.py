@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from briskmlp.models.fitting import Tick
-from briskmlp.models.model import Member
+from briskmlp.models.members import Member
 from briskmlp.models.recipes import new_network
 from briskmlp.network.network import Network
 from briskmlp.training.settings import Settings

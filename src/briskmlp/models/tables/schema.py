@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import cycle
 from math import inf
+from operator import call
 from typing import Any, Self
 
 import numpy as np
@@ -97,16 +99,16 @@ class Schema:
     def _read_rows(self, table: Table) -> np.ndarray | None:
         """Cell by cell. None if there may be something to refuse, which takes whole columns."""
         places, rows = self._find(table), table.rows()
-        readers = list(zip(self._readers, places, strict=True))
-        values = [read(row[place]) for row in rows for read, place in readers]
+        cells = [row[place] for row in rows for place in places]
+        values = list(map(call, cycle(self._readers), cells))
         if inf in values or -inf in values or (len(rows) > 1 and UNSEEN in values):
             return None
-        written = [j for j in self._measures if any(type(row[places[j]]) is str for row in rows)]
+        width, is_text = len(places), [type(cell) is str for cell in cells]
+        written = [j for j in self._measures if True in is_text[j::width]]
         if len(written) * len(rows) > 1:
-            cells = [[row[places[j]] for row in rows] for j in written]
-            check_frame([self.used[j] for j in written], cells)
-        raw = np.array(values, np.float64).reshape(len(rows), -1)
-        return self.with_words(raw, lambda j: [row[places[j]] for row in rows])
+            check_frame([self.used[j] for j in written], [cells[j::width] for j in written])
+        raw = np.array(values, np.float64).reshape(-1, width)
+        return self.with_words(raw, lambda j: cells[j::width]) if self.worded else raw
 
     @cached_property
     def _readers(self) -> list[Any]:
