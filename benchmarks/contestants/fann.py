@@ -3,6 +3,7 @@
 import ctypes
 import tempfile
 from ctypes import c_float, c_uint, c_void_p
+from ctypes.util import find_library
 
 import numpy as np
 
@@ -11,7 +12,7 @@ CONNECTION = np.dtype([("source", "u4"), ("target", "u4"), ("weight", "f4")])
 
 
 def prepare(workload, X, Y, threads):
-    if workload.optimizer != "rprop":
+    if workload.optimizer != "rprop" or not find_library("floatfann"):
         return None
     fann = ctypes.CDLL("libfloatfann.so.2")
     fann.fann_create_standard_array.restype = fann.fann_read_train_from_file.restype = c_void_p
