@@ -11,7 +11,6 @@ from briskmlp.models.tasks import Classification, Multilabel
 
 from .base import BaseMLP
 from .hyperparameters import listing_parameters
-from .inputs import ends
 
 
 @listing_parameters
@@ -108,6 +107,6 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
                 )
             return y.astype(np.float32), classes.row_weights(class_weight, y, weights)
         codes = classes.encode(y)
-        if codes.ndim != 1 or ends(codes)[0] < 0:
+        if codes.ndim != 1 or codes.item(codes.argmin()) < 0:
             raise ValueError(f"y has labels that are not among the classes {classes.classes}")
         return codes, classes.row_weights(class_weight, codes, weights)

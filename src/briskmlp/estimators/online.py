@@ -30,17 +30,18 @@ class Online:
     def learn(self, data: Data, rows_seen: int) -> float:
         """Make one pass, and return its mean loss as scikit-learn measures it."""
         trainer, factors = self._set_up(data), self.decay.factors
-        runs, total = trainer.runs, 0.0
+        runs, total, has_diverged = trainer.runs, 0.0, False
         if self.decay.power:
             self.decay.scale_rate(runs, rows_seen)
         for run in runs:
             total += factors.penalty(run)
-            run.restart()
-            while not run.done:
+            result = run.restart()
+            while result.steps < run.total and not result.reason:
                 run.advance(run.total)
-            total += factors.loss * run.result.error
-        if any(run.result.reason for run in runs):
-            trainer.train()  # which has only to warn of the divergence
+            total += factors.loss * result.error
+            has_diverged |= bool(result.reason)
+        if has_diverged:
+            trainer.train()  # which has only to warn of it
         return total / len(runs)
 
     def _set_up(self, data: Data) -> Trainer:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from briskmlp.training.run import Run
 from briskmlp.training.stopping import History, Stopping, loss_curve
 
@@ -70,7 +68,7 @@ class Plateau(Stopping):
                 print(f"Validation score: {history.validation_score[-1]:f}")
         for loss in losses:
             self._stalled = self._stalled + 1 if loss > self._best - self.tolerance else 0
-            self._best = np.fmin(self._best, loss)
+            self._best = min(self._best, loss)
         if self.power:
             self.scale_rate(runs, self.rows_seen + self._epochs * runs[0].rows)
         if self._stalled > self.patience:

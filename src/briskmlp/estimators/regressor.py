@@ -71,7 +71,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return tags
 
     def _plain_task(self, data: Data, classes: None, settings: Settings, is_stream: bool) -> Task:
-        return regression_task(data, Regression.default_settings(settings).output, is_stream)
+        return regression_task(data, Regression.link_for(settings), is_stream)
 
     def _loss_factors(self, data: Data) -> LossFactors:
         """scikit-learn halves the squared loss, and sums the gradient over the targets."""

@@ -7,7 +7,6 @@ from itertools import pairwise
 from numpy.random import RandomState
 
 from briskmlp.network.network import Network
-from briskmlp.network.parameters import Parameters
 
 HALVES = -0.5, 0.5  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
 _own = threading.local()  # a generator: to make one takes a tenth of a small fit, unlike seeding it
@@ -37,4 +36,4 @@ def _draw(network: Network, random: RandomState) -> None:
         intercepts.append(random.uniform(-limit, limit, fan_out))
     if is_binary(network):
         coefs[-1], intercepts[-1] = coefs[-1] * HALVES, intercepts[-1] * HALVES
-    network.parameters = Parameters([matrix.T for matrix in coefs], intercepts)
+    network.state.layout.pack([matrix.T for matrix in coefs], intercepts, network.state.flat)

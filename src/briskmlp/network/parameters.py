@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from numbers import Real
 from typing import Any, Self
 
@@ -79,7 +79,7 @@ class Parameters:
     def _pieces(self) -> list[np.ndarray]:
         layers = pairwise(self.sizes)
         lengths = [n for inputs, outputs in layers for n in (inputs * outputs, outputs)]
-        return np.split(self.flat, np.cumsum(lengths)[:-1])
+        return [self.flat[start:stop] for start, stop in pairwise(accumulate(lengths, initial=0))]
 
     __add__ = __radd__ = _elementwise(operator.add)
     __mul__ = __rmul__ = _elementwise(operator.mul)

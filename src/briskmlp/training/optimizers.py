@@ -68,7 +68,9 @@ class _Scheduled:
     def rates(self, first: int, count: int, total: int) -> np.ndarray:
         """The learning rate of `count` steps, from step `first` of `total`."""
         if self.schedule == "constant":  # the short way, which `partial_fit` notices
-            return np.full(count, self.learning_rate, np.float64)
+            rates = np.empty(count)
+            rates.fill(self.learning_rate)
+            return rates
         progress = np.arange(first, first + count) / total
         return self.learning_rate * SCHEDULES[self.schedule.lower()](progress)
 

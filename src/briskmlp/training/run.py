@@ -118,12 +118,13 @@ class Run:
         self.training_loss = measure(*job, self.settings.threads)
         return Stepper(*job, method, self.state.clock, self.settings.threads)
 
-    def restart(self, result: Result | None = None) -> None:
+    def restart(self, result: Result | None = None) -> Result:
         """Begin the schedule again, from the weights as they are."""
         self.result = self.network.result = result or Result()
         self._safe: _Mark | None = None  # the start of the last burst that went well
         self._spent: Snapshot | None = None  # memory that the next mark may reuse
         self._counted = (0.0, 0)  # the summed loss and the rows, when `recent_loss` last looked
+        return self.result
 
     @property
     def done(self) -> bool:
@@ -172,8 +173,8 @@ class Run:
         return self.stepper.run(rates, -math.inf if threshold is None else threshold)
 
     def _is_sound(self, report: Report) -> bool:
-        finite = np.isfinite(self.state.flat).all() and np.isfinite(self.state.slots).all()
-        return bool(finite and report.status != structures.DIVERGED)
+        is_finite = _is_finite(self.state.flat) and _is_finite(self.state.slots)
+        return is_finite and report.status != structures.DIVERGED
 
     def _record(self, report: Report) -> None:
         result, clock = self.result, self.state.clock
@@ -200,6 +201,10 @@ class _Mark:
         self.state.restore(self.snapshot)
         vars(self.result).update(self.fields)
         del self.result.history[self.epochs :], self.result.validation_history[self.epochs :]
+
+
+def _is_finite(array: np.ndarray) -> bool:
+    return np.count_nonzero(np.isfinite(array)) == array.size  # `all` is far slower to call
 
 
 def _build_optimizer(settings: Settings) -> Optimizer:

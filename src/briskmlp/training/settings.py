@@ -201,7 +201,7 @@ class Settings:
     def over(self, **defaults: Any) -> "Settings":
         """These settings, with `defaults` for what they leave open."""
         chosen = {name: value for name, value in defaults.items() if getattr(self, name) is None}
-        return self.changed(**chosen)
+        return self.changed(**chosen) if chosen else self
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of `names` that are not left open."""

@@ -19,8 +19,7 @@ def table_fitting(
     """With `classes`, the targets are class numbers or rows of 0 and 1, and otherwise numbers."""
     if settings.split and (data.groups is not None or data.times is not None):
         raise ValueError("a random split takes no groups or times: leave one or the other out")
-    link = Regression.default_settings(settings).output if classes is None else None
-    task = classes or Regression.learn(data.targets, data.weights, link)
+    task = classes or Regression.learn(data.targets, data.weights, Regression.link_for(settings))
     data = data.weighted(task, settings.class_weight)
     encoder = TableEncoder(data.raw.shape[1], schema)
     encoder.check(data.raw)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -30,15 +31,20 @@ class Regression(Task):
     score_name, link = "R²", "identity"
 
     @staticmethod
-    def default_settings(settings: Settings) -> Settings:
-        settings = settings.over(loss="squared")
-        return settings.over(output=as_loss(settings.loss, settings.given(*PARAMETERS)).link)
+    def link_for(settings: Settings) -> str:
+        """The output activation that is asked for, or else the one that suits the loss."""
+        loss = as_loss(settings.loss or "squared", settings.given(*PARAMETERS))
+        return settings.output or loss.link
+
+    @classmethod
+    def default_settings(cls, settings: Settings) -> Settings:
+        return settings.over(loss="squared", output=cls.link_for(settings))
 
     @classmethod
     def learn(cls, Y: np.ndarray, weights: np.ndarray | None, link: str | None) -> Self:
         """Scale targets (rows, targets) to where that output activation can reach them."""
-        low, span = Y.min(0).astype(np.float64), np.ptp(Y.astype(np.float64), axis=0)
-        least = np.where(low >= 0, 0, -np.inf) if (low >= 0).any() else None
+        low, high = Y.min(0).astype(np.float64), Y.max(0).astype(np.float64)
+        least = np.where(low >= 0, 0, -np.inf) if low.max() >= 0 else None
         if link == "exp":
             if low.min() < 0:
                 raise ValueError(
@@ -46,9 +52,10 @@ class Regression(Task):
                 )
             offset, scale = 0 * low, np.average(Y, 0, weights)
         else:
-            offset, scale = moments(Y, weights) if link == "identity" else (low, span)
+            offset, scale = moments(Y, weights) if link == "identity" else (low, high - low)
         # A constant target has a scale of 0, so that it is predicted exactly.
-        return cls(np.where(span > 0, offset, low), np.where(span > 0, scale, 0), least)
+        varies = high > low
+        return cls(np.where(varies, offset, low), np.where(varies, scale, 0), least)
 
     def open_to(self, truth: np.ndarray) -> Self:
         stuck = (self.scale == 0) & (truth != self.offset).any(0)
@@ -59,7 +66,7 @@ class Regression(Task):
     def unconstrained(self) -> Self:
         return replace(self, scale=self._divisors, least=None)
 
-    @property
+    @cached_property
     def _divisors(self) -> np.ndarray:
         """The scales, with 1 for a constant target's 0."""
         return np.where(self.scale, self.scale, 1)
