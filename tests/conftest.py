@@ -3,6 +3,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -26,6 +27,15 @@ def iris():
 
     X, y = load_iris(return_X_y=True)
     return (X - X.min(0)) / (X.max(0) - X.min(0)), y
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    """Three classes that hardly touch, in four columns: (X, y) to train on, and to score."""
+    from sklearn.datasets import make_blobs
+
+    X, y = make_blobs(450, 4, centers=3 * np.eye(3, 4), cluster_std=0.6, random_state=0)
+    return (X[:150], y[:150]), (X[150:], y[150:])
 
 
 @pytest.fixture(scope="module")

@@ -34,16 +34,25 @@ def run(tmp_path, monkeypatch, capfd):
     return run
 
 
-@pytest.fixture
-def houses(tmp_path):
-    random = np.random.default_rng(0)
+def write_houses(path, count, seed):
+    random = np.random.default_rng(seed)
     lines = ["ID,zip,area,built,price,garden"]
-    for i in range(400):
+    for i in range(count):
         area, code = random.uniform(30, 200), random.integers(3)
         garden = random.choice(["yes", "no"])
         price = 1000 * area + 90_000 * code + 20_000 * (garden == "yes") + random.normal(0, 5000)
         lines.append(
             f"{i:05},0{code}12,{area:.1f},{1 + i % 28}/03/{1990 + i % 30},{price:.0f},{garden}"
         )
-    (tmp_path / "houses.csv").write_text("\n".join(lines) + "\n")
+    path.write_text("\n".join(lines) + "\n")
     return lines
+
+
+@pytest.fixture
+def houses(tmp_path):
+    return write_houses(tmp_path / "houses.csv", 400, seed=0)
+
+
+@pytest.fixture
+def new_houses(tmp_path):
+    return write_houses(tmp_path / "new.csv", 1500, seed=1)

@@ -30,29 +30,29 @@ def write(name, lines):
     return name
 
 
-def test_regression_from_file_to_intervals(run, houses):
-    trained = run("train", "houses.csv", "--target", "Price", *QUICK)
+def test_regression_from_file_to_intervals(run, houses, new_houses):
+    trained = run("train", "houses.csv", "--target", "Price", "--seed", 0)
     for words in ("ID      left out: identifier", "zip     category", "built   date", "regression"):
         assert words in trained.err
     assert "held-out rows" in trained.out
     assert "baseline" in trained.out
-    predicted = rows(run("predict", "houses.safetensors", "houses.csv", "--id", "id").out)
-    assert [row["ID"] for row in predicted] == [f"{i:05}" for i in range(400)]
-    truth = np.array([float(line.split(",")[4]) for line in houses[1:]])
+    predicted = rows(run("predict", "houses.safetensors", "new.csv", "--id", "id").out)
+    assert [row["ID"] for row in predicted] == [f"{i:05}" for i in range(1500)]
+    truth = np.array([float(line.split(",")[4]) for line in new_houses[1:]])
     lower, answers, upper = np.array(
         [[row[k] for row in predicted] for k in ("lower", "prediction", "upper")], float
     )
     assert ((lower < truth) & (truth < upper)).mean() > 0.87
-    scores = run("evaluate", "houses.safetensors", "houses.csv", "--json").json
-    assert scores["rows"] == 400
+    scores = run("evaluate", "houses.safetensors", "new.csv", "--json").json
+    assert scores["rows"] == 1500
     assert scores["r2"] == pytest.approx(metrics.r2_score(truth, answers)) and scores["r2"] > 0.98
     assert scores["mae"] == pytest.approx(metrics.mean_absolute_error(truth, answers))
     # One row, with no target, in another order and spelling, predicts the same.
-    _, code, area, built, _, garden = houses[2].split(",")
+    _, code, area, built, _, garden = new_houses[2].split(",")
     row = f"{garden.upper()};{built};{area.replace('.', ',')};{code}"
     alone = run("predict", "houses.safetensors", write("one.csv", ["Garden;built;area;zip", row]))
     assert float(column(alone, "prediction")[0]) == answers[1]
-    frame = pl.read_csv("houses.csv", infer_schema=False)
+    frame = pl.read_csv("new.csv", infer_schema=False)
     assert bm.load("houses.safetensors").predict(frame)[1] == pytest.approx(answers[1], rel=5e-7)
 
 
@@ -204,12 +204,13 @@ def test_every_public_table_trains_as_it_is(run, shared):
             assert scores["accuracy"] >= scores["baseline_accuracy"], name
 
 
-def test_npy_files(run, iris):
-    np.save("iris.npy", np.column_stack(iris).astype(np.float32))
-    np.save("inputs.npy", iris[0])
-    assert run("train", "iris.npy", "--json", *QUICK).json["accuracy"] > 0.9
-    said = column(run("predict", "iris.safetensors", "inputs.npy"), "prediction")
-    assert np.mean(np.array(said, int) == iris[1]) > 0.9
+def test_npy_files(run, blobs):
+    train, (X, y) = blobs
+    np.save("blobs.npy", np.column_stack(train).astype(np.float32))
+    np.save("inputs.npy", X)
+    assert run("train", "blobs.npy", "--json", *QUICK).json["accuracy"] > 0.9
+    said = column(run("predict", "blobs.safetensors", "inputs.npy"), "prediction")
+    assert np.mean(np.array(said, int) == y) > 0.9
 
 
 def test_going_on_with_other_data_admits_the_leak_and_keeps_the_intervals(run, houses):

@@ -52,14 +52,15 @@ def test_partial_fit_follows_scikit_learn_from_the_same_weights(rate, weighted):
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-5)
 
 
-def test_partial_fit_learns_and_survives_pickling():
+def test_partial_fit_learns_and_survives_pickling(blobs):
+    (X, y), test = blobs
     batches = [np.random.default_rng(seed).choice(150, 32) for seed in range(300)]
     model, other = (bm.MLPClassifier(random_state=0) for _ in range(2))
     for i, rows in enumerate(batches):
         model.partial_fit(X[rows], y[rows], classes=CLASSES)
         other = pickle.loads(pickle.dumps(other)) if i % 100 == 50 else other
         other.partial_fit(X[rows].tolist(), y[rows], classes=CLASSES)
-    assert model.score(X, y) > 0.95
+    assert model.score(*test) > 0.95
     assert (model.coefs_[0].shape, len(model.loss_curve_)) == ((4, 100), 300)
     np.testing.assert_array_equal(model.predict_proba(X), other.predict_proba(X))
     with pytest.raises(ValueError, match="not among the classes"):

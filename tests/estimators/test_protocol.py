@@ -45,9 +45,10 @@ def test_weights_equal_repeats_on_one_full_batch_network(kind):
 
 
 @pytest.mark.parametrize("name", ["MLPClassifier", "MLPRegressor"])
-def test_every_parameter_and_default_of_scikit_learn_is_taken(name):
+def test_every_parameter_and_default_of_scikit_learn_is_taken(name, blobs):
+    train, test = blobs
     theirs = getattr(neural_network, name)().get_params()
-    assert getattr(bm, name)(**theirs | {"random_state": 0}).fit(X, y).score(X, y) > 0.9
+    assert getattr(bm, name)(**theirs | {"random_state": 0}).fit(*train).score(*test) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -58,9 +59,10 @@ def test_every_parameter_and_default_of_scikit_learn_is_taken(name):
         {"solver": "sgd", "learning_rate": "adaptive", "learning_rate_init": 0.1},
     ],
 )
-def test_other_solvers(settings):
-    model = bm.MLPClassifier(random_state=0, **settings).fit(X, y)
-    assert model.score(X, y) > 0.97
+def test_other_solvers(settings, blobs):
+    train, test = blobs
+    model = bm.MLPClassifier(random_state=0, **settings).fit(*train)
+    assert model.score(*test) > 0.97
     assert model.n_iter_ == len(model.loss_curve_) > 5
 
 

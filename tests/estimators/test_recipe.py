@@ -38,6 +38,7 @@ def people(rows=600):
 
 
 def test_xor():
+    """The four rows are all that there can be, so none is held out."""
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     models = [bm.MLPClassifier(n_networks=1, random_state=seed) for seed in range(19)]
     scores = [model.fit(X, y).score(X, y) for model in (*models, bm.MLPClassifier(random_state=0))]
@@ -52,9 +53,10 @@ def test_raw_wine():
 @pytest.mark.parametrize("settings", [FEW, {"hidden_layer_sizes": (100,)}])
 def test_iris_with_early_stopping_on_every_seed(settings):
     X, y = datasets.load_iris(return_X_y=True)
+    new = np.arange(150) % 3 == 0
     for seed in range(20):
-        model = bm.MLPClassifier(early_stopping=True, random_state=seed, **settings).fit(X, y)
-        assert model.score(X, y) >= 0.9
+        model = bm.MLPClassifier(early_stopping=True, random_state=seed, **settings)
+        assert model.fit(X[~new], y[~new]).score(X[new], y[new]) >= 0.9
 
 
 @pytest.mark.parametrize("settings", [FEW, {"hidden_layer_sizes": (30,)}])
