@@ -1,4 +1,3 @@
-import os
 from contextlib import suppress
 
 import pandas as pd
@@ -8,7 +7,7 @@ from table_reading import learn, read, read_table
 
 from briskmlp.data.tables import files as tables
 from briskmlp.data.tables.csv_output import write_csv
-from briskmlp.data.tables.files import ANY_ZONE, TableFile
+from briskmlp.data.tables.files import TableFile
 
 
 @pytest.mark.skipif(not hasattr(pl.Series, "ext"), reason="this polars has no extension types")
@@ -18,7 +17,6 @@ def test_parquet_with_a_zone_offset_and_periods(tmp_path):
     pd.DataFrame({"when": when, "month": months}).to_parquet(tmp_path / "t.parquet")
     frame = read_table(tmp_path / "t.parquet")
     assert [read(c, learn(c)).tolist() for c in frame] == [[19753, 19754.5], [2, 3]]
-    assert ANY_ZONE not in os.environ
     write_csv(frame[:, :1], tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text().split()[1] == "2024-01-31T00:00:00+05:30"
 

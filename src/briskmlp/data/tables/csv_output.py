@@ -5,7 +5,6 @@ from typing import BinaryIO
 
 import polars as pl
 
-from .columns.dates import find_zone
 from .columns.names import unique_names
 
 HARMLESS = r"^[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?$"  # a signed number, or a sign alone
@@ -21,14 +20,8 @@ def write_csv(frame: pl.DataFrame, file: BinaryIO | Path, header: bool = True) -
 
 
 def _writable(column: pl.Series) -> pl.Series:
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return _defused(column.cast(pl.String))
-    dtype = column.dtype
-    if isinstance(dtype, pl.Datetime) and (zone := dtype.time_zone) and zone[0] in "+-":
-        utc = column.to_physical().cast(pl.Datetime(dtype.time_unit))  # polars knows no such zone
-        clock = utc + find_zone(zone).utcoffset(None)
-        return clock.dt.to_string(f"%FT%T%.f{zone}")
-    return column
+    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return _defused(column.cast(pl.String)) if is_text else column
 
 
 def _defused(text: pl.Series) -> pl.Series:

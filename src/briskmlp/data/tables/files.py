@@ -2,12 +2,11 @@
 
 import gzip
 import lzma
-import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tokenize import TokenError
 
@@ -15,9 +14,10 @@ import numpy as np
 import polars as pl
 from polars.exceptions import PanicException, PolarsError
 
-from .columns.names import numbered_names, unique_names
+from .columns.names import numbered_names
 from .delimited import read_delimited
 from .layout import Hints
+from .parquet import parquet_batches
 from .rows import data_rows
 
 SPREADSHEETS = {".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"}
@@ -26,7 +26,6 @@ JSON = {".json", ".jsonl", ".ndjson"}
 BATCH_CELLS = 4_000_000
 BAD_PACKING = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
 DAMAGE = (*BAD_PACKING, PolarsError, PanicException)
-ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 
 
 class TableFileError(ValueError):
@@ -69,7 +68,8 @@ class TableFile:
     def _read(self) -> Iterator[pl.DataFrame]:
         suffix = self.path.suffix.lower()
         if suffix in PARQUET:
-            return data_rows(lambda: _parquet_batches(self.path), self._tell, by_hand=False)
+            read = partial(parquet_batches, self.path, BATCH_CELLS)
+            return data_rows(read, self._tell, by_hand=False)
         if suffix == ".npy":
             return _npy_batches(self.path)
         if suffix in JSON:
@@ -88,33 +88,6 @@ class TableFile:
     def _tell(self, note: str) -> None:
         if note not in self.notes:
             self.notes.append(note)
-
-
-def _parquet_batches(path: Path) -> Iterator[pl.DataFrame]:
-    path.open("rb").close()  # for the system's own words on a missing file or a folder
-    with _any_zone():
-        table = pl.scan_parquet(path.absolute(), glob=False)
-        table = table.select(pl.exclude(r"^__index_level_\d+__$"))  # pandas' row labels
-        step = max(1, BATCH_CELLS // max(1, len(table.collect_schema())))
-        rows = table.select(pl.len()).collect().item()
-    for offset in range(0, rows, step):
-        with _any_zone():
-            batch = table.slice(offset, step).collect()
-        batch.columns = unique_names(batch.columns)
-        yield batch
-
-
-@contextmanager
-def _any_zone() -> Iterator[None]:
-    """Arrow allows a zone such as +05:30, at which polars panics. Its only switch for that is in
-    the environment, so this does as `pl.Config` does: it sets it for a block, and takes it away."""
-    is_ours = ANY_ZONE not in os.environ
-    os.environ.setdefault(ANY_ZONE, "1")
-    try:
-        yield
-    finally:
-        if is_ours:
-            os.environ.pop(ANY_ZONE, None)
 
 
 def _npy_batches(path: Path) -> Iterator[pl.DataFrame]:
