@@ -159,7 +159,7 @@ def test_odd_cases_draw_without_a_warning(case, tmp_path):
 
 
 def test_what_cannot_be_reported_is_named():
-    with pytest.raises(ValueError, match=r"fitted briskmlp estimator.*MLPClassifier"):
+    with pytest.raises(ValueError, match=r"MLPClassifier is not .* fitted briskmlp estimator"):
         figures(bm.MLPClassifier(), X, X[:, 0])
     with pytest.raises(ValueError, match="row 1"):
         figures(bm.Network([4, 1]), X[:2], [0, np.nan])

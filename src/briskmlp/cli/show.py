@@ -9,9 +9,9 @@ from typing import Any
 from rich.cells import cell_len
 
 from briskmlp.models.evaluation import Evaluation
-from briskmlp.report.confusions import commonest_confusions
 from briskmlp.report.scorecard import Scorecard
 from briskmlp.report.wording import printable, short_names
+from briskmlp.training.metrics import commonest_confusions
 
 MOST_IN_A_MATRIX, MOST_CONFUSIONS = 26, 15
 WRAPPER = textwrap.TextWrapper(100, "  ", "    ", break_on_hyphens=False)

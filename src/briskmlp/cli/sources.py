@@ -3,10 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from briskmlp.data.datasets import NAMES
-from briskmlp.data.fann import is_fann, read_fann
 from briskmlp.models.fitting import Fit
 from briskmlp.models.model import Data, Model
 from briskmlp.models.tables.building import table_fitting
@@ -14,7 +11,7 @@ from briskmlp.models.tables.choices import Choices
 from briskmlp.report.wording import listing
 from briskmlp.training.settings import Settings
 
-from . import notes, pictures, tables
+from . import fann, notes, pictures, tables
 
 
 def is_images(sources: list[str]) -> bool:
@@ -36,21 +33,13 @@ def is_images(sources: list[str]) -> bool:
 
 def new_fitting(sources: list[str], settings: Settings, choices: Choices) -> Fit:
     if is_images(sources):
-        if choices != Choices():
-            raise ValueError("--target, --drop and the other flags for tables are not for images")
         return pictures.new_fitting(sources, settings)
-    if fann := _read_fann(sources, choices):
-        from briskmlp.models.tables.targets import fann_classes, fann_targets
-
-        X, Y = fann
-        classes = fann_classes(Y, choices.task)
-        kind = f"{classes.width} classes" if classes else f"{Y.shape[1]} outputs, as numbers"
-        notes.note(f"{len(X):,} rows of FANN data: {X.shape[1]} inputs, {kind}")
-        return table_fitting(Data(X, fann_targets(Y, classes)), classes, settings)
-    from briskmlp.models.tables.files import read_new_table
+    if fann.are_fann(sources, choices):
+        return fann.new_fitting(sources, settings, choices)
+    from briskmlp.models.tables.files import read_new_table  # polars is slow to import
 
     table = read_new_table(list(map(Path, sources)), choices)
-    tables.table(table, choices)
+    tables.tell_decisions(table, choices)
     fitting = table_fitting(table.labelled.data, table.labelled.classes, settings, table.schema)
     fitting.model.targets = [column.name for column in table.targets]
     fitting.model.file_columns = table.file_columns
@@ -69,38 +58,18 @@ def read_for(model: Model, sources: list[str], split: str, choices: Choices) -> 
 
 
 def _read_for(model: Model, sources: list[str], split: str, choices: Choices) -> Data:
-    encoder, task = model.encoder, model.task
+    encoder = model.encoder
     if is_images(sources) != encoder.takes_pictures:
         takes = "pictures" if encoder.takes_pictures else "a table"
         raise ValueError(f"the model takes {takes}, which {sources[0]} is not")
     if encoder.takes_pictures:
         return pictures.read_for(model, sources, split)
-    if fann := _read_fann(sources, choices):
-        from briskmlp.models.tables.targets import fann_targets
-
-        X, Y = fann
-        if X.shape[1] != encoder.width or not (task.has_classes or Y.shape[1] == task.width):
-            raise ValueError(
-                f"{sources[0]} has {X.shape[1]} inputs and {Y.shape[1]} outputs, and the model "
-                f"{encoder.width} and {task.width}"
-            )
-        return Data(encoder.read(X), fann_targets(Y, task))
+    if fann.are_fann(sources, choices):
+        return fann.read_for(model, sources, choices)
     from briskmlp.models.tables.files import read_labelled
 
     if split != "train":
         choices = replace(choices, group=None, time=None, weight=None)
     labelled = read_labelled(model, list(map(Path, sources)), choices)
-    tables.passed_over(labelled)
+    tables.tell_omissions(labelled)
     return labelled.data
-
-
-def _read_fann(sources: list[str], choices: Choices) -> tuple[np.ndarray, np.ndarray] | None:
-    """None for tables. FANN data has no columns to name."""
-    if choices.target or choices.drop or not all(map(is_fann, sources)):
-        return None
-    if choices.kind or choices.group or choices.time or choices.weight:
-        raise ValueError("--kind, --group, --time and --weight are for tables, not FANN data")
-    files = [read_fann(source) for source in sources]
-    if len({(X.shape[1], Y.shape[1]) for X, Y in files}) > 1:
-        raise ValueError("the FANN files differ in their numbers of inputs or outputs")
-    return np.concatenate([X for X, _ in files]), np.concatenate([Y for _, Y in files])

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MOST_LINES, NAME_WIDTH = 60, 40
 
 
-def columns(schema: Schema) -> str:
+def column_grid(schema: Schema) -> str:
     """A line for each column. In a wide table, only for those with something to remark."""
     rows = [(one_line(column.name, NAME_WIDTH), _about(column)) for column in schema.columns]
     if len(rows) <= MOST_LINES:
@@ -37,10 +37,10 @@ def _remarks(column: Column) -> list[str]:
     return [one_line(words, 160)] if words else []
 
 
-def table(table: "NewTable", choices: Choices) -> None:
+def tell_decisions(table: "NewTable", choices: Choices) -> None:
     """What was decided about a training table."""
     data, classes = table.labelled.data, table.labelled.classes
-    note(f"{len(data.targets):,} rows. Columns:\n{columns(table.schema)}")
+    note(f"{len(data.targets):,} rows. Columns:\n{column_grid(table.schema)}")
     kind = "regression"
     if classes:
         count = "yes or no for each" if classes.multilabel else f"{len(classes.classes)} classes"
@@ -52,7 +52,7 @@ def table(table: "NewTable", choices: Choices) -> None:
     is_guess = classes and classes.is_exclusive and classes.width > 2 and not choices.task
     if is_guess and table.targets[0].arithmetic:
         note("Its values are whole numbers; --task regression treats them as amounts.")
-    passed_over(table.labelled)
+    tell_omissions(table.labelled)
     used = table.schema.used
     for j, share in telltale_columns(data, [column.coded for column in used]).items():
         warn(
@@ -62,7 +62,8 @@ def table(table: "NewTable", choices: Choices) -> None:
         )
 
 
-def passed_over(labelled: "Labelled") -> None:
+def tell_omissions(labelled: "Labelled") -> None:
+    """Which rows and sheets were passed over."""
     for text in labelled.notes:
         note(text)
     if labelled.unlabelled:

@@ -41,9 +41,15 @@ class _Role(NamedTuple):
 
 
 def load_dataset(source: str | Path, split: str = "train") -> Images:
-    """Load the "train" or "test" images of one of `NAMES`, or of a folder of IDX files.
+    """Load labelled images.
 
-    A named set is downloaded on first use, into $BRISKMLP_DATA or the user's cache folder.
+    Args:
+        source: A folder of IDX files, or a name such as "digits" or "mnist". A named set is
+            downloaded on first use, into $BRISKMLP_DATA or the user's cache folder.
+        split: "train" or "test".
+
+    Returns:
+        The pixels, uint8 (images, height, width); the labels, (images,); and the style.
     """
     if split not in ("train", "test"):
         raise ValueError(f"unknown split {split!r}: choose 'train' or 'test'")

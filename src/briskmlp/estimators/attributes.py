@@ -7,10 +7,11 @@ import numpy as np
 
 from briskmlp.models.features.features import LINEAR
 from briskmlp.models.model import Data, Model
+from briskmlp.network.activations import HALVES
 from briskmlp.network.parameters import Parameters
 
 from .inputs import feature_names
-from .starting import HALVES, is_binary
+from .starting import is_binary
 
 ONE_NETWORK = (
     "coefs_ and intercepts_ need one plain network, and this model is an ensemble or has binned "
@@ -51,7 +52,7 @@ class Attributes:
 
     _model: Model
     _copies: _Copies | None = None
-    _float32 = False  # whether it was fitted on such numbers, and so gives them
+    _float32 = False  # whether it was fitted on float32, and so gives float32
     loss_curve_: list[float]
     validation_loss_curve_: list[float] | None
     validation_scores_: list[float] | None

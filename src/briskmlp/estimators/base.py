@@ -126,13 +126,15 @@ class BaseMLP(Attributes, FitMixin):
         return tags
 
     def _learn_classes(self, y: np.ndarray, given: Any = None) -> Classification | None:
+        """A new model's task, from y or from the classes `given`. None for a regressor."""
         return None
 
     def _known_classes(self, given: Any = None) -> Classification | None:
+        """The fitted model's task, whose classes must be any that are `given`."""
         return None
 
     def _same_classes(self, y: np.ndarray) -> Classification | None:
-        """The known ones, for a warm start."""
+        """The fitted model's task, whose classes must be those of y: for a warm start."""
         return None
 
     def _encode(self, y: np.ndarray, classes: Any, weights: np.ndarray | None) -> tuple[Any, Any]:
@@ -140,6 +142,7 @@ class BaseMLP(Attributes, FitMixin):
         raise NotImplementedError
 
     def _truth(self, y: Any, rows: int) -> np.ndarray:
+        """The targets as numbers, before there is a model: for judging columns of text."""
         y = as_targets(y, rows)
         return self._encode(y, self._learn_classes(y), None)[0]
 
@@ -154,7 +157,8 @@ class BaseMLP(Attributes, FitMixin):
 
     def _fit(self, X: Any, y: Any, weights: Any, validation: Any, groups: Any, times: Any) -> None:
         began, asked = time.monotonic(), self._as_given()
-        plain, warm = recipe.is_plain(asked), self._given("warm_start") and hasattr(self, "model_")
+        plain = recipe.is_plain(asked)
+        warm = self._given("warm_start") and hasattr(self, "model_")
         if warm:
             raw, schema = self._read(X), None
         else:
@@ -165,8 +169,9 @@ class BaseMLP(Attributes, FitMixin):
             refuse_totals(as_table(X), y)
         groups, times = groups_and_times(X, groups, times, len(y))
         data = self._data(raw, y, classes, weights)._replace(groups=groups, times=times)
-        settings, held_out = self._settings(asked, data, validation is not None), None
+        settings = self._settings(asked, data, validation is not None)
         encoder = self.model_.encoder if warm else TableEncoder(raw.shape[1], schema)
+        held_out = None
         if validation is not None:
             X_held_out, y_held_out = pair("validation", validation)
             rows = encoder.read(X_held_out)
@@ -176,7 +181,8 @@ class BaseMLP(Attributes, FitMixin):
             start: Any = nullcontext(warm_started(self.model_, data, settings, held_out))
         else:
             start = self._new_fitting(encoder, data, classes, settings, held_out)
-        factors, fitting = self._loss_factors(data) if plain else LossFactors(), None
+        factors = self._loss_factors(data) if plain else LossFactors()
+        fitting = None
         try:
             with start as fitting:
                 fitting.began = began

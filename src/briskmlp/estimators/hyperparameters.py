@@ -167,11 +167,11 @@ class Hyperparameters(BaseEstimator):
             weight = max(batch, 1) * data.total_weight / rows
             chosen["l2"] = number("alpha", alpha) / weight / gradient
         if plain:
-            chosen |= self._scikit_learns(asked, max(batch, 1), gradient)
+            chosen |= self._as_in_scikit_learn(asked, max(batch, 1), gradient)
         return asked.changed(**chosen)
 
-    def _scikit_learns(self, asked: Settings, batch: int, gradient: float) -> dict[str, Any]:
-        """The settings that make the steps which it would, on a gradient so many times ours."""
+    def _as_in_scikit_learn(self, asked: Settings, batch: int, gradient: float) -> dict[str, Any]:
+        """The settings that make its steps. Its gradient is `gradient` times ours."""
         rate = 1e-3 if asked.learning_rate is None else asked.learning_rate
         return {
             "initializer": "glorot",

@@ -49,15 +49,16 @@ def looks_scaled(data: Data, kinds: Sequence[Kind], is_stream: bool) -> bool:
 
 def regression_task(data: Data, link: Any, is_stream: bool) -> Regression:
     """Targets are centred and scaled, each only if it is far from unit size in that way."""
-    task, (least, most) = Regression.learn(data.targets, data.weights, link), USUAL_SPREADS
+    task = Regression.learn(data.targets, data.weights, link)
+    smallest, largest = USUAL_SPREADS
     offset, scale = task.offset, task.scale
     if is_stream:  # a few rows cannot show a floor, or that a target is constant
         scale = np.where(scale > 0, scale, np.abs(offset))
         if link == "exp":
             offset = np.zeros_like(offset)
-        task, least = replace(task, least=None), 0
-    usual = (least <= scale) & (scale <= most)
-    centred = usual & (np.abs(offset) <= most)
+        task, smallest = replace(task, least=None), 0.0
+    usual = (smallest <= scale) & (scale <= largest)
+    centred = usual & (np.abs(offset) <= largest)
     return replace(task, offset=np.where(centred, 0, offset), scale=np.where(usual, 1, scale))
 
 

@@ -6,10 +6,11 @@ from itertools import pairwise
 
 from numpy.random import RandomState
 
+from briskmlp.network.activations import HALVES
 from briskmlp.network.network import Network
 
-HALVES = -0.5, 0.5  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
-_own = threading.local()  # a generator: to make one takes a tenth of a small fit, unlike seeding it
+# Each thread keeps a generator. To make one takes a tenth of a small fit, and to seed it far less.
+_own = threading.local()
 
 
 def is_binary(network: Network) -> bool:

@@ -25,6 +25,8 @@ from .starting import draw_weights
 
 
 class FitMixin(Hyperparameters):
+    """`classes` is always a classifier's task, and None for a regressor."""
+
     def _plain_task(self, data: Data, classes: Any, settings: Settings, is_stream: bool) -> Task:
         return classes
 
@@ -39,7 +41,8 @@ class FitMixin(Hyperparameters):
         is_stream: bool = False,
     ) -> Iterator[Fit]:
         """Once the block ends, by Ctrl-C or not, the fitting's model takes rows like the data's."""
-        task, plain, scales, checksum = classes, recipe.is_plain(settings), None, None
+        task, plain = classes, recipe.is_plain(settings)
+        scales = checksum = None  # of sparse rows that are rescaled for training
         if plain:
             task = self._plain_task(data, classes, settings, is_stream)
             if not settings.encoding and looks_scaled(data, encoder.kinds, is_stream):

@@ -7,6 +7,7 @@ from typing import Any
 
 from briskmlp.atomic import replacing
 from briskmlp.models.model import Model
+from briskmlp.models.wrapping import unwrapped
 from briskmlp.network.network import Network
 
 from .blueprint import Blueprint
@@ -25,19 +26,14 @@ def export(trained: Any, path: str | os.PathLike[str], *, prefix: str | None = N
         prefix: Starts every name in a C header. By default it is made from the file's name.
     """
     try:
-        summary = _export(getattr(trained, "model_", trained), Path(path), prefix)
+        summary = _export(unwrapped(trained), Path(path), prefix)
     except ValueError as error:
         raise ValueError(f"cannot export {path}: {error}") from None
     return f"wrote {path}: {summary}"
 
 
-def _export(trained: object, path: Path, prefix: str | None) -> str:
+def _export(trained: Network | Model, path: Path, prefix: str | None) -> str:
     suffix = path.suffix.lower()
-    if not isinstance(trained, Network | Model):
-        raise ValueError(
-            f"this {type(trained).__name__} is not a network, a model or a fitted briskmlp "
-            "estimator (one of scikit-learn's goes through briskmlp.from_sklearn first)"
-        )
     if suffix not in SUFFIXES:
         raise ValueError(f"its name must end in one of {', '.join(SUFFIXES)}")
     if suffix == ".h":

@@ -10,6 +10,7 @@ from briskmlp.models.model import Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tables.schema import Schema
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
+from briskmlp.network.activations import HALVES
 from briskmlp.network.network import Network
 from briskmlp.network.parameters import Parameters
 
@@ -17,7 +18,11 @@ LOSSES = {"identity": "squared", "exp": "poisson"}  # by output; classes have cr
 
 
 def from_sklearn(fitted: Any) -> Model:
-    """A model that predicts as scikit-learn's fitted `MLPClassifier` or `MLPRegressor` does."""
+    """A model that predicts as one of scikit-learn's MLPs does.
+
+    Args:
+        fitted: Its `MLPClassifier` or `MLPRegressor`, after `fit`.
+    """
     if isinstance(getattr(fitted, "model_", None), Model):  # one of ours
         return fitted.model_
     if not (hasattr(fitted, "coefs_") and hasattr(fitted, "out_activation_")):
@@ -32,9 +37,8 @@ def from_sklearn(fitted: Any) -> Model:
     if output not in LOSSES:
         kind = Multilabel if output == "sigmoid" and width > 1 else Classification
         task = kind(np.array(fitted.classes_))
-        if width == 1:  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
-            weights[-1] = weights[-1] * [[-0.5], [0.5]]
-            biases[-1] = biases[-1] * [-0.5, 0.5]
+        if width == 1:  # two classes, for which we have two outputs
+            weights[-1], biases[-1] = np.outer(HALVES, weights[-1]), biases[-1] * HALVES
             output = "softmax"
     parameters = Parameters(weights, biases)
     network = Network(parameters.sizes, hidden, output, LOSSES.get(output, "cross_entropy"), dtype)

@@ -16,10 +16,6 @@ READING = ("target", "header", "charset", "sheet")  # may differ for another fil
 
 def resumed_choices(model: Model, given: Choices, changes: Settings) -> Choices:
     """The flags to read the data with: those given, and for the rest the earlier run's."""
-    if model.encoder.takes_pictures:
-        if given != Choices():
-            raise ValueError("--target, --drop and the other flags for tables are not for images")
-        return given
     old = model.choices or Choices()
     fixed = _contradicted(model, given)
     if model.unfinished and model.choices:

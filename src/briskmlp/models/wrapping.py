@@ -1,5 +1,7 @@
 """A bare network as a model, for the commands and exports that work on models."""
 
+from typing import Any
+
 import numpy as np
 
 from briskmlp.data.catalogue import CATALOGUE
@@ -26,6 +28,17 @@ class EmnistNetwork(Network):
 
     def describe(self) -> Document:
         return {"emnist": True, **super().describe()}
+
+
+def unwrapped(trained: Any) -> Network | Model:
+    """What a user hands over, or the model inside it if that is a fitted estimator."""
+    inner = getattr(trained, "model_", trained)
+    if not isinstance(inner, Network | Model):
+        raise ValueError(
+            f"this {type(trained).__name__} is not a Network, a Model or a fitted briskmlp "
+            "estimator (one of scikit-learn's goes through briskmlp.from_sklearn first)"
+        )
+    return inner
 
 
 def as_model(trained: Network | Model) -> Model:

@@ -101,6 +101,7 @@ _BUILT_IN = (
 # fmt: on
 ACTIVATIONS = {activation.name: activation for activation in _BUILT_IN}
 SIGMOID, SOFTMAX, IDENTITY = ACTIVATIONS["sigmoid"], ACTIVATIONS["softmax"], ACTIVATIONS["identity"]
+HALVES = -0.5, 0.5  # sigmoid(z) is the second part of softmax(-z / 2, z / 2)
 
 
 def as_activation(activation: str | Activation) -> Activation:

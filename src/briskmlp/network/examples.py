@@ -56,8 +56,8 @@ def as_rows(X: Any, width: int, dtype: np.dtype) -> Rows:
         if data.ndim == 0:
             raise ValueError(f"X must be a row of {width} inputs, or many such rows")
         if data.ndim != 2:  # one row, or a stack of images
-            rows_in = 1 if data.ndim == 1 else len(data)
-            data = data.reshape(rows_in, data.size // max(rows_in, 1))
+            count = 1 if data.ndim == 1 else len(data)
+            data = data.reshape(count, data.size // max(count, 1))
         rows = Rows(readable(data, dtype), len(data), Reading(data.shape[1]))
     if rows.reading.width != width:
         raise ValueError(

@@ -48,7 +48,7 @@ def _tweedie(power: float) -> Loss:
     """Half the deviance of a target whose variance grows as that power of its mean."""
     if not 1 <= power <= 2:
         raise ValueError(f"power must be from 1 (Poisson) to 2 (gamma), not {power:g}")
-    p, q = 1 - power, 2 - power
+    p, q = 1 - power, 2 - power  # the exponents of the deviance's terms
 
     def between(a: float, y: float) -> float:
         log_a, log_y = math.log(a + TINY), math.log(y + TINY)

@@ -177,7 +177,8 @@ class Network:
     def loss(self, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The mean over rows. Cross-entropy sums over a row's outputs; other losses average.
 
-        The arguments are as in `train`.
+        Args:
+            X, Y, sample_weight: As for `train`.
         """
         examples = self.examples(X, Y, sample_weight)
         return measure(self.machine, self.objective, examples, None)()
@@ -185,7 +186,7 @@ class Network:
     def gradient(
         self, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Parameters:
-        """The gradient of `loss`, for the same arguments, shaped as `parameters`."""
+        """The gradient of `loss(X, Y, sample_weight)`, shaped as `parameters`."""
         examples = self.examples(X, Y, sample_weight)
         loss, flat = differentiate(self.machine, self.objective, examples, None)()
         if loss == np.inf:
@@ -273,14 +274,15 @@ class Network:
                 raise
 
     def examples(self, X: Any, Y: Any, sample_weight: Any = None) -> Examples:
-        """Checked data, for `start`."""
+        """X, Y and sample_weight, which are as in `train`, checked and laid out for `start`."""
         X = from_dask(X, self.dtype) if is_dask(X) else X
         return as_examples(X, Y, sample_weight, self.sizes, self.output, self.dtype)
 
     def start(
         self, examples: Examples, settings: Settings, steps: int | None = None, resume: bool = False
     ) -> Run:
-        """Set a training run up, for a `Trainer` to take to its end."""
+        """Set a run up on `examples` by `settings`, for a `Trainer` to take to its end. `steps`
+        and `resume` are as in `train`."""
         kind = LbfgsRun if settings.optimizer == "lbfgs" else Run
         return kind(self, examples, settings, steps, resume)
 
@@ -292,8 +294,11 @@ class Network:
         return cluster.ClusterRun(self, cluster.Chunks(X, Y, weights), *rest)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the network, with all that training needs to go on: JSON if the name ends in
-        .json, and otherwise safetensors."""
+        """Write the network, with all that training needs to go on.
+
+        Args:
+            path: The file is JSON if this ends in .json, and otherwise safetensors.
+        """
         documents.write(path, "network", self.describe())
 
     def describe(self) -> Document:

@@ -30,6 +30,10 @@ class Parameters:
 
     `+`, `-`, `*` and `/` with a number or with other parameters give a new value. `weights` and
     `biases` are views of `flat`, which holds each layer's matrix and then its biases.
+
+    Args:
+        weights: An (outputs, inputs) matrix for each layer. They are copied.
+        biases: An (outputs,) vector for each layer.
     """
 
     __array_ufunc__ = None  # so that a NumPy number on the left defers to us

@@ -8,9 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from briskmlp.models.evaluation import Evaluation
-from briskmlp.models.model import Model
-from briskmlp.models.wrapping import as_model
-from briskmlp.network.network import Network
+from briskmlp.models.wrapping import as_model, unwrapped
 
 from .canvas import LITERAL, TEXT
 from .charts import Panel
@@ -35,13 +33,7 @@ def figures(trained: Any, X: Any, y: Any) -> dict[str, Figure]:
 
 def score(trained: Any, X: Any, y: Any) -> Scorecard:
     """A model that does not know its target's name takes that of `y`, if it has one."""
-    model = getattr(trained, "model_", trained)
-    if not isinstance(model, Model | Network):
-        raise ValueError(
-            "a report needs a Model, a Network or a fitted briskmlp estimator, "
-            f"and this {type(trained).__name__} is none of them"
-        )
-    model = as_model(model)
+    model = as_model(unwrapped(trained))
     names = list(getattr(y, "columns", [getattr(y, "name", None)]))
     if not model.targets and all(name and isinstance(name, str) for name in names):
         model = replace(model, targets=names)

@@ -95,11 +95,8 @@ class Scorecard:
         cases = task.is_positive(self.evaluation.truth), self.evaluation.answers.positive
         flagged = cross_fitted_flags("f1", *cases)
         precision, recall, _ = metrics.precision_recall_f1(cases[0], flagged)
-        return {
-            "threshold": choose_threshold("f1", *cases),
-            "precision": precision,
-            "recall": recall,
-        }
+        threshold = choose_threshold("f1", *cases)
+        return {"threshold": threshold, "precision": precision, "recall": recall}
 
     @property
     def positive(self) -> str:
@@ -107,6 +104,7 @@ class Scorecard:
 
     @property
     def _flags(self) -> bool:
+        """Whether the scores are about flagging: a class is rare, or there is a threshold."""
         return "suggested" in self.results or self.results.get("threshold") is not None
 
     @property
@@ -129,13 +127,10 @@ class Scorecard:
     def baseline(self) -> str:
         """What the baseline does."""
         task = self.evaluation.model.task
-        if not task.is_exclusive:
-            usual = "the labels that most rows have" if task.multilabel else "the mean"
-            return f"The baseline ignores the inputs, and always answers with {usual}."
+        usual = "the labels that most rows have" if task.multilabel else "the mean"
+        usual = "the commonest class" if task.is_exclusive else usual
         flags = " For recall and precision, it flags as many at random." if self._flags else ""
-        return (
-            f"The baseline ignores the inputs, and always answers with the commonest class.{flags}"
-        )
+        return f"The baseline ignores the inputs, and always answers with {usual}.{flags}"
 
     @property
     def findings(self) -> list[str]:

@@ -45,6 +45,13 @@ def class_averages(truth: np.ndarray, predicted: np.ndarray, classes: int) -> tu
     return float(recalls.sum() / present), float(f1s.sum() / either)
 
 
+def commonest_confusions(counts: np.ndarray) -> np.ndarray:
+    """From a confusion matrix: an (actual, predicted) row for each kind of mistake, in order."""
+    pairs = np.argwhere(counts)
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    return pairs[np.argsort(-counts[*pairs.T], kind="stable")]
+
+
 def roc_auc(negatives: np.ndarray, positives: np.ndarray) -> float:
     """The chance that a positive outranks a negative."""
     ordered = np.sort(negatives)

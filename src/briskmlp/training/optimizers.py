@@ -27,6 +27,10 @@ class Rprop:
     A step grows by 1.2 while the sign holds, and halves when it flips. On a flip, `rprop-` steps
     anyway, `irprop-` stays, `rprop+` undoes its last move, and `irprop+` undoes it only if the
     loss rose (Igel and Hüsken 2000). Full batches only.
+
+    Args:
+        variant: One of those four.
+        initial_step, min_step, max_step: Every weight's first step size, and its bounds.
     """
 
     variant: str = "irprop+"
@@ -77,7 +81,14 @@ class _Scheduled:
 
 @dataclass(frozen=True)
 class SGD(_Scheduled):
-    """Gradient descent, with momentum as PyTorch defines it."""
+    """Gradient descent, with momentum as PyTorch defines it.
+
+    Args:
+        learning_rate: Its highest value in the schedule.
+        momentum: The share of the velocity that each step keeps.
+        nesterov: Whether a step looks ahead along the velocity.
+        schedule: "constant", "cosine" or "one_cycle", over one call of `train`.
+    """
 
     learning_rate: float = 0.1
     momentum: float = 0.0
@@ -102,7 +113,14 @@ class SGD(_Scheduled):
 
 @dataclass(frozen=True)
 class Adam(_Scheduled):
-    """Adam (Kingma and Ba 2015). Weight decay is decoupled, as in AdamW, and spares the biases."""
+    """Adam (Kingma and Ba 2015).
+
+    Args:
+        learning_rate, schedule: As for `SGD`.
+        beta1, beta2: The decay of the gradient's running mean, and of its square's.
+        epsilon: Added to the divisor, to keep it from zero.
+        weight_decay: Decoupled, as in AdamW. It spares the biases.
+    """
 
     learning_rate: float = 1e-3
     beta1: float = 0.9

@@ -135,7 +135,8 @@ def repeats_by_nature(raw: Any, counts: np.ndarray) -> bool:
         if np.count_nonzero(values[np.isfinite(values)] % 1) >= MEASURED:
             return False
         chance *= float(times @ (times - 1.0)) / max(len(column) * (len(column) - 1), 1)
-    return 10 * len(counts) <= rows or counts @ (counts - 1.0) <= 3 * chance * rows * (rows - 1)
+    equal_pairs, by_chance = counts @ (counts - 1.0), chance * rows * (rows - 1)
+    return 10 * len(counts) <= rows or equal_pairs <= 3 * by_chance
 
 
 def combined(first: np.ndarray, second: np.ndarray | None) -> np.ndarray:

@@ -25,7 +25,7 @@ def info(path: Path, as_json: bool) -> None:
         rows.append(("C header", str(needs)))
     print(f"{path}\n{show.grid(rows)}")
     if schema := model.encoder.schema:
-        print(f"Columns\n{tables.columns(schema)}")
+        print(f"Columns\n{tables.column_grid(schema)}")
     if facts["settings"]:
         print(f"Settings\n{show.grid(list(facts['settings'].items()))}")
 

@@ -45,24 +45,26 @@ def train(
     check_output(files.output, sources + tests)
     check_replaceable(files.output)
     check_output(report, [*sources, *tests, files.output, files.start], HTML)
+    if is_images(sources) and choices != Choices():
+        raise ValueError("--target, --drop and the other flags for tables are not for images")
     if files.start:
         model = (load_image_model if is_images(sources) else load_model)(files.start)
         notes.note(f"{'Finishing' if model.unfinished else 'Going on from'} {files.start}")
         choices = resumed_choices(model, choices, settings)
         data = read_for(model, sources, "train", choices)
-        made = time.monotonic()
+        read = time.monotonic()
         fitting = resumed(model, data, settings)
     else:
         fitting = new_fitting(sources, settings, choices)
-        made = fitting.began
-    fitting.began -= made - began  # a time limit is for the whole command
+        read = fitting.began
+    fitting.began -= read - began  # a time limit also counts the time that reading the data took
     fitting.model.choices = None if fitting.model.encoder.takes_pictures else choices
     fitting = within_budget(fitting)
     # The test data is read now, so that a fault in it costs no training.
     tested, caveats = _read_unseen(fitting, test, choices) if test else (None, ())
     about_the_data = list(notes.said)
     run_with_progress(fitting, files)
-    seconds = time.monotonic() - made
+    seconds = time.monotonic() - read
     files.save(model := fitting.model)
 
     cards, needs = _scorecards(fitting, tested), footprint(model)

@@ -165,7 +165,7 @@ def _has_numbers_as_names(row: Row, body: list[Row], words: int) -> bool:
     def numbers(cells: Row) -> list[float]:
         return [float(cell) for cell in cells if re.fullmatch(r"\d+(\.\d+)?", cell)]
 
-    def counts(cells: Row) -> bool:
+    def counts_up(cells: Row) -> bool:
         return {b - a for a, b in pairwise(numbers(cells))} == {1}
 
     def rises(cells: Row) -> bool:
@@ -174,8 +174,8 @@ def _has_numbers_as_names(row: Row, body: list[Row], words: int) -> bool:
     if not rises(row):
         return False
     first, length = numbers(row)[0], len(numbers(row))
-    if counts(row) and (words or length >= (3 if first == 0 else 5) or 1900 <= first <= 2100):
-        return not any(map(counts, body))
+    if counts_up(row) and (words or length >= (3 if first == 0 else 5) or 1900 <= first <= 2100):
+        return not any(map(counts_up, body))
     return length >= 8 and not any(map(rises, body))
 
 

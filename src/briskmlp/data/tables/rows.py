@@ -36,8 +36,9 @@ def data_rows(
     def frames() -> Iterable[pl.DataFrame]:
         return map(_without_headers, read()) if by_hand else read()
 
-    last: Any = None
-    summaries, before = Summaries(lambda: map(as_table, frames() if before else [last])), 0
+    last: Any = None  # the latest frame, which is held back since the footer may be in it
+    before = 0  # the rows above it
+    summaries = Summaries(lambda: map(as_table, frames() if before else [last]))
     for frame in frames():
         is_short = last is not None and (by_hand or frame.height < last.height)
         if is_short and len(_filled(frame)) <= 2 * FOOTER_ROWS:

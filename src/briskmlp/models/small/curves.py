@@ -71,8 +71,7 @@ class Curves(Inputs):
         return sum(len(source.curves) for source in self.sources)
 
     def compute(self, raw: Any) -> np.ndarray:
-        columns = raw[:, [source.column for source in self.sources]]
-        columns = as_dense(columns)
+        columns = as_dense(raw[:, [source.column for source in self.sources]])
         found = []
         for source, values in zip(self.sources, columns.T, strict=True):
             places = source.places(values, source.column in self.doubles)

@@ -107,7 +107,8 @@ class Distillation(Fit):
         case, scored = next(iter(self.teacher.evaluations.items()), ("", None))
         folds = _last_folds(scored) if scored and self.scored else []
         self._students = [self._student(own, rows, 1 / len(folds)) for own, rows in folds]
-        if len(folds) != 1 or folds[0][0].members != teacher.members:  # or it is its own twin
+        is_own_twin = len(folds) == 1 and folds[0][0].members == teacher.members
+        if not is_own_twin:
             self._students.append(self._student(teacher, None, 1.0))
         models = [self._trained(student, teacher, tick) for student in self._students]
         model, held_out = models[-1], None

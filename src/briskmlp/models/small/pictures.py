@@ -28,9 +28,8 @@ class PictureTransfer(TransferSet):
     def effort(self) -> Effort:
         rows = len(self.data.targets)
         shown = min(max(800 * rows, 1_000_000), 36_000_000)
-        return Effort(
-            min(8000 + 25 * rows, 150_000), shown, min(shown // 12, 3 * 10**9 // self._width)
-        )
+        distinct = min(shown // 12, 3 * 10**9 // self._width)
+        return Effort(min(8000 + 25 * rows, 150_000), shown, distinct)
 
     @property
     def _width(self) -> int:
@@ -57,9 +56,8 @@ class PictureTransfer(TransferSet):
     def block(self, count: int, choices: Sequence[Inputs]) -> list[np.ndarray]:
         picks = self._picks(count)
         pixels = self.data.raw[picks]
-        labels = np.float32(1) * (
-            self.data.targets[picks, None] == range(self.interface.task.width)
-        )
+        classes = np.arange(self.interface.task.width)
+        labels = (self.data.targets[picks, None] == classes).astype(np.float32)
         rows: Any
         if strength := self.settings.augment:
             # Each reading of these rows gives the same distortions.

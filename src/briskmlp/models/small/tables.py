@@ -40,8 +40,7 @@ class TableTransfer(TransferSet):
 
     @cached_property
     def rows(self) -> np.ndarray:
-        raw = self.real.raw
-        return np.asarray(as_dense(raw), np.float64)
+        return np.asarray(as_dense(self.real.raw), np.float64)
 
     @property
     def effort(self) -> Effort:

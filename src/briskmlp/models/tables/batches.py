@@ -32,7 +32,8 @@ class TableSource:
         batches = file.batches()
         top = list(islice(batches, 2))
         self.file, self.first = file, top[0]
-        self.is_learned_from = False  # whether the columns were learned from all of it, and no more
+        # Whether the columns were learned from this whole file alone, and so have its spelling.
+        self.is_learned_from = False
         self.kept: list[pl.DataFrame] | None = top if len(top) == 1 else None
         self._unread: Iterable[pl.DataFrame] | None = chain(top, batches)
 
@@ -41,7 +42,8 @@ class TableSource:
         return self.kept or unread or self.file.batches()
 
     def spelled(self, columns: Sequence[Column], trained_with: str) -> list[Column]:
-        """A model's columns as this file spells them. Its own file's separator is no news."""
+        """A model's columns as this file spells them. The separator is a hint at the spelling only
+        if it is not the one that the model was `trained_with`."""
         if self.is_learned_from:
             return list(columns)
         separator = "" if self.file.separator == trained_with else self.file.separator

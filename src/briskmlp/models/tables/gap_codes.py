@@ -14,10 +14,12 @@ def missing_codes(values: np.ndarray) -> list[float]:
     """The negative nines that could be no real value among these, whether or not they occur."""
     codes = [-nines for nines in NINES]
     others = values[~np.isin(values, codes)]
-    if len(distinct := np.unique(others, return_counts=True)[1]) < 2:
+    counts = np.unique(others, return_counts=True)[1]
+    if len(counts) < 2:
         return []
     low, span = others.min(), np.ptp(others)
-    spike = max(3 * distinct.max(), 0.002 * len(values))  # in a column of any sign and scale
+    # A code that comes this often stands out even among values of its own sign and size.
+    spike = max(3 * counts.max(), 0.002 * len(values))
     return [
         code
         for code in codes

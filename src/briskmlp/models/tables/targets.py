@@ -135,13 +135,13 @@ def new_targets(
         elif column.name not in given and task != "classification":
             refuse_high_codes(column.name, values)
     if not several:
-        is_number = columns[0].arithmetic
-        guess = not is_number or (columns[0].name not in given and _look_like_classes(numbers[0]))
-        if guess and is_number and not task:
-            guess = not _looks_like_a_count(
-                columns[0].read(cells[0], strict=False), numbers[0], inputs
-            )
-        is_classes = task == "classification" if task else guess
+        if task or not columns[0].arithmetic:
+            is_classes = task != "regression"
+        elif columns[0].name in given or not _look_like_classes(numbers[0]):
+            is_classes = False
+        else:
+            target = columns[0].read(cells[0], strict=False)
+            is_classes = not _looks_like_a_count(target, numbers[0], inputs)
         return LabelReader(columns, gaps) if is_classes else TargetReader(columns, gaps)
     flags = all(np.isin(values, (0, 1)).all() for values in numbers)
     if task == "classification" and not flags:
@@ -260,25 +260,3 @@ def _class_numbers(spellings: Sequence[Level], classes: Task) -> np.ndarray:
     if classes.classes.dtype.kind == "f":  # then 2.50 is 2.5
         spellings = [as_text(float(x)) if x and DECIMAL.fullmatch(x) else x for x in spellings]
     return np.array(list(map(codes.find, spellings)), np.int32)
-
-
-def fann_classes(Y: np.ndarray, task: str | None) -> Classification | None:
-    """FANN data has no labels: outputs that are all on or off stand for classes."""
-    on_or_off = np.isin(Y, (0, 1)).all() or np.isin(Y, (-1, 1)).all()
-    if task == "regression" or not (on_or_off or task):
-        return None
-    if Y.shape[1] == 1:
-        values = np.unique(Y)
-        return Classification(values if (values % 1).any() else values.astype(np.int64))
-    one_each = ((Y > 0).sum(1) == 1).all()
-    return (Multilabel if on_or_off and not one_each else Classification)(np.arange(Y.shape[1]))
-
-
-def fann_targets(Y: np.ndarray, task: Task | None) -> np.ndarray:
-    if not (task and task.has_classes):
-        return Y
-    if Y.shape[1] == 1:
-        return task.truth(Y)
-    if Y.shape[1] != task.width:
-        raise ValueError(f"the data has {Y.shape[1]} outputs, and the model {task.width}")
-    return (Y > 0).astype(np.float32) if task.multilabel else Y.argmax(1).astype(np.int32)

@@ -9,7 +9,6 @@ from matplotlib.ticker import PercentFormatter
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.report.canvas import ACCENT, MUTED, TEXT, legend, new_figure, style
 from briskmlp.report.charts import MOST_BARS, Bars, ConfusionMatrix, HtmlTable, Panel, Panels, Plot
-from briskmlp.report.confusions import commonest_confusions
 from briskmlp.report.wording import counted, decimals, one_line, percent, short_names
 from briskmlp.training import metrics
 
@@ -43,7 +42,7 @@ def label_panels(evaluation: Evaluation) -> Panels:
 
 def _confusion_panels(evaluation: Evaluation) -> Panels:
     names, counts = short_names(evaluation.model.classes_, 200), evaluation.confusion()
-    pairs = commonest_confusions(counts)
+    pairs = metrics.commonest_confusions(counts)
     note = "A row for each actual class, shaded by the share of it that got each answer."
     shown = np.arange(len(names))
     if len(names) > MOST_CLASSES:
@@ -59,12 +58,9 @@ def _confusion_panels(evaluation: Evaluation) -> Panels:
     note += " Precision is how often that answer is right, and recall how much of it is found."
     cells = counts[np.ix_(shown, shown)]
     shares = cells / np.maximum(counts.sum(1)[shown, None], 1)
-    matrix, many = (
-        ConfusionMatrix([names[i] for i in shown], cells, shares),
-        len(names) > FEW_CLASSES,
-    )
+    matrix = ConfusionMatrix([names[i] for i in shown], cells, shares)
     yield "confusion", Panel("Confusion matrix", note, matrix, table, wide=len(names) > 10)
-    if many and len(pairs):
+    if len(names) > FEW_CLASSES and len(pairs):
         pairs = pairs[:MOST_BARS]
         sizes = counts[*pairs.T]
         short = short_names(names, 44)

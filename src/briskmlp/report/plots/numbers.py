@@ -15,23 +15,22 @@ MOST_POINTS, MOST_TARGETS = 3000, 6
 def number_panels(evaluation: Evaluation) -> Panels:
     count, targets = evaluation.truth.shape
     rows = np.random.default_rng(0).choice(count, min(count, MOST_POINTS), replace=False)
-    actual, predicted = (
-        x[rows, :MOST_TARGETS] for x in (evaluation.truth, evaluation.answers.predicted)
-    )
+    actual = evaluation.truth[rows, :MOST_TARGETS]
+    predicted = evaluation.answers.predicted[rows, :MOST_TARGETS]
     name = one_line(evaluation.model.target, 30) if len(evaluation.model.targets) == 1 else "value"
     titles = short_names(evaluation.model.output_names[:MOST_TARGETS], 16)
     part = f" A sample of {MOST_POINTS:,} rows." if count > MOST_POINTS else ""
     part += f" The first {MOST_TARGETS} of {targets:,} targets." if targets > MOST_TARGETS else ""
 
-    figure = _scatter(actual, predicted, titles, (f"Actual {name}", f"Predicted {name}"), slope=1)
+    plot = _scatter(actual, predicted, titles, (f"Actual {name}", f"Predicted {name}"), slope=1)
     note = "Perfect predictions would lie on the line."
-    yield "predictions", Panel("Predicted against actual", note + part, figure)
+    yield "predictions", Panel("Predicted against actual", note + part, plot)
 
     labels = f"Predicted {name}", "Actual less predicted"
-    figure = _scatter(predicted, actual - predicted, titles, labels)
+    plot = _scatter(predicted, actual - predicted, titles, labels)
     note = "A curve is a pattern that the model missed. A funnel is error that varies in size."
     table = _target_table(evaluation) if targets > 1 else None
-    yield "residuals", Panel("Errors (residuals)", note + part, figure, table)
+    yield "residuals", Panel("Errors (residuals)", note + part, plot, table)
 
 
 def _target_table(evaluation: Evaluation) -> HtmlTable:

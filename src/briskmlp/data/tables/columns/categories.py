@@ -58,7 +58,8 @@ class Category(Column):
 
     @property
     def summary(self) -> str:
-        return f"category, {len(self.levels):,} values" + ", and their words" * self.worded
+        words = ", and their words" if self.worded else ""
+        return f"category, {len(self.levels):,} values{words}"
 
     @cached_property
     def codes(self) -> Codes:

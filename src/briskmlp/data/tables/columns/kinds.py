@@ -162,7 +162,7 @@ def _check_values(column: Measure, cells: Cells, wanted: bool, kept: bool) -> Co
     if is_key and len(np.unique(present)) > 0.95 * len(present) > 2:
         return Identifier(column.name)
     small = bool(np.abs(present).max(initial=0) < 100)
-    return replace(column, small=small, binary=small and bool((present * present == present).all()))
+    return replace(column, small=small, binary=small and bool(np.isin(present, (0, 1)).all()))
 
 
 def _are_strays(words: Counter[Level], values: np.ndarray) -> bool:
