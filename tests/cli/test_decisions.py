@@ -41,7 +41,8 @@ def test_a_suggested_threshold_catches_what_was_said(run):
     assert run("evaluate", "m.json", "new.csv", "--json").json["recall"] == pytest.approx(
         metrics.recall_score(actual, flagged)
     )
-    assert f"fraud from a probability of {results['threshold']:g}" in run("info", "m.json").out
+    rule = f"it flags 'fraud' from a probability of {results['threshold']:g}"
+    assert rule in run("info", "m.json").out and rule in run("export", "m.json", "m.h").out
 
 
 def test_a_trained_model_takes_another_threshold(run, houses):

@@ -42,13 +42,13 @@ def _export(trained: Network | Model, path: Path, prefix: str | None) -> str:
     elif prefix is not None:
         raise ValueError("a prefix is for a C header, whose name ends in .h")
     elif suffix == ".onnx":
-        content, summary = _to_onnx(Blueprint.of(trained))
+        content, summary = _to_onnx(plan := Blueprint.of(trained))
     else:
         trained.save(path)
         return f"{path.stat().st_size:,} bytes"
     with replacing(path) as file:
         file.write(content)
-    return summary
+    return summary + plan.task.rule
 
 
 def _prefix(path: Path) -> str:

@@ -34,9 +34,7 @@ def _facts(model: Model) -> dict[str, Any]:
     takes, gives = model.encoder.summary, model.task.summary
     if model.task.is_exclusive:
         gives += f": {listing(model.classes_, 64)}"
-    if (threshold := model.task.threshold) is not None:
-        flagged = listing(model.task.explained_classes, 1) if model.task.is_exclusive else "each"
-        gives += f"; {flagged} from a probability of {threshold:g}"
+    gives += model.task.rule
     settings = model.settings.describe() if model.settings else {}
     return {
         "inputs": takes,

@@ -44,6 +44,14 @@ class Task(ABC):
         return []
 
     @property
+    def rule(self) -> str:
+        """What its threshold does, as a clause to follow a summary. Empty if it has none."""
+        if self.threshold is None:
+            return ""
+        flagged = repr(self.labels[self.positive][:40]) if self.is_exclusive else "each label"
+        return f"; it flags {flagged} from a probability of {self.threshold:g}"
+
+    @property
     def is_binary(self) -> bool:
         return self.is_exclusive and len(self.classes) == 2
 
