@@ -26,6 +26,7 @@ from . import links, recipe, trials, twins
 from .candidates import Candidate, Folds
 from .copies import Copies
 from .first_run import compile_ahead
+from .forecasts import add_outlook
 from .pruning import prune, pruned, thinned, varied_rows
 from .recipe import PORTFOLIO, Design
 from .selection import Selection
@@ -183,6 +184,8 @@ class Search(Fit):
         if not self.is_plain:
             prune(model, self.data, self.noise)
             links.match_totals(model, self.data)
+            if (column := trials.date_column(self.encoder, self.data)) is not None:
+                add_outlook(model, self.data.raw, column)
         found |= {scenario: each for scenario, each in others.items() if each}
         self._evaluations = trials.ranked(found)
         finish(model, self.data, next(iter(self._evaluations.values()), None), scenarios=found)

@@ -26,7 +26,7 @@ def main_scenario(encoder: TableEncoder, data: Data) -> Scenario:
     if data.times is not None:
         if data.groups is not None:
             return Scenario("time", "for later dates of new groups")
-        return _later(_column_with(encoder, data, data.times))
+        return _later(date_column(encoder, data))
     if data.groups is not None:
         return _new_groups(encoder, _column_with(encoder, data, data.groups))
     return Scenario("random")
@@ -38,14 +38,24 @@ def other_scenarios(encoder: TableEncoder, data: Data, main: Scenario) -> list[S
     if not encoder.schema:
         return []
     raw = np.asarray(data.raw[sample_rows(data, None, most=50_000)])
-    dates = [j for j, kind in enumerate(encoder.kinds) if kind.calendar]
-    dates = [j for j in dates if len(np.unique(np.floor(raw[:, j]))) >= FEWEST_DAYS]
-    # Of several, the one that the file is most nearly in the order of.
-    dates.sort(key=lambda j: -abs(np.nansum(np.sign(np.diff(raw[:, j])))))
     identifiers = sorted(range(encoder.width), key=lambda j: not _is_named(encoder.names[j]))
     identifier = next((j for j in identifiers if _is_identifier(encoder, raw, j)), None)
     groups = [] if identifier is None else [_new_groups(encoder, identifier)]
-    return [*map(_later, dates[:1]), *groups]
+    date = date_column(encoder, data)
+    return groups if date is None else [_later(date), *groups]
+
+
+def date_column(encoder: TableEncoder, data: Data) -> int | None:
+    """The input that says when a row is. Of several dates, it is the one that the rows are most
+    nearly in the order of."""
+    if data.times is not None:
+        return _column_with(encoder, data, data.times)
+    rows, scores = sample_rows(data, None, most=50_000), {}
+    for j in (j for j, kind in enumerate(encoder.kinds) if kind.calendar):
+        days = np.asarray(data.raw[rows, j])
+        if len(np.unique(np.floor(days))) >= FEWEST_DAYS:
+            scores[j] = abs(np.nansum(np.sign(np.diff(days))))
+    return max(scores, key=scores.__getitem__, default=None)
 
 
 def ranked(found: dict[Scenario, Evaluation]) -> dict[str, Evaluation]:

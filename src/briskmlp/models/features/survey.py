@@ -45,7 +45,7 @@ class Survey:
         self.combination_codes = cache(self._combination_codes)
 
     def _edges(self, j: int, bins: int) -> np.ndarray | None:
-        """Halfway between values, so that no rounding moves one to another bin. None for levels."""
+        """Between values, so that no rounding moves one to another bin. None for levels."""
         if not bins or self.kinds[j].coded:
             return None
         x = np.sort(self.raw[np.isfinite(self.raw[:, j]), j])
@@ -55,7 +55,8 @@ class Survey:
         # All later dates and larger numbers will fall in the last bin, so it must have its share.
         if len(inner) >= bins and len(x) - x.searchsorted(inner[-1]) < len(x) / bins / 2:
             inner = inner[:-1]
-        return inner / 2 + x[x.searchsorted(inner) - 1] / 2
+        share = 0.5 - 1 / 99  # exactly halfway is a round number, which a later row may have
+        return share * inner + (1 - share) * x[x.searchsorted(inner) - 1]
 
     def _codes(self, sources: tuple[int, ...], bins: tuple[int, ...]) -> np.ndarray:
         """Each row's group, from 0, by one column or two. 0 bins takes whole numbers as levels."""

@@ -1,0 +1,101 @@
+"""What a model takes the level of later dates to be.
+
+A date's bins and rank let networks follow the ups and downs of the training period. They stop
+changing after the last date, so a trend would end there, and whatever was special about that day,
+such as a holiday, would last for ever. Each network therefore gets one more input, which rises
+after the last date, and moves its first layer's sums on from there.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from briskmlp.models.features.features import RAMP, Feature, Features
+from briskmlp.models.features.ranks import Rank
+from briskmlp.models.members import Member
+from briskmlp.models.model import Model
+from briskmlp.models.tables.encoder import TableEncoder
+from briskmlp.network.parameters import Parameters
+
+# The training period is cut into STEPS, with as many rows in each. The others count such steps.
+STEPS, HORIZON, LONGEST_WINDOW = 100, 10, 30
+
+
+class Outlook(NamedTuple):
+    """A guess at how a level goes on, from its last `window` steps."""
+
+    window: int
+    is_trend: bool = False  # whether it goes on as it went, or else returns to its mean
+
+    @property
+    def steps(self) -> int:
+        """How long the change takes."""
+        return HORIZON if self.is_trend else 1
+
+    def change(self, levels: np.ndarray) -> np.ndarray:
+        recent = levels[-self.window :]
+        if self.is_trend:
+            return (recent[-1] - recent[0]) * HORIZON / (self.window - 1)
+        return recent.mean(0) - recent[-1]
+
+    def error(self, levels: np.ndarray) -> float:
+        """Its squared error for the next HORIZON steps' mean, from each step of the past."""
+        reached = np.minimum(np.arange(1, HORIZON + 1) / self.steps, 1).mean()
+        misses = [
+            levels[t : t + HORIZON].mean(0) - levels[t - 1] - reached * self.change(levels[:t])
+            for t in range(LONGEST_WINDOW, STEPS - HORIZON + 1)
+        ]
+        return float(np.square(misses).sum())
+
+
+UNCHANGED = Outlook(1)
+OUTLOOKS = (UNCHANGED, *map(Outlook, (4, 8, 15, LONGEST_WINDOW)), Outlook(LONGEST_WINDOW, True))
+
+
+def add_outlook(model: Model, raw: Any, column: int) -> None:
+    """The one that would have done best in the training rows `raw`, whose times are `column`."""
+    encoder, times = model.encoder, np.asarray(raw[:, column], np.float64)
+    assert isinstance(encoder, TableEncoder)
+    times = np.quantile(times[np.isfinite(times)], np.linspace(0, 1, STEPS), method="nearest")
+    probes = raw[np.zeros(STEPS, int)].astype(np.float64)
+    probes[:, column] = times
+    extended, rank = encoder.extend(probes), Rank((column,)).identity
+    ranks = [places[0] for derived, places in encoder.derived_places() if derived.identity == rank]
+    levels = [_levels(member, encoder, extended, column, ranks) for member in model.members]
+    together = np.hstack([x * m.weight**0.5 for x, m in zip(levels, model.members, strict=True)])
+    outlook = min(OUTLOOKS, key=lambda outlook: outlook.error(together))
+    length = (times[-1] - times[0]) * outlook.steps / STEPS
+    if outlook is not UNCHANGED:
+        ramp = Feature(RAMP, column, times[-1] + length / 2, 1 / length, -0.5)
+        model.members = [
+            _with_ramp(member, ramp, outlook.change(own))
+            for member, own in zip(model.members, levels, strict=True)
+        ]
+
+
+def _levels(
+    member: Member, encoder: TableEncoder, extended: Any, column: int, ranks: list[int]
+) -> np.ndarray:
+    """What the column's bins and rank add to the first layer's sums: (rows, units)."""
+    features, network = member.features, member.network
+    assert features
+    is_bin = (features.source == column) & (features.shape == RAMP)
+    stops = is_bin | np.isin(features.source, ranks)
+    inputs = network.predictor.layer_outputs(encoder.rows(extended, features))[0]
+    return inputs[:, stops] @ network.parameters.weights[0][:, stops].T
+
+
+def _with_ramp(member: Member, ramp: Feature, change: np.ndarray) -> Member:
+    """With an input that goes from -0.5 to 0.5, and so adds `change` to the first layer's sums."""
+    features, network = member.features, member.network
+    assert features
+    weights, biases = list(network.parameters.weights), list(network.parameters.biases)
+    weights[0] = np.column_stack([weights[0] * network.input_scales, change])
+    biases[0] = biases[0] + change / 2
+    table = np.vstack([np.column_stack(list(features.describe().values())), ramp])
+    return replace(
+        member,
+        network=network.with_parameters(Parameters(weights, biases)),
+        features=Features.of(features.columns, table),
+    )

@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import briskmlp as bm
+from briskmlp.models.ensemble import forecasts, search
+
+DAYS, LATER = 500, 45
+
+
+def table(level):
+    """Four rows a day, whose target is the day's level plus a column and a little noise."""
+    random, days = np.random.default_rng(0), np.arange(DAYS + LATER).repeat(4)
+    X = pd.DataFrame({"date": pd.Timestamp("2020") + pd.to_timedelta(days, "D")})
+    X["x"] = random.normal(size=len(X))
+    y = level(days) + X.x + random.normal(0, 0.2, len(X))
+    return X[days < DAYS], y[days < DAYS], X[days >= DAYS], y[days >= DAYS]
+
+
+def trend(days):
+    return days / 50
+
+
+def holidays(days):
+    """Ten busy days in every fifty, the last of which end the training period."""
+    return 4.0 * (days % 50 >= 40)
+
+
+@pytest.mark.parametrize("level", [trend, holidays])
+def test_later_dates_gain_and_earlier_ones_keep_their_answers(level, monkeypatch):
+    X, y, later, truth = table(level)
+
+    def fitted():
+        return bm.MLPRegressor(n_networks=4, random_state=0).fit(X, y)
+
+    model = fitted()
+    monkeypatch.setattr(search, "add_outlook", lambda *_: None)
+    flat = fitted()
+    assert model.predict(X) == pytest.approx(flat.predict(X), abs=1e-4)
+    error, flat_error = (np.mean((each.predict(later) - truth) ** 2) for each in (model, flat))
+    assert error < flat_error / 2
+
+
+def test_a_random_walk_is_expected_to_stay_where_it_is():
+    walks = np.random.default_rng(0).normal(size=(forecasts.STEPS, 200)).cumsum(0)
+    assert min(forecasts.OUTLOOKS, key=lambda x: x.error(walks)) is forecasts.UNCHANGED
