@@ -148,3 +148,19 @@ NUMBERS = Data(X[:90], X[:90, :1]), None
 def test_what_cannot_be_done_is_refused(problem, settings, message):
     with pytest.raises(ValueError, match=message):
         trained(*problem, **settings)
+
+
+def test_a_fitted_classifier_and_a_loaded_model_take_another_threshold(tmp_path):
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    y = np.where(X[:, 0] > 1, "fraud", "ok")
+    fitted = bm.MLPClassifier(n_networks=2, max_iter=5, threshold="f1", random_state=0)
+    p = fitted.fit(X[:300], y[:300]).predict_proba(X[300:])
+    fitted.threshold_ = 0.05
+    assert ((fitted.predict(X[300:]) == "fraud") == (p[:, 0] >= 0.05)).all()
+    fitted.save(tmp_path / "m.json")
+    model = bm.load(tmp_path / "m.json")
+    assert model.threshold == model.settings.threshold == 0.05
+    model.threshold = None
+    assert ((model.predict(X[300:]) == "fraud") == (p[:, 0] > 0.5)).all()
+    with pytest.raises(ValueError, match="above 0 and below 1, not 'f1'"):
+        model.threshold = "f1"

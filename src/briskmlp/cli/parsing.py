@@ -219,12 +219,11 @@ def export(
     """Write a model in another format."""
     from briskmlp.formats import exporting, loading
 
-    from .thresholds import with_threshold
-
     if threshold is None:
         trained = loading.load(model)  # a bare network stays one
     else:
-        trained = with_threshold(loading.load_model(model), threshold)
+        trained = loading.load_model(model)
+        trained.threshold = threshold
     print(exporting.export(trained, file, prefix=prefix))
 
 

@@ -37,12 +37,11 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     def threshold_(self) -> float | None:
         """The probability from which `predict` gives the positive class, or None for the likeliest
         class. Assign to it to change that without training again."""
-        return self._fitted().task.threshold
+        return self._fitted().threshold
 
     @threshold_.setter
     def threshold_(self, threshold: float | None) -> None:
-        model = self._fitted()
-        model.task = model.task.flagging_from(threshold)
+        self._fitted().threshold = threshold
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`, for each row of X, which is as for `predict`.

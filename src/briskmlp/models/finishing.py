@@ -1,6 +1,5 @@
 """What a model learns once its networks are trained, most of it from held-out rows."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ from .evaluation import Evaluation
 from .explanation import learn_background
 from .model import Data, Model
 from .tables.roles import NO_GROUP, fill_times, number_groups
-from .tasks import Regression
 from .tasks.intervals import Bands, Extrapolation, Gaps, Intervals, Novelty
 
 # For measuring how the answer moves with each column:
@@ -53,12 +51,12 @@ def finish(
     """`unseen` says that no earlier run can have trained on the held-out rows."""
     model.unfinished, model.search = False, None
     model.background = learn_background(model, data.raw)
-    if held_out and isinstance(model.settings and model.settings.threshold, str):
+    if held_out and model.task.goal:
         model.task = model.task.calibrated(held_out.answers, held_out.truth)
     # Errors on rows that an earlier run trained on are too small: what they would set then stays.
-    if held_out and (unseen or model.held_out_unseen) and isinstance(model.task, Regression):
-        intervals = _intervals(model, data, scenarios or {Scenario("random"): held_out})
-        model.task = replace(model.task, intervals=intervals)
+    if held_out and (unseen or model.held_out_unseen):
+        judged = scenarios or {Scenario("random"): held_out}
+        model.task = model.task.with_intervals(lambda: _intervals(model, data, judged))
 
 
 def _intervals(model: Model, data: Data, scenarios: dict[Scenario, Evaluation]) -> Intervals:

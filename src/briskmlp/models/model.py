@@ -119,9 +119,20 @@ class Model:
     @property
     def classes_(self) -> np.ndarray:
         """A classifier's labels, in the order of `predict_proba`'s columns."""
-        if (classes := getattr(self.task, "classes", None)) is None:
+        if not self.task.has_classes:
             raise AttributeError("this model predicts numbers, and has no classes")
-        return classes
+        return self.task.classes
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability from which `predict` gives the positive class, or None for the likeliest
+        class. Assign to it to change that without training again."""
+        return self.task.threshold
+
+    @threshold.setter
+    def threshold(self, threshold: float | None) -> None:
+        self.task = self.task.flagging_from(threshold)
+        self.settings = self.settings and self.settings.changed(threshold=threshold)
 
     def predict(self, X: Any) -> np.ndarray:
         """A label, or a number in the target's own units, for each row or picture of X.

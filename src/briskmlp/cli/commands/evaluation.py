@@ -6,7 +6,6 @@ from pathlib import Path
 from briskmlp.cli import notes, show
 from briskmlp.cli.files import HTML, check_output
 from briskmlp.cli.sources import is_images, read_for
-from briskmlp.cli.thresholds import with_threshold
 from briskmlp.formats.loading import load_image_model, load_model
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.tables.choices import Choices
@@ -24,7 +23,8 @@ def evaluate(
 ) -> None:
     check_output(report, [path, *sources], HTML)
     model = load_image_model(path) if is_images(sources) else load_model(path)
-    model = with_threshold(model, threshold)
+    if threshold is not None:
+        model.threshold = threshold
     data = read_for(model, sources, "test", choices)
     evaluation = Evaluation(model, data.raw, data.targets, files=data.files)
     names = ", ".join(Path(source).name or source for source in sources)

@@ -15,7 +15,6 @@ from briskmlp.atomic import replacing
 from briskmlp.cli import notes, pictures
 from briskmlp.cli.files import CSV, check_output
 from briskmlp.cli.sources import is_images
-from briskmlp.cli.thresholds import with_threshold
 from briskmlp.data.fann import is_fann, read_fann
 from briskmlp.data.tables.columns.cells import BARE_NA
 from briskmlp.data.tables.columns.names import unique_names
@@ -43,7 +42,8 @@ def predict(
     check_output(output, [path, *sources], CSV)
     are_pictures = [is_images([source]) or pictures.is_picture(source) for source in sources]
     model = load_image_model(path) if all(are_pictures) else load_model(path)
-    model = with_threshold(model, threshold)
+    if threshold is not None:
+        model.threshold = threshold
     answer = partial(_answers, model, coverage=coverage, explain=explain)
     if model.encoder.takes_pictures:
         if carry:

@@ -1,7 +1,5 @@
 """A long-tailed target, such as incomes or claims, may be better learned as exp(output)."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from briskmlp.models.model import Data, Model
@@ -20,7 +18,7 @@ def choose_link(folds: Folds, settings: Settings) -> Settings:
     """Try a short run with each link, and give `folds` the task of the one whose held-out rows have
     the lower absolute error. Both losses aim at the mean."""
     data, task = folds.data, folds.task
-    is_open = isinstance(task, Regression) and not (settings.loss or settings.output)
+    is_open = not (task.has_classes or settings.loss or settings.output)
     if not (is_open and folds.held_out and _is_long_tailed(data.targets)):
         return settings
     # Noise in proportion to the mean is the gamma loss, power 2, which cannot take zeros.
@@ -51,9 +49,10 @@ def _is_long_tailed(targets: np.ndarray) -> bool:
 
 def match_totals(model: Model, data: Data) -> None:
     """Penalties and early stopping pull in a log link's highest answers, and so its total."""
-    if model.networks[0].loss_function.link == "exp" and isinstance(model.task, Regression):
+    network = model.networks[0]
+    if network.output.name == network.loss_function.link == "exp":
         some = data.take(slice(None, None, len(data.targets) // MOST_SUMMED + 1))
         answers = model.task.decode(model.compute(some.raw)).reshape(some.targets.shape)
         wanted, given = (np.average(x, 0, some.weights) for x in (some.targets, answers))
         factors = np.divide(wanted, given, out=np.ones(len(given)), where=given > 0)
-        model.task = replace(model.task, scale=model.task.scale * factors)
+        model.task = model.task.multiplied(factors)

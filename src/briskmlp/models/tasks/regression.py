@@ -66,6 +66,9 @@ class Regression(Task):
     def unconstrained(self) -> Self:
         return replace(self, scale=self._divisors, least=None)
 
+    def multiplied(self, factors: np.ndarray) -> Self:
+        return replace(self, scale=self.scale * factors)
+
     @cached_property
     def _divisors(self) -> np.ndarray:
         """The scales, with 1 for a constant target's 0."""

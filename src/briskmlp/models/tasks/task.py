@@ -120,6 +120,10 @@ class Task(ABC):
         """The task, with no floor or constant that would overrule what the networks give."""
         return self
 
+    def multiplied(self, factors: np.ndarray) -> Self:
+        """The task, with each target's outputs counting so many times as much."""
+        return self
+
     @property
     def needs_double(self) -> bool:
         """Whether its answers would lose digits that matter in a float32."""
