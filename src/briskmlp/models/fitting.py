@@ -243,9 +243,12 @@ def continued(
 ) -> Fitting:
     """Train a model's networks on, with what `settings` leaves open chosen as for a new one."""
     old, checksum = model.settings or Settings(), data.checksum()
-    settings = model.encoder.default_settings(settings, len(data.targets))
+    rows, extended = len(data.targets), None
+    settings = model.encoder.default_settings(settings, rows)
     split = split_rows(data, settings)
-    model.encoder, extended = model.encoder.relearned(data, model.task, None, split.units)
+    if rows >= model.most_rows:  # fewer would teach less of words and levels than is known already
+        model.encoder, extended = model.encoder.relearned(data, model.task, None, split.units)
+        model.most_rows = rows
     same_folds = (old.seed, old.validation) == (settings.seed, settings.validation)
     # Target means, and the last networks of a split in time, have seen every row.
     apart = not (split.in_time or any(derived.supervised for derived in model.encoder.derived))

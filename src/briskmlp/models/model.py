@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from briskmlp import documents
-from briskmlp.checks import choose, is_sparse
+from briskmlp.checks import choose, is_sparse, whole
 from briskmlp.documents import Document
 from briskmlp.engine.parallel import threads
 from briskmlp.network.network import Network
@@ -79,6 +79,7 @@ class Model:
     choices: Choices | None = None  # the flags that it was read with, which `--resume` keeps
     baseline: Any = None  # the commonest class's number, or the targets' means
     trained_on: int | None = None  # a checksum of the data
+    most_rows: int = 0  # that it has been trained on in one run
     held_out_unseen: bool = True  # false once training has gone on with other rows held out
     unfinished: bool = False  # true in a checkpoint
     background: ArrayLike | None = field(default=None, repr=False)  # raw rows, all made up
@@ -252,6 +253,7 @@ class Model:
             "choices": self.choices and vars(self.choices),
             "baseline": self.baseline,
             "trained_on": self.trained_on,
+            "most_rows": self.most_rows,
             "held_out_unseen": self.held_out_unseen,
             "settings": self.settings and self.settings.describe(),
             "history": self.history.describe(),
@@ -286,6 +288,7 @@ class Model:
             choices=None if saved.get("choices") is None else _rebuild_choices(saved["choices"]),
             baseline=baseline,
             trained_on=saved["trained_on"],
+            most_rows=whole("most_rows", saved.get("most_rows", 0), 0),
             held_out_unseen=bool(saved["held_out_unseen"]),
             unfinished=bool(saved["unfinished"]),
             background=rebuild_rows(saved.get("background"), encoder.width),

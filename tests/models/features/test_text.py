@@ -229,6 +229,13 @@ def test_warm_start_validation_and_plain_networks(settings):
     assert model.fit(X[300:600], y[300:600]).score(X[600:], y[600:]) > 0.95
 
 
+def test_a_warm_start_on_a_few_rows_forgets_no_words():
+    X, y = reviews(classes=6)
+    model = bm.MLPClassifier(warm_start=True, **QUICK).fit(X[:580], y[:580])
+    one_of_each = 580 + np.unique(y[580:600], return_index=True)[1]
+    assert model.fit(X.iloc[one_of_each], y[one_of_each]).score(X[600:], y[600:]) > 0.95
+
+
 def test_partial_fit_learns_words_from_its_first_rows():
     X, y = reviews()
     model = bm.MLPClassifier(

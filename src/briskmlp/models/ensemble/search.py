@@ -97,6 +97,7 @@ class Search(Fit):
         self.model = self.folds.model([self.current], [1])
         self.model.settings, self.model.history = self.settings, self.current.history
         self.model.baseline, self.model.trained_on = task.baseline(data.targets), data.checksum()
+        self.model.most_rows = rows
         self.model.unfinished, self.model.search = True, self._describe
         held_out = [
             x._replace(targets=self.model.task.scaled(x.targets)) for x in self.folds.held_out
