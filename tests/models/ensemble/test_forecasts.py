@@ -31,7 +31,7 @@ def test_later_dates_gain_and_earlier_ones_keep_their_answers(level, monkeypatch
     X, y, later, truth = table(level)
 
     def fitted():
-        return bm.MLPRegressor(n_networks=4, random_state=0).fit(X, y)
+        return bm.MLPRegressor(random_state=0).fit(X, y)
 
     model = fitted()
     monkeypatch.setattr(search, "add_outlook", lambda *_: None)
