@@ -5,7 +5,7 @@ residuals of that sum, since a network would be slow to find it.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -163,11 +163,16 @@ class Survey:
             maps += [self._means(*choice) for choice in chosen]
         return list(maps)
 
+    def _operations(self, pair: tuple[int, int]) -> Iterable[str]:
+        """Of a date, only the time since another date means anything."""
+        dates = sum(self.kinds[j].calendar for j in pair)
+        return OPERATIONS if dates == 0 else ["difference"] if dates == 2 else []
+
     def _combinations(
         self, columns: list[int], rows: np.ndarray, residuals: np.ndarray
     ) -> list[Derived]:
         rows = rows[rows < COMBINATION_ROWS]
-        choices = [(pair, name) for pair in combinations(columns, 2) for name in OPERATIONS]
+        choices = [(pair, x) for pair in combinations(columns, 2) for x in self._operations(pair)]
 
         def codes(choice: Any) -> np.ndarray:
             return self.combination_codes(*choice)[rows].astype(np.int32)
