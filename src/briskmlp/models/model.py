@@ -136,10 +136,13 @@ class Model:
         self.settings = self.settings and self.settings.changed(threshold=threshold)
 
     def predict(self, X: Any) -> np.ndarray:
-        """A label, or a number in the target's own units, for each row or picture of X.
+        """A label, or a number in the target's own units, for each row or picture.
 
-        X is a frame, a dict, a list of dicts, an array (rows, columns) or, for an image model,
-        pictures. The shape is (rows,), or (rows, targets) for several targets.
+        Args:
+            X: A frame, a dict, a list of dicts or an array (rows, columns); or else pictures.
+
+        Returns:
+            (rows,), or (rows, targets) for several targets.
         """
         return self.task.decode(self._compute_any(X))
 
@@ -150,7 +153,7 @@ class Model:
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """Lower and upper bounds, between which the share `coverage` of true values fall.
 
-        The shape is (rows, 2), or (rows, targets, 2) for several targets.
+        X is as for `predict`. The shape is (rows, 2), or (rows, targets, 2) for several targets.
         """
         raw = self.encoder.read(X)
         return self.interval(raw, self.task.decode(self.compute(raw)), coverage)
@@ -180,7 +183,10 @@ class Model:
         return explain(self, X, background)
 
     def prepare(self, picture: Any, *, centre: bool = True) -> np.ndarray:
-        """The pixels that the network sees for a picture."""
+        """The pixels that the network sees for a picture: (height, width), and then 3 for colour.
+
+        Without `centre`, handwriting keeps its place and size in the frame.
+        """
         return self.encoder.prepare(picture, centre=centre)
 
     def read(self, picture: Any) -> str:
@@ -240,7 +246,7 @@ class Model:
         return self.compute(self.encoder.read(X)) if outputs is None else outputs
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model: JSON if the name ends in .json, and otherwise safetensors."""
+        """Write the model to `path`: JSON if that ends in .json, and otherwise safetensors."""
         documents.write(path, "model", self.describe())
 
     def describe(self) -> Document:
@@ -285,7 +291,7 @@ class Model:
             history=History.rebuild(saved["history"]),
             targets=targets,
             file_columns=None if names is None else documents.texts("column names", names),
-            choices=None if saved.get("choices") is None else _rebuild_choices(saved["choices"]),
+            choices=None if saved.get("choices") is None else Choices.rebuild(saved["choices"]),
             baseline=baseline,
             trained_on=saved["trained_on"],
             most_rows=whole("most_rows", saved.get("most_rows", 0), 0),
@@ -294,19 +300,3 @@ class Model:
             background=rebuild_rows(saved.get("background"), encoder.width),
             search=partial(dict, saved["search"]) if saved.get("search") else None,
         )
-
-
-def _rebuild_choices(saved: Document) -> Choices:
-    lists: Any = {key: tuple(documents.texts("flags", saved[key])) for key in ("target", "drop")}
-    choices = Choices(**saved | lists)
-    names = (
-        choices.task,
-        choices.group,
-        choices.time,
-        choices.weight,
-        choices.charset,
-        choices.sheet,
-    )
-    texts = [*choices.kind.keys(), *choices.kind.values(), *(x for x in names if x is not None)]
-    documents.texts("flags", texts)
-    return choices

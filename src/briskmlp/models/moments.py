@@ -11,14 +11,12 @@ from briskmlp.network.examples import readable
 
 
 def moments(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and spread, without its gaps. A constant's spread is its own size."""
+    """Each column's mean and spread, without its gaps. A constant's spread is its size, or 1."""
     values = readable(values, np.dtype(np.float64))
     weights = np.full(len(values), 1 if weights is None else weights, np.float64)
     found = np.zeros((5, values.shape[1]))
     jit.entry(_fill_in, values.dtype)(values, *values.shape, weights, found)
-    mean, spread = found[:2]
-    varies = (spread > np.maximum(1e-12 * np.abs(mean), 1e-300)) & np.isfinite(spread)
-    return mean, np.where(varies, spread, np.maximum(np.abs(mean), 1))
+    return found[0], found[1]
 
 
 def _fill_in(values: Source, rows: int, columns: int, weights: Doubles, out: Doubles) -> None:
@@ -47,3 +45,5 @@ def _fill_in(values: Source, rows: int, columns: int, weights: Doubles, out: Dou
         error = drift[j] / total[j]
         mean[j] += error / unit[j]
         spread[j] = math.sqrt(max(spread[j] / total[j] - error * error, 0.0)) / unit[j]
+        if not max(1e-12 * abs(mean[j]), 1e-300) < spread[j] < math.inf:
+            spread[j] = max(abs(mean[j]), 1.0)

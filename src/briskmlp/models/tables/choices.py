@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, Self
+
+from briskmlp.documents import Document, texts
 
 
 @dataclass(frozen=True)
@@ -24,3 +27,11 @@ class Choices:
     def __post_init__(self) -> None:
         if self.header not in (None, True, False):
             raise ValueError(f"header must be true or false, not {self.header!r}")
+
+    @classmethod
+    def rebuild(cls, saved: Document) -> Self:
+        lists: Any = {key: tuple(texts("flags", saved[key])) for key in ("target", "drop")}
+        own = cls(**saved | lists)
+        names = own.task, own.group, own.time, own.weight, own.charset, own.sheet
+        texts("flags", [*own.kind.keys(), *own.kind.values(), *(x for x in names if x is not None)])
+        return own
