@@ -4,6 +4,10 @@ import pytest
 
 import briskmlp as bm
 from briskmlp.models.ensemble import forecasts, search
+from briskmlp.models.features.ranks import Rank
+from briskmlp.models.model import Data
+from briskmlp.models.tables.building import table_fitting
+from briskmlp.training.settings import Settings
 
 DAYS, LATER = 500, 45
 
@@ -44,3 +48,12 @@ def test_later_dates_gain_and_earlier_ones_keep_their_answers(level, monkeypatch
 def test_a_random_walk_is_expected_to_stay_where_it_is():
     walks = np.random.default_rng(0).normal(size=(forecasts.STEPS, 200)).cumsum(0)
     assert min(forecasts.OUTLOOKS, key=lambda x: x.error(walks)) is forecasts.UNCHANGED
+
+
+def test_each_fold_in_time_ranks_its_own_past_and_no_more():
+    days = np.arange(1000.0)
+    data = Data(np.column_stack([days, np.sin(days)]), trend(days)[:, None], times=days)
+    folds = table_fitting(data, None, Settings(seed=0)).folds
+    for k, fold in enumerate(folds.split.folds):
+        (rank,) = (x for x in folds.table.fold(k)[0].derived if x.identity == Rank((0,)).identity)
+        assert rank.knots[[0, -1]].tolist() == [0, fold.train[-1]]

@@ -24,6 +24,7 @@ from briskmlp.training.stopping import History
 from briskmlp.training.trainer import Trainer
 
 from . import recipe
+from .forecasts import add_outlook
 from .recipe import Design
 
 
@@ -125,13 +126,17 @@ class Folds:
         """Of all the candidates' networks or, for a fold, of those that never saw its rows."""
         members = []
         for candidate, weight in zip(candidates, weights, strict=True):
-            own = candidate.members if fold is None else self._members(candidate, fold)
+            own = self._members(candidate, fold)
             members += [replace(m, weight=float(weight) / len(own)) for m in own if weight]
         encoder = self.table.encoder if fold is None else self.table.fold(fold)[0]
         return Model(encoder, members, self.task)
 
-    def _members(self, candidate: Candidate, fold: int) -> list[Member]:
-        return [self.table.local(m, fold) for m in candidate.members[fold :: len(self.split.folds)]]
+    def _members(self, candidate: Candidate, fold: int | None) -> list[Member]:
+        count = len(self.split.folds)
+        if fold is not None:
+            return [self.table.local(member, fold) for member in candidate.members[fold::count]]
+        # The earlier folds of a split in time have learned their columns from other rows.
+        return candidate.members[count - 1 :: count] if self.split.in_time else candidate.members
 
     def trainer(self, candidate: Candidate) -> Trainer:
         each_member = []
@@ -156,4 +161,7 @@ class Folds:
         parts = [
             (self.model(candidates, weights(k), k), rows) for k, rows in enumerate(self.held_out)
         ]
+        if self.split.in_time and not recipe.is_plain(self.settings):
+            for (own, _), fold in zip(parts, self.split.folds, strict=False):
+                add_outlook(own, self.data, fold.train)
         return Evaluation.of_folds(model, parts)

@@ -13,10 +13,13 @@ import numpy as np
 
 from briskmlp.models.features.features import RAMP, Feature, Features
 from briskmlp.models.features.ranks import Rank
+from briskmlp.models.features.samples import sample_rows
 from briskmlp.models.members import Member
-from briskmlp.models.model import Model
+from briskmlp.models.model import Data, Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.network.parameters import Parameters
+
+from .trials import date_column
 
 # The training period is cut into STEPS, with as many rows in each. The others count such steps.
 STEPS, HORIZON, LONGEST_WINDOW = 100, 10, 30
@@ -53,12 +56,17 @@ UNCHANGED = Outlook(1)
 OUTLOOKS = (UNCHANGED, *map(Outlook, (4, 8, 15, LONGEST_WINDOW)), Outlook(LONGEST_WINDOW, True))
 
 
-def add_outlook(model: Model, raw: Any, column: int) -> None:
-    """The one that would have done best in the training rows `raw`, whose times are `column`."""
-    encoder, times = model.encoder, np.asarray(raw[:, column], np.float64)
+def add_outlook(model: Model, data: Data, rows: np.ndarray | None = None) -> None:
+    """If the model takes a date: the one that would have done best in its training `rows`."""
+    encoder = model.encoder
     assert isinstance(encoder, TableEncoder)
+    if (column := date_column(encoder, data)) is None:
+        return
+    times = np.asarray(data.raw[sample_rows(data, rows), column], np.float64)
+    if len(np.unique(times[np.isfinite(times)])) < 2:
+        return
     times = np.quantile(times[np.isfinite(times)], np.linspace(0, 1, STEPS), method="nearest")
-    probes = raw[np.zeros(STEPS, int)].astype(np.float64)
+    probes = data.raw[np.zeros(STEPS, int)].astype(np.float64)
     probes[:, column] = times
     extended, rank = encoder.extend(probes), Rank((column,)).identity
     ranks = [places[0] for derived, places in encoder.derived_places() if derived.identity == rank]

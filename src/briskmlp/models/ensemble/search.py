@@ -185,8 +185,7 @@ class Search(Fit):
         if not self.is_plain:
             prune(model, self.data, self.noise)
             links.match_totals(model, self.data)
-            if (column := trials.date_column(self.encoder, self.data)) is not None:
-                add_outlook(model, self.data.raw, column)
+            add_outlook(model, self.data)
         found |= {scenario: each for scenario, each in others.items() if each}
         self._evaluations = trials.ranked(found)
         finish(model, self.data, next(iter(self._evaluations.values()), None), scenarios=found)
@@ -248,7 +247,7 @@ class Search(Fit):
 
     def _update_model(self) -> None:
         weights = self._weights()
-        pool = thinned(self.pool, weights) if self.weighs_designs else self.pool
+        pool = thinned(self.pool, weights) if self.weighs_designs and not self.refits else self.pool
         self.model.members = self.folds.model(pool, weights).members
         self.model.history = self._leader.history
 

@@ -22,7 +22,7 @@ from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Task
 from briskmlp.training.splits import Fold, Split
 
-from .derived import Derived
+from .derived import Derived, Sample
 from .encodings import bin_features, plain_features, smooth_features, wave_features
 from .features import LINEAR, SOFT, Feature, Features
 from .ranks import Rank
@@ -92,26 +92,32 @@ class WordedTable(FoldedTable):
 
 class RichTable(FoldedTable):
     """`encoder` has every column that any fold derives, learned from all rows. A fold's own has
-    those that its survey found, learned from its training rows."""
+    those that its survey found, with what depends on targets learned from its training rows.
+
+    In a split in time, a fold learns everything from its training rows, since later values must be
+    as strange to it as they will be to the final model. `encoder` is then as the last fold's.
+    """
 
     def __init__(
         self, encoder: TableEncoder, data: Data, task: Task, split: Split, cores: int
     ) -> None:
         super().__init__(encoder, data, split, "rich")
         folds, self.task = range(len(split.folds)), task
-        # Bins laid over later rows would be ones that no network had trained on.
-        seen = split.folds[0].train if split.in_time else None
-        rows = sample_rows(data, seen, SURVEY_CELLS, SURVEY_ROWS)
+        rows = sample_rows(
+            data, split.folds[0].train if split.in_time else None, SURVEY_CELLS, SURVEY_ROWS
+        )
         shuffled = np.random.default_rng(0).permutation(len(rows))
         survey = Survey(np.asarray(data.raw[rows])[shuffled], encoder.kinds)
         self.findings = [self._findings(survey, rows[shuffled], fold) for fold in split.folds]
 
         wanted = {d.identity: d for found in self.findings for d in found.derived}
-        whole = take_sample(data, task, sample_rows(data, seen), split.units)
+        whole = self._sample_of(split.folds[-1].train if split.in_time else None)
         learned = [wanted[identity].learn(whole) for identity in sorted(wanted)]
         self.encoder = encoder.with_derived([derived for derived, _ in learned])
         self.places = {d.identity: places for d, places in self.encoder.derived_places()}
-        self.sample = whole.raw
+        self.samples = [
+            self._sample_of(fold.train) if split.in_time else whole for fold in split.folds
+        ]
         self.standard = {  # what brings each derived column to a mean of 0 and a spread of about 1
             j: (np.nanmean(column), 1 / (np.nanstd(column) + 0.1))
             for derived, values in learned
@@ -120,6 +126,9 @@ class RichTable(FoldedTable):
         }
         self._smooth, self._bins = cache(self._smooth_features), cache(self._bin_features)
         self._folds = dict(threads.share(lambda k: (k, self._learn_fold(k)), folds, cores))
+
+    def _sample_of(self, rows: np.ndarray | None) -> Sample:
+        return take_sample(self.data, self.task, sample_rows(self.data, rows), self.split.units)
 
     def _findings(self, survey: Survey, rows: np.ndarray, fold: Fold) -> Findings:
         mine = (
@@ -139,7 +148,10 @@ class RichTable(FoldedTable):
 
     def _learn_fold(self, fold: int) -> tuple[TableEncoder, Any, np.ndarray]:
         own = {derived.identity for derived in self.findings[fold].derived}
-        encoder = self.encoder.with_derived([d for d in self.encoder.derived if d.identity in own])
+        derived = [d for d in self.encoder.derived if d.identity in own]
+        if self.split.in_time:
+            derived = [d if d.supervised else d.learn(self.samples[fold])[0] for d in derived]
+        encoder = self.encoder.with_derived(derived)
         places = self.encoder.places_in(encoder)
         train = self.split.folds[fold].train
         return *encoder.relearned(self.data, self.task, train, self.split.units), places
@@ -152,12 +164,13 @@ class RichTable(FoldedTable):
 
     def features(self, design: Design, fold: int, random: Generator) -> tuple[Features, float]:
         """A strong column's features start higher, so that weight decay spares them."""
-        found = self.findings[fold]
+        found, rows = self.findings[fold], len(self.samples[fold].targets)
+        sample = fold if self.split.in_time else 0  # the first fold that has the same one
         heights = (found.strengths + 3) ** 0.25
         columns = _strongest(found)[:MOST_COLUMNS]
         if design.significant_only:
             paired = {j for d in found.derived if len(d.sources) == 2 for j in d.sources}
-            wide = len(columns) > len(self.sample) / 10  # pairs are then too often found by chance
+            wide = len(columns) > rows / 10  # pairs are then too often found by chance
             chosen = [j for j in columns if found.significant[j] or (j in paired and not wide)]
             columns = chosen or columns[:1]
         elif len(columns) > FEW_COLUMNS:  # networks that see different columns err differently
@@ -168,9 +181,9 @@ class RichTable(FoldedTable):
         derived = {d: _height(design, d, heights, kept) for d in found.derived}
         ranks = [d for d in derived if derived[d] and isinstance(d, Rank)]
         ranked = [rank.sources[0] for rank in ranks if not rank.operation]
-        bins = min(design.bins, ALL_BINS // max(len(ranked), 1), max(len(self.sample) // 5, 4))
-        parts = [(self._smooth(j), heights[j]) for j in sorted(columns)]
-        parts += [(self._bins(j, bins), heights[j] * design.bin_height) for j in ranked]
+        bins = min(design.bins, ALL_BINS // max(len(ranked), 1), max(rows // 5, 4))
+        parts = [(self._smooth(sample, j), heights[j]) for j in sorted(columns)]
+        parts += [(self._bins(sample, j, bins), heights[j] * design.bin_height) for j in ranked]
         waves = min(design.waves, ALL_BINS // max(len(ranks), 1))
         for rank in ranks:
             count = min(waves, COMBINATION_WAVES) if rank.operation else waves
@@ -180,14 +193,14 @@ class RichTable(FoldedTable):
         table = np.vstack([features * [1, 1, 1, 1, 1, height] for features, height in parts])
         return Features.of(self.encoder.extended_width, table), 1.0
 
-    def _smooth_features(self, j: int) -> np.ndarray:
-        return _table(smooth_features(j, self._column(j), self.encoder.kinds[j]))
+    def _smooth_features(self, sample: int, j: int) -> np.ndarray:
+        return _table(smooth_features(j, self._column(sample, j), self.encoder.kinds[j]))
 
-    def _bin_features(self, j: int, bins: int) -> np.ndarray:
-        return _table(bin_features(j, self._column(j), bins))
+    def _bin_features(self, sample: int, j: int, bins: int) -> np.ndarray:
+        return _table(bin_features(j, self._column(sample, j), bins))
 
-    def _column(self, j: int) -> np.ndarray:
-        return np.asarray(self.sample[:, j], np.float64)
+    def _column(self, sample: int, j: int) -> np.ndarray:
+        return np.asarray(self.samples[sample].raw[:, j], np.float64)
 
     def _derived_features(self, derived: Derived) -> np.ndarray:
         places = self.places[derived.identity]
