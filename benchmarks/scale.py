@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from PIL import Image
 
 import briskmlp as bm
 from briskmlp.models.images.distortion import distorted
@@ -107,8 +108,14 @@ def tenfold():
 
 
 def features():
-    """Text, groups, a report, explanations and a small model, on 100,000 rows of 10 numbers."""
-    random, rows = np.random.default_rng(0), 100_000
+    """Text, groups, a report, explanations and a small model, at two sizes."""
+    for rows in (10_000, 100_000):
+        print(f"{rows:,} rows of 10 numbers")
+        _features(rows)
+
+
+def _features(rows):
+    random = np.random.default_rng(0)
     X, y = noise(rows, 10)
     telling = random.random((rows, 12)) < 0.1
     words = random.zipf(1.3, (rows, 12)) % 5000 + 5000 * y[:, None] * telling
@@ -119,15 +126,33 @@ def features():
     )
     train = "train all.csv --target y"
     commands = {
-        "text, groups and a report": f"{train} --group who --epochs 2 --report r.html",
-        "explain 1,000 rows": "predict all.safetensors few.csv --explain -o p.csv",
-        "16 KB": f"{train} --drop note,who --max-kb 16 --time-limit 20",
+        "the numbers alone": f"{train} --drop note,who",
+        "with a report": f"{train} --drop note,who --report r.html -o numbers.safetensors",
+        "with groups": f"{train} --drop note --group who",
+        "with text": f"{train} --drop who",
+        "explain a hundredth of the rows": "predict numbers.safetensors few.csv --explain -o p.csv",
+        "16 KB": f"{train} --drop note,who --max-kb 16",
     }
     with tempfile.TemporaryDirectory() as folder:
         table.write_csv(Path(folder, "all.csv"))
-        table.head(1000).write_csv(Path(folder, "few.csv"))
+        table.head(rows // 100).write_csv(Path(folder, "few.csv"))
         for name, command in commands.items():
             print(f"{name}:", process(folder, "-m", "briskmlp", *command.split()), flush=True)
+
+
+def reading():
+    """`Model.read`, on a photo of five digits and on a page of 500."""
+    digits = bm.load_dataset("digits")
+    with tempfile.TemporaryDirectory() as folder:
+        process(folder, "-m", "briskmlp", "train", "digits")
+        model = bm.load(Path(folder, "digits.safetensors"))
+    for size, lines, length in (((1200, 900), 1, 5), ((4000, 3000), 20, 25)):
+        page = Image.new("L", size, 230)
+        for i in range(lines * length):
+            ink = Image.fromarray(digits.pixels[i * 7]).resize((112, 112))
+            page.paste(30, (200 + i % length * 140, 100 + i // length * 140), ink)
+        took, found = seconds(model.read, page), len("".join(model.read(page).split()))
+        print(f"{size[0]} x {size[1]}, {found} of {lines * length} characters: {took:.2f} s")
 
 
 def mapped():
@@ -266,6 +291,7 @@ if __name__ == "__main__":
         "mapped",
         "rows",
         "features",
+        "reading",
         "cluster",
         "tenfold",
         "files",
