@@ -21,7 +21,7 @@ from briskmlp.engine.step.structures import Request
 
 
 class Shape(NamedTuple):
-    """What a feature does to t, as exports write it. `encode_rows` has a loop for each."""
+    """What a feature does to t, as exports write it. `_shaped` computes it."""
 
     c: str
     onnx: Callable[[Any], Any]  # arithmetic on a `formats.onnx_graph.Value`
@@ -152,13 +152,14 @@ def _scaled(x: float, offset: float, scale: float, fill: float) -> float:
 
 
 def encode_rows(request: Request, settings: Annotated[Any, _Settings]) -> None:
+    """A reader. It takes many rows side by side, and the last few one at a time."""
     if settings[0].plain:
         _scale_rows(request, settings[0])
         return
     first = 0
     while request.count - first >= FEWEST_SIDE_BY_SIDE:
         rows = min(SIDE_BY_SIDE, request.count - first)
-        length = round_up(rows, BLOCK)
+        length = round_up(rows, BLOCK)  # the last row is repeated to fill it
         values = _encode(request, settings[0], first, length)
         out = Matrix(request.out + first * request.stride, request.stride, 1)
         transpose(out, Matrix(values, length, 1), settings[0].width, rows)
@@ -170,10 +171,10 @@ def encode_rows(request: Request, settings: Annotated[Any, _Settings]) -> None:
 
 
 @inline
-def _row(request: Request, i: int, ahead: int) -> Any:
-    """The request's i-th row of data, or its last. One that is `ahead` of that is asked for."""
+def _row(request: Request, i: int) -> Any:
+    """The request's i-th row of data, or its last. A later one is asked for meanwhile."""
     data, columns = request.feed.data, request.feed.columns
-    later = data + request.picks[min(i + ahead, request.known - 1)] * columns
+    later = data + request.picks[min(i + 8, request.known - 1)] * columns
     for j in range(0, rolled(columns + 7), 8):
         prefetch(later + j)
     return data + request.picks[min(i, request.count - 1)] * columns
@@ -182,7 +183,7 @@ def _row(request: Request, i: int, ahead: int) -> Any:
 @inline
 def _scale_rows(request: Request, s: _Settings) -> None:
     for i in range(request.count):
-        row, out = _row(request, i, 8), request.out + i * request.stride
+        row, out = _row(request, i), request.out + i * request.stride
         for f in range(independent(s.width)):
             out[f] = _scaled(row[f], s.offset[f], s.scale[f], s.fill[f])
 
@@ -192,28 +193,30 @@ def _encode(request: Request, s: _Settings, first: int, rows: int) -> Reals:
     """Feature by feature, the values for so many `rows` from `first` on. Vectors run along the
     rows, so that nothing need be gathered for each feature."""
     columns, values = as_doubles(request.spare), request.spare + 2 * rows * s.source_count
-    for i in range(rolled(rows)):
-        row = _row(request, first + i, 8)
-        for j in range(s.source_count):
+    for i in range(rows):
+        row = _row(request, first + i)
+        for j in range(rolled(s.source_count)):
             columns[j * rows + i] = row[s.sources[j]]
-    _shape(s, LINEAR, 0, s.soft, columns, values, rows)
-    _shape(s, SOFT, s.soft, s.match, columns, values, rows)
-    _shape(s, MATCH, s.match, s.wave, columns, values, rows)
-    _shape(s, WAVE, s.wave, s.ramp, columns, values, rows)
-    _shape(s, RAMP, s.ramp, s.width, columns, values, rows)
+    for f in range(rolled(s.soft)):
+        _feature(s, LINEAR, f, columns, values, rows)
+    for f in range(s.soft, rolled(s.match)):
+        _feature(s, SOFT, f, columns, values, rows)
+    for f in range(s.match, rolled(s.wave)):
+        _feature(s, MATCH, f, columns, values, rows)
+    for f in range(s.wave, rolled(s.ramp)):
+        _feature(s, WAVE, f, columns, values, rows)
+    for f in range(s.ramp, rolled(s.width)):
+        _feature(s, RAMP, f, columns, values, rows)
     return values
 
 
 @inline
-def _shape(
-    s: _Settings, shape: int, first: int, stop: int, columns: Doubles, values: Reals, rows: int
-) -> None:
-    """Work out the features from `first` to `stop`, which have one `shape`."""
-    for f in range(first, stop):
-        column, out = columns + s.places[f] * rows, values + f * rows
-        offset, scale, fill, height = s.offset[f], s.scale[f], s.fill[f], real(values, s.height[f])
-        for i in range(independent(rows)):
-            out[i] = height * _shaped(shape, _scaled(column[i], offset, scale, fill), values)
+def _feature(s: _Settings, shape: int, f: int, columns: Doubles, values: Reals, rows: int) -> None:
+    """Work out feature `f` for each row. `shape` is a constant, so the loop has no branch."""
+    column, out = columns + s.places[f] * rows, values + f * rows
+    offset, scale, fill, height = s.offset[f], s.scale[f], s.fill[f], real(values, s.height[f])
+    for i in range(independent(rows)):
+        out[i] = height * _shaped(shape, _scaled(column[i], offset, scale, fill), values)
 
 
 @inline
