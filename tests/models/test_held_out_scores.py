@@ -83,3 +83,35 @@ def test_a_column_that_is_empty_only_in_use_is_averaged_over_and_widens_the_inte
     assert metrics.root_mean_squared_error(y, model.predict(asked)) < 1.15 * best
     low, high = model.predict_interval(asked).T
     assert 0.85 < np.mean((low <= y) & (y <= high)) < 0.96
+
+
+def two_shops():
+    """120 days to train on, and 30 more rows from among them."""
+    rng = np.random.default_rng(0)
+    days, x = np.arange(150) % 120, rng.normal(size=150)
+    table = pl.DataFrame({"day": days, "x": x, "shop": rng.choice(["east", "west"], 150)})
+    y = x + rng.normal(0, 0.1, 150)
+    return table[:120], y[:120], table[120:], y[120:]
+
+
+@pytest.mark.parametrize(
+    ("roles", "counted"),
+    [
+        ({"times": "day", "groups": "shop"}, pl.col("day") >= 0),
+        ({"times": "day", "groups": "shop"}, pl.col("shop") == "east"),
+        ({"groups": "shop"}, pl.col("shop") == "east"),
+        ({"times": "day"}, pl.col("day") >= 60),
+    ],
+)
+def test_every_fold_has_rows_to_learn_from(roles, counted):
+    table, y, asked, truth = two_shops()
+    weights = table.select(counted).to_series().cast(float)
+    model = bm.MLPRegressor(random_state=0).fit(table, y, sample_weight=weights, **roles)
+    assert model.score(asked, truth) > 0.8
+    assert model.best_validation_score_ > 0.5
+
+
+def test_one_group_is_refused_with_times_too():
+    table, y, _, _ = two_shops()
+    with pytest.raises(ValueError, match="all rows are of one group"):
+        bm.MLPRegressor().fit(table, y, times="day", groups=np.zeros(120))

@@ -131,14 +131,15 @@ def split_rows(data: Data, settings: Settings) -> Split:
     """By the data's times and groups if it has them. Copies of a row stay together."""
     if not settings.validation:
         return Split([splits.EVERY_ROW], data.groups)
+    if data.groups is not None and data.groups.min() == data.groups.max():
+        raise ValueError("all rows are of one group, so there is no other to hold out")
     if data.times is not None:
-        return splits.split_in_time(data.targets, data.times, settings, data.groups)
+        split = splits.split_in_time(data.targets, data.times, settings, data.groups)
+        return split.with_weight(data.weights)
     units = splits.copies(data.raw)
     if data.groups is not None:
-        if data.groups.min() == data.groups.max():
-            raise ValueError("all rows are of one group, so there is no other to hold out")
         units = splits.combined(data.groups, units)
-    return Split(splits.make_folds(data.targets, settings, units), units)
+    return Split(splits.make_folds(data.targets, settings, units), units).with_weight(data.weights)
 
 
 class Fitting(Fit):

@@ -30,6 +30,13 @@ class Split(NamedTuple):
     units: np.ndarray | None = None
     in_time: bool = False  # no fold then trains on the latest rows
 
+    def with_weight(self, weights: np.ndarray | None) -> "Split":
+        """Without the folds whose training rows all have a weight of 0, and so teach nothing."""
+        if weights is None:
+            return self
+        folds = [fold for fold in self.folds if fold.train is None or weights[fold.train].any()]
+        return self._replace(folds=folds) if folds else Split([EVERY_ROW], self.units)
+
 
 def make_folds(
     targets: np.ndarray, settings: Settings, units: np.ndarray | None = None

@@ -103,9 +103,7 @@ class RichTable(FoldedTable):
     ) -> None:
         super().__init__(encoder, data, split, "rich")
         folds, self.task = range(len(split.folds)), task
-        rows = sample_rows(
-            data, split.folds[0].train if split.in_time else None, SURVEY_CELLS, SURVEY_ROWS
-        )
+        rows = sample_rows(data, _earliest_rows(data, split), SURVEY_CELLS, SURVEY_ROWS)
         shuffled = np.random.default_rng(0).permutation(len(rows))
         survey = Survey(np.asarray(data.raw[rows])[shuffled], encoder.kinds)
         self.findings = [self._findings(survey, rows[shuffled], fold) for fold in split.folds]
@@ -215,6 +213,15 @@ def sparse_scales(raw: Any) -> np.ndarray:
     np.maximum.at(largest, raw.indices, np.abs(raw.data, dtype=np.float64))
     usual = np.median(largest[largest > 0]) if largest.any() else 1
     return 1 / np.where(largest > 0, largest, usual)
+
+
+def _earliest_rows(data: Data, split: Split) -> np.ndarray | None:
+    """Those before any period that is held out. None, for all rows, if the split is not in time."""
+    if not split.in_time:
+        return None
+    trains: list[Any] = [fold.train for fold in split.folds]
+    # With groups, all folds train on one period, and each lacks some groups.
+    return trains[0] if data.groups is None else np.unique(np.hstack(trains))
 
 
 def _strongest(found: Findings) -> list[int]:
