@@ -289,6 +289,7 @@ def test_a_save_moves_and_is_undone_and_the_label_resets(visit, tmp_path):
         assert saved_labels(tmp_path) == left
     page.click("#clear")
     expect(page.locator("#label")).to_have_value("")
+    expect(page.locator("#status")).to_be_empty()
 
 
 def test_retraining_switches_to_a_new_model(visit, tmp_path):

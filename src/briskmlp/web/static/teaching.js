@@ -36,9 +36,10 @@ export class Teaching {
     this.#update(await ask("model"));
   }
 
-  /** For a new drawing, which must not be filed under the last one's label. */
+  /** For a new drawing, which must not be filed under the last one's label, nor seem to be saved. */
   reset() {
     $("label").value = "";
+    say(NOTE);
   }
 
   #update(model) {
