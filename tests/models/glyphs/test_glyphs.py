@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 from briskmlp.data.datasets import load_dataset
 from briskmlp.models.glyphs import prepare
 from briskmlp.models.glyphs.ink import find_writing
-from briskmlp.models.glyphs.marks import Box, bounds, joined
+from briskmlp.models.glyphs.marks import Box, bounds, joined, stroke_width
 
 
 def seven(pen=14, size=(300, 300), at=(90, 60)):
@@ -69,7 +69,6 @@ VERSIONS = {
     "lost on a large sheet": lambda: seven(size=(2400, 1800), at=(2100, 90)),
     "cut close": lambda: seven().crop(ImageOps.invert(seven()).getbbox()),
     "hairline": lambda: seven(pen=1),
-    "marker": lambda: seven(pen=36),
     "photographed": lambda: photographed(seven(pen=3)),
     "specks": specked,
     "turned by EXIF": turned,
@@ -79,6 +78,12 @@ VERSIONS = {
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_same_glyph_comes_out(version):
     assert likeness(prepare(VERSIONS[version](), "mnist"), prepare(seven(), "mnist")) > 0.9
+
+
+@pytest.mark.parametrize(("pen", "expected"), [(1, 2.2), (14, 2.2), (28, 2.9), (44, 3.4)])
+def test_a_pen_is_brought_into_the_sets_range(pen, expected):
+    glyph = prepare(seven(pen=pen), "mnist")
+    assert stroke_width(glyph / 255) == pytest.approx(expected, abs=0.3)
 
 
 def test_follows_each_sets_own_layout():
@@ -246,6 +251,18 @@ def test_the_thickest_digits_survive_being_cut_close():
         close = ImageOps.pad(Image.fromarray(digit[bounds(digit > 0).slices]), (16, 16))
         found += [likeness(prepare(x, "mnist"), digit) for x in (close, ImageOps.invert(close))]
     assert np.mean(np.array(found) > 0.6) >= 0.9
+
+
+def test_a_white_thumbnail_has_no_shadow_but_a_grey_one_may():
+    blotted_six = Image.new("L", (16, 16), 255)
+    ImageDraw.Draw(blotted_six).line((10, 0, 4, 8), 0, 3)
+    ImageDraw.Draw(blotted_six).rounded_rectangle((3, 6, 13, 15), 3, 0)
+    with_margin = ImageOps.expand(blotted_six, 20, 255)
+    assert likeness(prepare(blotted_six, "mnist"), prepare(with_margin, "mnist")) > 0.9
+
+    small = seven(pen=20).reduce(10)
+    shaded = np.asarray(small) * np.where(np.arange(30) < 14, 0.5, 0.9)
+    assert likeness(prepare(shaded, "mnist"), prepare(small, "mnist")) > 0.9
 
 
 def test_plain_keeps_colour_if_the_shape_has_it():

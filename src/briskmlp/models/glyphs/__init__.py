@@ -27,7 +27,7 @@ class _Placement(NamedTuple):
 
 
 _PLACEMENTS = {
-    "mnist": _Placement(side=20, slack=0, pen=(2.2, 2.8), by_mass=True),
+    "mnist": _Placement(side=20, slack=0, pen=(2.2, 3.4), by_mass=True),
     "emnist": _Placement(side=24, slack=2, pen=(2.6, 3.4), by_mass=False),
 }
 
@@ -55,14 +55,14 @@ def prepare(
         return np.zeros(shape, np.uint8)
     if centre:
         return render(joined(marks), style, shape)
-    ink = _traced(joined(marks, Box(0, 0, width, height)), _DETAIL)
+    ink = _traced(joined(marks, Box(0, 0, width, height)))
     ink = _thicken(ink, _pen_change(ink, max(ink.shape) / 28, placement))
     return _place(_scale(ink, min(shape)), shape, by_mass=False)
 
 
 def render(mark: Mark, style: Style, shape: Shape) -> np.ndarray:
     """A mark as a glyph of a handwriting style: with that style's pen, size and place."""
-    placement, ink = _PLACEMENTS[style], _traced(mark, _DETAIL)
+    placement, ink = _PLACEMENTS[style], _traced(mark)
     glyph = _crop(ink, 127)
     radius = _pen_change(glyph, max(glyph.shape) / placement.side, placement, refitted=True)
     return _fit(_thicken(np.pad(ink, abs(radius)), radius), placement, shape)
@@ -100,9 +100,9 @@ def _light_on_black(pixels: np.ndarray) -> np.ndarray:
     return 255 - pixels if np.median(pixels) > 127 and pixels[0, 0] == 255 else pixels
 
 
-def _traced(mark: Mark, side: int) -> np.ndarray:
-    """A mark scaled to about `side` pixels, from 0 to 255 however faint its ink is."""
-    darkness = _scale(np.pad(mark.darkness, 1), side)
+def _traced(mark: Mark) -> np.ndarray:
+    """A mark scaled to about _DETAIL pixels, from 0 to 255 however faint its ink is."""
+    darkness = _scale(np.pad(mark.darkness, 1), _DETAIL)
     full = np.median(darkness[darkness > darkness.max() / 3])
     return (255 * np.clip((darkness / full - 0.3) / 0.45, 0, 1)).astype(np.uint8)
 

@@ -69,11 +69,8 @@ def _is_like(main: Mark, mark: Mark, sheet: Sheet) -> bool:
     light = _light_on(mark, sheet) / _light_on(main, sheet)
     if strength < 0.5 or (light < 0.7 and strength < 0.9) or not _stands_out(mark, sheet):
         return False
-    if (
-        mark.pen > 2.5 * main.pen
-        and _touches_border(mark, sheet)
-        and not _touches_border(main, sheet)
-    ):
+    comes_from_outside = _touches_border(mark, sheet) and not _touches_border(main, sheet)
+    if mark.pen > 2.5 * main.pen and comes_from_outside:
         return False  # such as a finger, or the tip of a pen
     return mark.box.size < 2.5 * main.box.size or 0.6 < mark.pen / main.pen < 1.7
 

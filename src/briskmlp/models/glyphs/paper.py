@@ -9,6 +9,7 @@ from scipy import ndimage
 
 _MOST_PIXELS = 600_000  # larger pictures are reduced
 _LEAST_SIDE = 84  # and smaller ones enlarged
+_THUMBNAIL = 32  # pixels: too few for more than one character
 _COARSE_SIDE = 128  # light varies slowly, so the paper is estimated from a copy this small
 _DESK = 0.3  # what is this much darker than the brightest paper is no shadow
 
@@ -24,11 +25,13 @@ class Sheet(NamedTuple):
 
 def find_sheet(grey: Image.Image) -> Sheet:
     """Compare each pixel with the paper round it. Light ink on a dark ground is inverted first."""
-    grey = _at_working_size(grey)
+    is_thumbnail, grey = max(grey.size) <= _THUMBNAIL, _at_working_size(grey)
     if _is_light_on_dark(grey):
         grey = ImageOps.invert(grey)
     coarse = np.asarray(grey.reduce(math.ceil(max(grey.size) / _COARSE_SIDE)))
-    level = _paper_level(coarse)
+    # On a pure white thumbnail, what is broad or lies along the edge is ink, and no shadow or desk.
+    is_cut_out = is_thumbnail and np.percentile(coarse, 85) == 255
+    level = np.full_like(coarse, 255) if is_cut_out else _paper_level(coarse)
 
     # Taking the darker side of each step keeps a desk's edge from showing as a line.
     paper = _enlarged(ndimage.minimum_filter(level, 3), grey.size).astype(np.float32)
@@ -52,7 +55,8 @@ def _grain(darkness: np.ndarray, where: np.ndarray) -> tuple[float, float]:
     if not differences.size:
         return 0, 0
     deviation = float(np.percentile(differences, 30)) / 0.55  # as for normal noise
-    return max(float(np.percentile(sample[where], 35)), 0), min(3 * deviation + 0.03, 0.3)
+    noise = min(3 * deviation + 0.03, 0.3)
+    return float(np.clip(np.percentile(sample[where], 35), 0, 2 * noise)), noise
 
 
 def _desk(grey: np.ndarray, level: np.ndarray) -> np.ndarray:
@@ -100,15 +104,12 @@ def _is_framed(values: np.ndarray, corners: float) -> bool:
     """Whether the corners are dark only for lines along the edges, as when cut from a grid."""
     if np.median(values) < corners + 20:
         return False
-    rows, columns = (
-        np.rint(np.array([0.11, 0.89]) * (side - 1)).astype(int) for side in values.shape
-    )
+    # Just inside such lines, at least two sides and three corners are blank paper.
+    rows, columns = np.rint(np.outer(np.subtract(values.shape, 1), [0.11, 0.89])).astype(int)
     bright = values > 0.25 * corners + 0.75 * np.percentile(values, 60)
     sides = bright[rows][:, columns[0] : columns[1] + 1], bright[rows[0] : rows[1] + 1, columns].T
-    return bool(
-        np.sum([side.mean(1) > 0.9 for side in sides]) >= 2
-        and bright[np.ix_(rows, columns)].sum() >= 3
-    )
+    blank_sides = np.sum([side.mean(1) > 0.9 for side in sides])
+    return bool(blank_sides >= 2 and bright[np.ix_(rows, columns)].sum() >= 3)
 
 
 def _has_a_written_sheet(values: np.ndarray, ground: float) -> bool:
@@ -122,13 +123,12 @@ def _has_a_written_sheet(values: np.ndarray, ground: float) -> bool:
     if spans or bright.sum() < max(bright.size / 100, 50):
         return False
     sheet = ndimage.binary_fill_holes(bright)
-    rows = np.maximum.accumulate(sheet, 1) & np.maximum.accumulate(sheet[:, ::-1], 1)[:, ::-1]
+    area = sheet.sum()
+    convex = np.maximum.accumulate(sheet, 1) & np.maximum.accumulate(sheet[:, ::-1], 1)[:, ::-1]
     # The sides of the rectangle with the same moments. An ellipse has 1.05 times that area.
     breadth, length = np.sqrt(12 * np.linalg.eigvalsh(np.cov(np.nonzero(sheet))).clip(0))
-    is_four_sided = (
-        0.96 < sheet.sum() / (length * breadth + 1) < 1.015 and rows.sum() < 1.02 * sheet.sum()
-    )
-    if not is_four_sided or breadth < max(values.shape) / 8 or bright.sum() < 0.9 * sheet.sum():
+    is_four_sided = 0.96 < area / (length * breadth + 1) < 1.015 and convex.sum() < 1.02 * area
+    if not is_four_sided or breadth < max(values.shape) / 8 or bright.sum() < 0.9 * area:
         return False
     # Paper is flat right up to its edge, and a blot of ink is not.
     inside = ndimage.minimum_filter(sheet, 5)

@@ -169,12 +169,8 @@ def _runs(darkness: np.ndarray, threshold: float) -> tuple[np.ndarray, ...]:
         return starts, starts, starts, starts
     mass, peak = np.add.reduceat(values, starts), np.maximum.reduceat(values, starts)
     moments = (columns * inked * np.arange(columns.shape[1], dtype=np.float32)).ravel()
-    return (
-        starts // columns.shape[1],
-        np.add.reduceat(moments, starts) / mass - 1,
-        mass / peak,
-        peak,
-    )
+    middle = np.add.reduceat(moments, starts) / mass - 1
+    return starts // columns.shape[1], middle, mass / peak, peak
 
 
 def _fit(

@@ -27,6 +27,11 @@ class Guess(NamedTuple):
     probabilities: np.ndarray
 
 
+class _Reading(NamedTuple):
+    guesses: list[Guess]
+    cost: float  # in the units of a log-probability
+
+
 class _Piece(NamedTuple):
     mark: Mark
     source: Mark  # the mark that it was cut from, or itself
@@ -35,18 +40,16 @@ class _Piece(NamedTuple):
 def segment(marks: list[Mark], classify: Classifier) -> list[list[Guess]]:
     """The characters of each line, from the top and from the left."""
     readings = [_read_line(line, classify) for line in _lines(marks)]
-    if len(readings) > 1 and len(marks) <= 3:
+    lines = [reading.guesses for reading in readings]
+    if len(lines) > 1 and len(marks) <= 3:
         # A character that is broken across looks like a column of them.
-        whole, boxes = (
-            joined(marks),
-            [Box.around([c.mark.box for c in line]) for line, _ in readings],
-        )
-        gap = whole.box.height - sum(box.height for box in boxes)
+        whole = joined(marks)
+        inked = sum(Box.around([guess.mark.box for guess in line]).height for line in lines)
         probabilities = classify([whole])[0]
-        cost = _doubt(probabilities) + 12 * max(gap / whole.box.height - 0.1, 0)
-        if cost < sum(cost for _, cost in readings) + 0.5:
+        cost = _doubt(probabilities) + 12 * max(0.9 - inked / whole.box.height, 0)  # blank rows
+        if cost < sum(reading.cost for reading in readings) + 0.5:
             return [[Guess(whole, probabilities)]]
-    return [line for line, _ in readings]
+    return lines
 
 
 def _usual_height(marks: list[Mark]) -> float:
@@ -60,7 +63,7 @@ def tall_lines(marks: list[Mark]) -> list[list[Mark]]:
     least = 0.55 * _usual_height(marks) if marks else 0
     lines: list[list[Mark]] = []
     for mark in sorted((m for m in marks if m.box.height >= least), key=lambda m: m.box.left):
-        overlaps = [max(_overlap(mark.box, last.box) for last in line[-2:]) for line in lines]
+        overlaps = [max(_shared_rows(mark.box, m.box) for m in line[-2:]) for line in lines]
         if overlaps and max(overlaps) > 0.25:
             lines[int(np.argmax(overlaps))].append(mark)
         else:
@@ -79,30 +82,33 @@ def _lines(marks: list[Mark]) -> list[list[Mark]]:
     return sorted(lines, key=lambda line: line[0].box.top)
 
 
-def _overlap(box: Box, other: Box) -> float:
+def _shared_rows(box: Box, other: Box) -> float:
     """The share of the lower box's rows that the other has too."""
     return -box.gaps(other)[1] / min(box.height, other.height)
 
 
-def _read_line(marks: list[Mark], classify: Classifier) -> tuple[list[Guess], float]:
-    """The cheapest way to group a line's pieces into characters, and its cost."""
+def _shared_columns(box: Box, other: Box) -> float:
+    """The share of the narrower box's columns that the other has too."""
+    return -box.gaps(other)[0] / min(box.width, other.width)
+
+
+def _read_line(marks: list[Mark], classify: Classifier) -> _Reading:
+    """The cheapest way to group a line's pieces into characters."""
     height = _usual_height(_stacked(marks))
-    whole = classify(marks)
     pieces: list[_Piece] = []
-    for mark, probabilities in zip(marks, whole, strict=True):
+    for mark, probabilities in zip(marks, classify(marks), strict=True):
         is_doubtful = _may_be_several(mark, probabilities, height)
         pieces += _cut(mark, height) if is_doubtful else [_Piece(mark, mark)]
     pieces.sort(key=lambda piece: piece.mark.box.left + piece.mark.box.right)
+
     runs = list(_runs(pieces, height))
     candidates = [joined([piece.mark for piece in pieces[start:stop]]) for start, stop in runs]
-    best: dict[int, tuple[list[Guess], float]] = {0: ([], 0.0)}  # by the pieces used up
-    for (start, stop), mark, probabilities in zip(
-        runs, candidates, classify(candidates), strict=True
-    ):
-        characters, cost = best[start]
-        cost += _run_cost(pieces, start, stop, mark.box, height, probabilities)
-        if stop not in best or cost < best[stop][1]:
-            best[stop] = [*characters, Guess(mark, probabilities)], cost
+    guesses = map(Guess, candidates, classify(candidates))
+    best = {0: _Reading([], 0.0)}  # by the number of pieces that it uses up
+    for (start, stop), guess in zip(runs, guesses, strict=True):
+        cost = best[start].cost + _run_cost(guess, pieces[start:stop], pieces[stop:], height)
+        if stop not in best or cost < best[stop].cost:
+            best[stop] = _Reading([*best[start].guesses, guess], cost)
     return best[len(pieces)]
 
 
@@ -110,9 +116,7 @@ def _stacked(marks: list[Mark]) -> list[Mark]:
     """With marks that lie above one another joined, as the parts of a broken character do."""
     stacks: list[Mark] = []
     for mark in sorted(marks, key=lambda mark: mark.box.left):
-        if stacks and -mark.box.gaps(stacks[-1].box)[0] > 0.5 * min(
-            mark.box.width, stacks[-1].box.width
-        ):
+        if stacks and _shared_columns(mark.box, stacks[-1].box) > 0.5:
             mark = joined([stacks.pop(), mark])
         stacks.append(mark)
     return stacks
@@ -140,12 +144,10 @@ def _doubt(probabilities: np.ndarray) -> float:
     return -float(np.log(max(probabilities.max(), 1e-6)))
 
 
-def _run_cost(
-    pieces: list[_Piece], start: int, stop: int, box: Box, height: float, probabilities: np.ndarray
-) -> float:
-    """How unlike one character a run is, in the units of a log-probability."""
-    run, later = pieces[start:stop], pieces[stop:]
-    sources, cost = {piece.source for piece in run}, _doubt(probabilities)
+def _run_cost(guess: Guess, run: list[_Piece], later: list[_Piece], height: float) -> float:
+    """How unlike one character a run of pieces is, given the `later` pieces of its line."""
+    box, sources = guess.mark.box, {piece.source for piece in run}
+    cost = _doubt(guess.probabilities)
     if len(sources) == 1 and box == run[0].source.box:
         cost = min(cost, 1.6)  # a whole mark may simply be no character
     cost += 6 * max(0.7 - box.height / height, 0)  # too low
@@ -157,7 +159,7 @@ def _run_cost(
         cost += 8 * max(piece.mark.box.left - right, 0) / height  # blank columns within it
         right = max(right, piece.mark.box.right)
     if later:
-        shared = -box.gaps(later[0].mark.box)[0] / min(box.width, later[0].mark.box.width)
+        shared = _shared_columns(box, later[0].mark.box)
         cost += 2 * max(shared - 0.5, 0)  # the next piece lies over or under it
         following = later[0].source.box
         level = -box.gaps(following)[1] / Box.around([box, following]).height
