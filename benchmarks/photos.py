@@ -105,11 +105,8 @@ def _in_a_row(
     glyphs: Sequence[Glyph], height: int, pitch: int | None, gaps: tuple[float, float], rng: Random
 ) -> Image.Image:
     """One glyph every `pitch` pixels, or else with `gaps` between them, in heights."""
-    row, left, right = (
-        Image.new("L", (14 * height * len(glyphs), pitch or round(1.25 * height))),
-        0,
-        0,
-    )
+    row = Image.new("L", (14 * height * len(glyphs), pitch or round(1.25 * height)))
+    left = right = 0
     for glyph in glyphs:
         drawn = glyph(round(height * rng.uniform(0.9, 1.1)), rng)
         room = np.array([pitch or drawn.width, row.height]) - drawn.size

@@ -48,7 +48,7 @@ def dash_or_dot(rng: Random) -> np.ndarray:
 KINDS = zigzag, walk, spline, swings, dash_or_dot
 
 
-def pictures(kind: Callable[[Random], np.ndarray], count: int, seed: int) -> list[Image.Image]:
+def scribbled(kind: Callable[[Random], np.ndarray], count: int, seed: int) -> list[Image.Image]:
     """In black on white, with a pen of 3 to 10 pixels."""
     rng, found = np.random.default_rng([seed, KINDS.index(kind)]), []
     for _ in range(count):
@@ -69,7 +69,8 @@ def main() -> None:
 
     model = briskmlp.load(arguments.model)
     for kind in KINDS:
-        sure = model.predict_proba(pictures(kind, arguments.pictures, arguments.seed)).max(1) > 0.8
+        pictures = scribbled(kind, arguments.pictures, arguments.seed)
+        sure = model.predict_proba(pictures).max(1) > 0.8
         print(f"{kind.__name__:<12} {sure.mean():.1%} get over 80%")
 
 

@@ -6,6 +6,7 @@ from handwriting import UNSEEN, UNSEEN_LABELS, digit_model, legible, written
 from PIL import Image, ImageDraw
 
 from benchmarks.photos import SCENES, amounts, photographs
+from benchmarks.scribbles import scribbled, spline, swings, walk
 from briskmlp.models.images.retraining import retrained
 
 
@@ -59,10 +60,19 @@ def test_broken_digits_are_one_character():
     assert [digit_model().read(picture) for picture in (four, five, eight)] == ["4", "5", "8"]
 
 
+@pytest.mark.parametrize("pen", [10, 20, 30])
+def test_continental_forms_are_read_in_any_pen(pen):
+    one = drawn([(65, 70), (110, 25), (105, 175)], [(60, 175), (150, 175)], pen=pen)
+    low_four = drawn([(105, 20), (45, 145), (155, 145)], [(120, 110), (120, 180)], pen=pen)
+    assert digit_model().predict([one, low_four]).tolist() == [1, 4]
+
+
 def test_what_is_no_character_gets_no_confident_answer():
     model, random = digit_model(), np.random.default_rng(1)
     zigzags = [drawn(random.integers(20, 180, (8, 2))) for _ in range(500)]
     assert np.mean(model.predict_proba(zigzags).max(1) > 0.8) < 0.03
+    curves = [picture for kind in (walk, spline, swings) for picture in scribbled(kind, 150, 0)]
+    assert np.mean(model.predict_proba(curves).max(1) > 0.8) < 0.03
     dash, dot = drawn([(30, 100), (170, 105)]), drawn([(95, 100), (105, 100)], pen=10)
     assert model.predict_proba([dash, dot, drawn(), written("42")]).max() < 0.5
     assert model.read(dash) == "?"

@@ -110,15 +110,22 @@ def draw_digits(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pixels shaped (count, height, width), and their digits."""
     forms = [FORMS[i % len(FORMS)] for i in range(count)]
+    pens = 0.1 + 0.16 * random.random(count) ** 2  # most are fine, and a few so broad as to blot
     pixels = [
-        draw(_vary(parts, random), random.uniform(0.1, 0.15), style, shape) for _, parts in forms
+        draw(_varied(parts, random), pen, style, shape)
+        for (_, parts), pen in zip(forms, pens, strict=True)
     ]
-    return np.array(pixels, np.uint8), np.array([digit for digit, _ in forms])
+    return np.array(pixels, np.uint8).reshape(count, *shape), np.array([d for d, _ in forms], int)
 
 
-def _vary(parts: list[Part], random: np.random.Generator) -> list[np.ndarray]:
+def _varied(parts: list[Part], random: np.random.Generator) -> list[np.ndarray]:
     strokes = [stroke for part in parts for stroke in part[random.integers(len(part))]]
     # Strokes that share a point still share it after the jitter.
-    moved = {point: random.normal(point, 0.4) for stroke in strokes for point in stroke}
-    lean = np.array([[random.uniform(0.6, 1.25), 0], [random.uniform(-0.45, 0.1), 1]])
-    return [rounded(np.array([moved[point] for point in stroke])) @ lean for stroke in strokes]
+    moved = {point: random.normal(point, 0.5) for stroke in strokes for point in stroke}
+    curves = [rounded(np.array([moved[point] for point in stroke])) for stroke in strokes]
+    # Proportions differ too: the middle moves by up to a sixth of each side, and the edges stay.
+    points, pull = np.vstack(curves), random.uniform(-0.7, 0.7, 2)
+    low, high = points.min(0), points.max(0)
+    curves = [curve + pull * (curve - low) * (high - curve) / (high - low) for curve in curves]
+    lean = np.array([[random.uniform(0.55, 1.35), 0], [random.uniform(-0.45, 0.1), 1]])
+    return [curve @ lean for curve in curves]

@@ -106,15 +106,16 @@ def distort_rows(request: Request, given: Annotated[Any, _Distortion]) -> None:
     height, width, padded_width = settings.height, settings.width, settings.padded_width
     data_rows, extra = settings.data_rows, settings.extra
     area, pitch = height * padded_width, width + 3
-    x_weights = as_floats(request.spare)  # the spline's weights: for each control column, a line
-    y_weights = (
-        x_weights + GRID * padded_width
-    )  # and for each row, four weights and the first control row
-    points = y_weights + 5 * height
-    lines, xs = points + 2 * GRID**2, points + (2 * GRID**2 + 2 * GRID * padded_width)
+    cells = (height + 2) * pitch
+    # The scratch space, in order:
+    x_weights = as_floats(request.spare)  # the spline's weights: a line for each control column
+    y_weights = x_weights + GRID * padded_width  # for each row, four and its first control row
+    points = y_weights + 5 * height  # the control points
+    lines = points + 2 * GRID**2  # each row of them, interpolated
+    xs = lines + 2 * GRID * padded_width  # the sampling field
     ys, indices = xs + area, as_ints(xs + 2 * area)
-    bordered, cells = xs + 3 * area, (height + 2) * pitch  # the image, in a black border
-    corners = as_ints(bordered + (cells + pitch + 1))
+    bordered = xs + 3 * area  # the image, in a black border
+    corners = as_ints(bordered + (cells + pitch + 1))  # and as `_pack` leaves it
     _spline_weights(x_weights, y_weights, height, width, padded_width)
     for i in range(cells + pitch + 1):
         bordered[i] = 0

@@ -73,8 +73,8 @@ class ImageEncoder(Encoder):
             raise ValueError("augment is for grey images, and these are in colour")
         from .augmentation import augmented
 
-        shape = self.shape[0], self.shape[1]
-        return augmented(examples, self.style, shape, task.classes, settings.augment)
+        shape, epochs = (self.shape[0], self.shape[1]), settings.epochs or 1
+        return augmented(examples, self.style, shape, task.classes, settings.augment, epochs)
 
     def read_text(self, picture: "Picture", model: "Model") -> str:
         from .reading import as_text, find_characters

@@ -56,7 +56,8 @@ def find_characters(picture: Picture, model: "Model") -> list[Character]:
         rendered.update({m: glyphs.render(m, style, shape) for m in marks if m not in rendered})
         return model.predict_proba(np.array([rendered[mark] for mark in marks]))
 
-    marks, (height, width), _ = writing = find_writing(image)
+    writing = find_writing(image)
+    marks, (height, width) = writing.marks, writing.shape
     if len(marks) > MOST_MARKS:
         raise ValueError(
             f"{name_of(picture)}: {len(marks):,} separate marks are over the limit of "

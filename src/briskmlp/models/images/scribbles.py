@@ -15,7 +15,7 @@ Random = np.random.Generator
 def scribbles(count: int, style: Style, shape: Shape, random: Random) -> np.ndarray:
     """Zigzags, loops, hatching, dashes, blots and blanks, shaped (about count, height, width)."""
     # Most are of the kinds that can pass for a character. The others are soon learned.
-    loose = [_zigzag] * 8 + [_tangle] * 10 + [_wandering] * 11
+    loose = [_zigzag] * 7 + [_tangle] * 6 + [_loops] * 7 + [_wandering] * 9
     kinds = [*loose, _coil, _hatching, _dash, _blot, _sticks]
     pixels = np.zeros((count // 8 + 1, *shape), np.uint8)
     turned = pixels.copy()
@@ -67,12 +67,17 @@ def _tangle(random: Random) -> list[np.ndarray]:
     return [rounded(random.random((random.integers(8, 15), 2)))]
 
 
+def _loops(random: Random) -> list[np.ndarray]:
+    """Smoothed noise: a hand that goes round about twice."""
+    noise = random.normal(size=(random.integers(22, 40), 2))
+    return [ndimage.gaussian_filter1d(noise, 2, axis=0, mode="wrap")]
+
+
 def _wandering(random: Random) -> list[np.ndarray]:
-    """A smooth line whose curvature drifts."""
-    steps = random.integers(30, 60)
-    heading = np.cumsum(
-        ndimage.gaussian_filter1d(random.normal(0, 1.6, steps), 1.5)
-    ) + random.uniform(0, 7)
+    """A smooth line whose curvature drifts. Where that stays high, it curls up into a knot."""
+    sigma = random.uniform(1.5, 5)
+    noise = random.normal(0, 1.3 * np.sqrt(sigma), random.integers(30, 60))
+    heading = np.cumsum(ndimage.gaussian_filter1d(noise, sigma)) + random.uniform(0, 2 * np.pi)
     return [np.cumsum(np.column_stack([np.cos(heading), np.sin(heading)]), 0)]
 
 

@@ -40,10 +40,8 @@ def choose_style(paths: list[Path], labels: np.ndarray) -> tuple[Style, Shape]:
 def _look_at(path: Path) -> _Look:
     image = open_picture(path, "RGB")
     grey = image.convert("L")
-    colours = np.asarray(image.resize((64, 64), Image.Resampling.NEAREST), np.float32).reshape(
-        -1, 3
-    )
-    has_colour = bool(np.mean(np.ptp(colours, axis=1) > _TINTED) > 0.002)
+    colours = np.asarray(image.resize((64, 64), Image.Resampling.NEAREST))
+    has_colour = bool(np.mean(np.ptp(colours, axis=2) > _TINTED) > 0.002)
     marks, (height, width), _ = find_writing(grey)
     if not marks:
         return _Look(has_colour, False, False, np.zeros(3))
