@@ -38,8 +38,8 @@ class Outlook(NamedTuple):
 
     def change(self, levels: np.ndarray) -> np.ndarray:
         recent = levels[-self.window :]
-        if self.is_trend:
-            return (recent[-1] - recent[0]) * HORIZON / (self.window - 1)
+        if self.is_trend:  # by the median, a peak at the end is no trend
+            return HORIZON * np.median(np.diff(recent, axis=0), 0)
         return recent.mean(0) - recent[-1]
 
     def error(self, levels: np.ndarray) -> float:
