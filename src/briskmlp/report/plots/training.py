@@ -11,7 +11,8 @@ from briskmlp.report.charts import Panel, Panels, Plot
 
 def training_panels(model: Model) -> Panels:
     history = model.history
-    mean = f" The mean of {len(model.networks)} networks." if len(model.networks) > 1 else ""
+    # Of an ensemble of designs, the history is the leading one's.
+    mean = " The mean of several networks." if len(model.networks) > 1 else ""
     if history.loss:
         note = "How wrong the model was as it learned. Lower is better."
         if history.validation_loss:
@@ -26,7 +27,8 @@ def training_panels(model: Model) -> Panels:
             axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.set_ylim(top=min(axes.get_ylim()[1], 1.005))
-        note = "On rows held out of training. Higher is better."
+        note = "On rows held out to steer training, which may be easier than new ones."
+        note += " Higher is better."
         yield "validation", Panel(f"Validation {name}", note + mean, Plot(figure))
 
 
