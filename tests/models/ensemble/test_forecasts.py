@@ -45,6 +45,12 @@ def test_later_dates_gain_and_earlier_ones_keep_their_answers(level, monkeypatch
     assert error < flat_error / 2
 
 
+def test_a_peak_that_has_passed_once_before_is_not_carried_on():
+    X, y, later, truth = table(lambda days: 8.0 * (days % 250 >= 243))
+    model = bm.MLPRegressor(random_state=0).fit(X, y, times="date")
+    assert abs(np.mean(model.predict(later) - truth)) < 8 / 4
+
+
 def test_a_random_walk_is_expected_to_stay_where_it_is():
     walks = np.random.default_rng(0).normal(size=(forecasts.STEPS, 200)).cumsum(0)
     assert min(forecasts.OUTLOOKS, key=lambda x: x.error(walks)) is forecasts.UNCHANGED

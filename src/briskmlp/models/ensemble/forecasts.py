@@ -23,6 +23,7 @@ from .trials import date_column
 
 # The training period is cut into STEPS, with as many rows in each. The others count such steps.
 STEPS, HORIZON, LONGEST_WINDOW = 100, 10, 30
+MOST_ROWS = 10_000  # whose targets judge the outlooks
 
 
 class Outlook(NamedTuple):
@@ -62,24 +63,46 @@ def add_outlook(model: Model, data: Data, rows: np.ndarray | None = None) -> Non
     assert isinstance(encoder, TableEncoder)
     if (column := date_column(encoder, data)) is None:
         return
-    times = np.asarray(data.raw[sample_rows(data, rows), column], np.float64)
-    if len(np.unique(times[np.isfinite(times)])) < 2:
+    rows = sample_rows(data, rows)
+    rows = rows[np.isfinite(data.raw[rows, column])]
+    rows = rows[np.argsort(data.raw[rows, column], kind="stable")]
+    times = np.asarray(data.raw[rows, column], np.float64)
+    if not len(times) or times[0] == times[-1]:
         return
-    times = np.quantile(times[np.isfinite(times)], np.linspace(0, 1, STEPS), method="nearest")
+    observed = _observed_levels(model, data.take(rows[:: len(rows) // MOST_ROWS + 1]), column)
+    outlook = min(OUTLOOKS, key=lambda outlook: outlook.error(observed))
+    if outlook is UNCHANGED:
+        return
     probes = data.raw[np.zeros(STEPS, int)].astype(np.float64)
-    probes[:, column] = times
+    probes[:, column] = np.quantile(times, np.linspace(0, 1, STEPS), method="nearest")
     extended, rank = encoder.extend(probes), Rank((column,)).identity
     ranks = [places[0] for derived, places in encoder.derived_places() if derived.identity == rank]
-    levels = [_levels(member, encoder, extended, column, ranks) for member in model.members]
-    together = np.hstack([x * m.weight**0.5 for x, m in zip(levels, model.members, strict=True)])
-    outlook = min(OUTLOOKS, key=lambda outlook: outlook.error(together))
     length = (times[-1] - times[0]) * outlook.steps / STEPS
-    if outlook is not UNCHANGED:
-        ramp = Feature(RAMP, column, times[-1] + length / 2, 1 / length, -0.5)
-        model.members = [
-            _with_ramp(member, ramp, outlook.change(own))
-            for member, own in zip(model.members, levels, strict=True)
-        ]
+    ramp = Feature(RAMP, column, times[-1] + length / 2, 1 / length, -0.5)
+    model.members = [
+        _with_ramp(member, ramp, outlook.change(_levels(member, encoder, extended, column, ranks)))
+        for member in model.members
+    ]
+
+
+def _observed_levels(model: Model, data: Data, column: int) -> np.ndarray:
+    """For rows in order of time: the mean in each step of what the other columns leave of the
+    targets, as (STEPS, outputs).
+
+    The networks' own levels cannot judge an outlook. They are smooth, and were fitted with the
+    later rows in sight, so each one foretells the next.
+    """
+    times, undated = np.asarray(data.raw[:, column]), data.raw.astype(np.float64)
+    undated[:, column] = times[-1]
+    targets = model.task.scaled(data.targets)
+    if targets.ndim == 1:
+        targets = targets[:, None] == np.arange(model.task.width)
+    residuals = targets - model.compute(undated)
+    # A step has all the rows of each date that it touches.
+    edges = np.linspace(0, len(times), STEPS + 1)
+    starts = times.searchsorted(times[edges[:-1].astype(int)])
+    stops = times.searchsorted(times[np.ceil(edges[1:]).astype(int) - 1], "right")
+    return np.array([residuals[i:j].mean(0) for i, j in zip(starts, stops, strict=True)])
 
 
 def _levels(
