@@ -25,12 +25,16 @@ def trend(days):
     return days / 50
 
 
+def trend_and_weeks(days):
+    return days / 50 + 3.0 * (days % 7 > 4)
+
+
 def holidays(days):
     """Ten busy days in every fifty, the last of which end the training period."""
     return 4.0 * (days % 50 >= 40)
 
 
-@pytest.mark.parametrize("level", [trend, holidays])
+@pytest.mark.parametrize("level", [trend, trend_and_weeks, holidays])
 def test_later_dates_gain_and_earlier_ones_keep_their_answers(level, monkeypatch):
     X, y, later, truth = table(level)
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from briskmlp.models.features.features import RAMP, Feature, Features
+from briskmlp.models.features.features import RAMP, WAVE, Feature, Features
 from briskmlp.models.features.ranks import Rank
 from briskmlp.models.features.samples import sample_rows
-from briskmlp.models.members import Member
+from briskmlp.models.members import Mean, Member
 from briskmlp.models.model import Data, Model
 from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.network.parameters import Parameters
@@ -23,7 +23,7 @@ from .trials import date_column
 
 # The training period is cut into STEPS, with as many rows in each. The others count such steps.
 STEPS, HORIZON, LONGEST_WINDOW = 100, 10, 30
-MOST_ROWS = 10_000  # whose targets judge the outlooks
+MOST_ROWS, MOST_CELLS = 10_000, 4_000_000  # from which the outlooks are judged
 
 
 class Outlook(NamedTuple):
@@ -69,8 +69,9 @@ def add_outlook(model: Model, data: Data, rows: np.ndarray | None = None) -> Non
     times = np.asarray(data.raw[rows, column], np.float64)
     if not len(times) or times[0] == times[-1]:
         return
-    observed = _observed_levels(model, data.take(rows[:: len(rows) // MOST_ROWS + 1]), column)
-    outlook = min(OUTLOOKS, key=lambda outlook: outlook.error(observed))
+    most = min(MOST_ROWS, max(MOST_CELLS // encoder.extended_width, STEPS))
+    observed = _observed_levels(model, data.take(rows[:: len(rows) // most + 1]), column)
+    outlook = min(OUTLOOKS, key=lambda outlook: min(map(outlook.error, observed)))
     if outlook is UNCHANGED:
         return
     probes = data.raw[np.zeros(STEPS, int)].astype(np.float64)
@@ -85,24 +86,37 @@ def add_outlook(model: Model, data: Data, rows: np.ndarray | None = None) -> Non
     ]
 
 
-def _observed_levels(model: Model, data: Data, column: int) -> np.ndarray:
+def _observed_levels(model: Model, data: Data, column: int) -> list[np.ndarray]:
     """For rows in order of time: the mean in each step of what the other columns leave of the
-    targets, as (STEPS, outputs).
+    targets, as (STEPS, outputs). A second series also leaves out the seasons that the networks have
+    found, which may or may not be real.
 
     The networks' own levels cannot judge an outlook. They are smooth, and were fitted with the
     later rows in sight, so each one foretells the next.
     """
     times, undated = np.asarray(data.raw[:, column]), data.raw.astype(np.float64)
     undated[:, column] = times[-1]
+    extended = np.column_stack([model.encoder.extend(undated), times])
+    seasonal = [_with_calendar_last(member, column, extended.shape[1]) for member in model.members]
+    outputs = model.compute(undated), Mean(seasonal).compute(model.encoder, extended, None)
     targets = model.task.scaled(data.targets)
     if targets.ndim == 1:
         targets = targets[:, None] == np.arange(model.task.width)
-    residuals = targets - model.compute(undated)
     # A step has all the rows of each date that it touches.
     edges = np.linspace(0, len(times), STEPS + 1)
     starts = times.searchsorted(times[edges[:-1].astype(int)])
     stops = times.searchsorted(times[np.ceil(edges[1:]).astype(int) - 1], "right")
-    return np.array([residuals[i:j].mean(0) for i, j in zip(starts, stops, strict=True)])
+    steps = list(map(slice, starts, stops))
+    return [np.array([(targets[step] - x[step]).mean(0) for step in steps]) for x in outputs]
+
+
+def _with_calendar_last(member: Member, column: int, columns: int) -> Member:
+    """The member, taking the place in the year, week and day from the last of so many `columns`."""
+    features = member.features
+    assert features
+    is_calendar = (features.source == column) & (features.shape == WAVE)
+    source = np.where(is_calendar, columns - 1, features.source)
+    return replace(member, features=replace(features, columns=columns, source=source))
 
 
 def _levels(
