@@ -98,7 +98,7 @@ STANDARD = (
     Workload((50, 256, 256, 256, 2), "relu", "adam", 256, 20480, 2),
     Workload((784, 500, 500, 80, 10), "sigmoid", "sgd", 100, 10000, 1, mnist=True),
     Workload((300, 350, 400, 10), "relu", "adam", 200, 20000, 1),
-    Workload((300, 1024, 1024, 10), "relu", "adam", 1000, 10000, 1),
+    Workload((300, 1024, 1024, 10), "relu", "adam", 1000, 10000, 4),
     Workload((50000, 64, 2), "relu", "adam", 256, 20480, 1, entries=40),
 )
 
