@@ -44,3 +44,8 @@ def test_a_long_step_is_never_tried_alone(threads):
         lay_out((300, 1024, 1024, 10), np.dtype("float32")), 1000, Reading(300), threads
     )
     assert divided.parts >= min(threads, 16) and not divided.may_not_pay
+
+
+def test_a_large_sparse_layer_is_not_copied_for_every_few_small_steps():
+    pace = Pace(10_000_000, Division(2, 4, (False,), may_not_pay=True), parameters=24_000_000)
+    assert pace.burst_steps() >= 500

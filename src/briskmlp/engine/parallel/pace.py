@@ -26,7 +26,8 @@ class Pace:
         self.longest = max(
             1, max(BURST_COST, COPYING_COST * parameters) * division.parts // step_cost
         )
-        self.trial = max(2, TRIAL_COST // step_cost)
+        # A trial is a burst too, and lasts at least as long as the copy before it.
+        self.trial = max(2, max(TRIAL_COST, COPYING_COST * parameters // 10) // step_cost)
         self.trials = [True, False, True] if division.may_not_pay else []  # the first warms up
         self.period = self.left = FIRST_PERIOD * self.trial if division.may_not_pay else 2**62
         self.seconds = {True: 0.0, False: float("inf")}  # for a step, together and alone
