@@ -68,14 +68,15 @@ def prediction(rounds):
     lines, ratios = [], {}
     jobs = {
         f"{ROWS:,} rows of a frame": (ROWS, 1, False),
-        "one row from a dict": (1, 200, False),
+        "one row from a dict, through a frame for LightGBM": (1, 200, False),
         "one row, coded by hand for LightGBM": (1, 200, True),
     }
     with processes(["briskmlp", "lightgbm"]) as pools:
         for label, (rows, times, by_hand) in jobs.items():
             entries = {name: (entry, (name, rows, times, by_hand)) for name in pools}
             ours, theirs = (t.seconds / times * 1e6 for t in race(pools, entries, rounds).values())
-            ratios[f"Default table model, {label}"] = theirs / ours
+            name = f"Default table model, {rows:,} row{'s' * (rows > 1)}"
+            ratios[name] = min(theirs / ours, ratios.get(name, np.inf))  # by LightGBM's best way
             title = label[0].upper() + label[1:]
             lines.append([title, f"{theirs:,.0f}", f"{ours:,.0f}", f"{theirs / ours:.2f}x"])
     table(["Microseconds", "LightGBM", "Ours", "Over it"], lines)
