@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from briskmlp.models.features.features import RAMP, WAVE, Feature, Features
+from briskmlp.models.features.features import RAMP, WAVE, Feature
 from briskmlp.models.features.ranks import Rank
 from briskmlp.models.features.samples import sample_rows
 from briskmlp.models.members import Mean, Member
@@ -138,9 +138,8 @@ def _with_ramp(member: Member, ramp: Feature, change: np.ndarray) -> Member:
     weights, biases = list(network.parameters.weights), list(network.parameters.biases)
     weights[0] = np.column_stack([weights[0] * network.input_scales, change])
     biases[0] = biases[0] + change / 2
-    table = np.vstack([np.column_stack(list(features.describe().values())), ramp])
     return replace(
         member,
         network=network.with_parameters(Parameters(weights, biases)),
-        features=Features.of(features.columns, table),
+        features=features.with_more(features.columns, [ramp]),
     )

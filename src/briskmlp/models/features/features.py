@@ -108,6 +108,10 @@ class Features:
     def describe(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in self.FIELDS}
 
+    def with_more(self, columns: int, more: Any) -> Self:
+        """These and `more`, which are as for `of`, for rows of so many `columns`."""
+        return self.of(columns, np.vstack([np.column_stack(list(self.describe().values())), more]))
+
     def take(self, places: Any) -> Self:
         return type(self)(self.columns, *(array[places] for array in self.describe().values()))
 

@@ -83,8 +83,7 @@ class WordedTable(FoldedTable):
     def features(self, design: Design, fold: int, random: Generator) -> tuple[Features, float]:
         own = super().features(design, fold, random)[0]
         assert own
-        table = np.vstack([np.column_stack(list(own.describe().values())), self.words])
-        return Features.of(self.encoder.extended_width, table), 1.0
+        return own.with_more(self.encoder.extended_width, self.words), 1.0
 
     def fold(self, fold: int) -> tuple[TableEncoder, Any]:
         return self._folds[fold]
@@ -109,13 +108,13 @@ class RichTable(FoldedTable):
         self.findings = [self._findings(survey, rows[shuffled], fold) for fold in split.folds]
 
         wanted = {d.identity: d for found in self.findings for d in found.derived}
-        whole = self._sample_of(split.folds[-1].train if split.in_time else None)
-        learned = [wanted[identity].learn(whole) for identity in sorted(wanted)]
+        if split.in_time:
+            self.samples = [self._sample_of(fold.train) for fold in split.folds]
+        else:
+            self.samples = [self._sample_of(None)] * len(split.folds)
+        learned = [wanted[identity].learn(self.samples[-1]) for identity in sorted(wanted)]
         self.encoder = encoder.with_derived([derived for derived, _ in learned])
         self.places = {d.identity: places for d, places in self.encoder.derived_places()}
-        self.samples = [
-            self._sample_of(fold.train) if split.in_time else whole for fold in split.folds
-        ]
         self.standard = {  # what brings each derived column to a mean of 0 and a spread of about 1
             j: (np.nanmean(column), 1 / (np.nanstd(column) + 0.1))
             for derived, values in learned
