@@ -9,11 +9,12 @@ from exported import check_c, check_onnx, close, compile_c, feed_for, needs_gcc,
 from firmware import emulate, needs_arm
 
 import briskmlp as bm
+from briskmlp.models.derived.column import Sample
+from briskmlp.models.derived.ranks import Rank
+from briskmlp.models.derived.target_means import TargetMeans
 from briskmlp.models.ensemble.selection import Selection
-from briskmlp.models.features.derived import Sample
-from briskmlp.models.features.features import LINEAR, Feature, Features
-from briskmlp.models.features.ranks import Rank
-from briskmlp.models.features.target_means import TargetMeans
+from briskmlp.models.features.features import Feature, Features
+from briskmlp.models.features.shapes import LINEAR
 from briskmlp.models.members import Member
 from briskmlp.models.model import Model
 from briskmlp.models.tables.encoder import TableEncoder

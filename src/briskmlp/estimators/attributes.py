@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from briskmlp.models.features.features import LINEAR
+from briskmlp.models.features.shapes import LINEAR
 from briskmlp.models.model import Data, Model
 from briskmlp.network.activations import HALVES
 from briskmlp.network.parameters import Parameters

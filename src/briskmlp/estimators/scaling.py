@@ -16,8 +16,8 @@ from scipy.sparse import csr_array
 
 from briskmlp.checks import is_sparse
 from briskmlp.data.tables.columns.column import Kind
-from briskmlp.models.features.features import LINEAR
-from briskmlp.models.features.samples import sample_rows
+from briskmlp.models.derived.samples import sample_rows
+from briskmlp.models.features.shapes import LINEAR
 from briskmlp.models.members import Member
 from briskmlp.models.model import Data
 from briskmlp.models.moments import moments

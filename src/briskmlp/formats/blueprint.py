@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from briskmlp.models.derived.column import Derived
 from briskmlp.models.encoder import Encoder
-from briskmlp.models.features.derived import Derived
-from briskmlp.models.features.features import LINEAR, RAMP, SOFT, Features, exceeds_float32
+from briskmlp.models.features.features import Features, exceeds_float32
+from briskmlp.models.features.shapes import LINEAR, RAMP, SOFT
 from briskmlp.models.model import Model
 from briskmlp.models.small.footprint import Footprint, footprint, vocabularies
 from briskmlp.models.small.integers import IntegerNetwork

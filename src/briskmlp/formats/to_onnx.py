@@ -5,7 +5,8 @@ from functools import reduce, singledispatch
 
 import numpy as np
 
-from briskmlp.models.features.features import LIMIT, SHAPES, Features
+from briskmlp.models.features.features import Features
+from briskmlp.models.features.shapes import LIMIT, SHAPES
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
 from .blueprint import Blueprint, ExportedMember, Input

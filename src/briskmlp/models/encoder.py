@@ -18,7 +18,7 @@ from briskmlp.network.examples import as_rows, readable
 from briskmlp.training.settings import Settings
 
 if TYPE_CHECKING:
-    from .features.derived import Derived
+    from .derived.column import Derived
     from .features.features import Features
     from .model import Data
     from .tables.schema import Schema

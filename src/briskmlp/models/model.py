@@ -19,9 +19,9 @@ from briskmlp.training.settings import Settings
 from briskmlp.training.stopping import History
 
 from .background import describe_rows, rebuild_rows
+from .derived.column import DOUBLE, compilations_of
 from .encoder import Encoder
 from .explanation import Explanation, explain
-from .features import derived
 from .images.encoder import ImageEncoder
 from .members import Mean, Member, check_alike
 from .tables.choices import Choices
@@ -232,8 +232,8 @@ class Model:
         if mean is None or mean.members != self.members:
             mean = Mean(self.members)
             if self.encoder.derived:
-                more = partial(derived.compilations_of, self.encoder.derived)
-                mean.predictor.compile(mean.reading, derived.DOUBLE, more)
+                more = partial(compilations_of, self.encoder.derived)
+                mean.predictor.compile(mean.reading, DOUBLE, more)
             self._last_mean = mean
         return mean
 

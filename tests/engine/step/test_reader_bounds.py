@@ -7,7 +7,7 @@ import briskmlp as bm
 from briskmlp.engine.layers import layout
 from briskmlp.engine.predictor import Predictor
 from briskmlp.engine.step.readers import Reading, Rows, for_ensemble
-from briskmlp.models.features import features
+from briskmlp.models.features import features, shapes
 from briskmlp.models.features.features import Feature
 from briskmlp.models.images import distortion
 
@@ -49,8 +49,8 @@ def test_table_features(columns, threads):
     random = np.random.default_rng(0)
     X = random.normal(size=(60, columns))
     X[random.random(X.shape) < 0.1] = np.nan
-    scaled = [Feature(features.LINEAR, j, 0.1, 2.0, 0.0) for j in range(columns)]
-    shaped = [Feature(s, j, 0.1, 2.0, 0.0) for s in features.SHAPES for j in range(columns)]
+    scaled = [Feature(shapes.LINEAR, j, 0.1, 2.0, 0.0) for j in range(columns)]
+    shaped = [Feature(s, j, 0.1, 2.0, 0.0) for s in shapes.SHAPES for j in range(columns)]
     for chosen in (scaled, shaped):
         reading = features.Features.of(columns, chosen).reading
         check(Rows(X, len(X), reading), threads)

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import briskmlp as bm
+from briskmlp.models.derived.ranks import Rank
 from briskmlp.models.ensemble import forecasts, search
-from briskmlp.models.features.ranks import Rank
 from briskmlp.models.model import Data
 from briskmlp.models.tables.building import table_fitting
 from briskmlp.training.settings import Settings

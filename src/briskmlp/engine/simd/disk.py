@@ -55,7 +55,8 @@ def named(function: Any, variant: object, bindings: dict[str, Any]) -> Any:
 
 @cache
 def _sources(file: str) -> str:
-    paths = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(file)]
+    """A digest of the engine, and of the folder of a kernel's `file`, whose kernels it may call."""
+    paths = sorted({*Path(__file__).parents[1].rglob("*.py"), *Path(file).parent.glob("*.py")})
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 

@@ -7,7 +7,8 @@ from functools import singledispatchmethod
 import numpy as np
 
 from briskmlp.formats.blueprint import Blueprint, ExportedMember
-from briskmlp.models.features.features import LIMIT, SHAPES, Features
+from briskmlp.models.features.features import Features
+from briskmlp.models.features.shapes import LIMIT, SHAPES
 from briskmlp.models.tasks import Classification, Multilabel, Regression, Task
 
 from . import literals

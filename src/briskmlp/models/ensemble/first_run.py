@@ -10,9 +10,9 @@ from briskmlp.engine.layers.bands import linear_band
 from briskmlp.engine.machine import Compilation
 from briskmlp.engine.simd import jit
 from briskmlp.engine.step import batches, rules, updates
-from briskmlp.models.features import derived, gains, ranks, target_means, whitening
-from briskmlp.models.features.derived import DOUBLE
-from briskmlp.models.features.features import encode_rows
+from briskmlp.models.derived import column, gains, ranks, target_means, whitening
+from briskmlp.models.derived.column import DOUBLE
+from briskmlp.models.features.reader import encode_rows
 from briskmlp.models.recipes import new_network
 from briskmlp.training.settings import Settings
 
@@ -32,7 +32,7 @@ def compile_ahead(designs: Sequence[Design], settings: Settings, outputs: int) -
         step = rules.adam, updates.update, linear_band, updates.update_band
         return [
             partial(jit.entry, gains.measure, DOUBLE),
-            *derived.compilations(columns),
+            *column.compilations(columns),
             partial(jit.address, encode_rows, FLOAT, DOUBLE),
             partial(jit.entry, batches.predict, FLOAT),
             *stepper.compilations(network.machine, network.objective, step),

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from briskmlp.models.features.features import RAMP, WAVE, Feature
-from briskmlp.models.features.ranks import Rank
-from briskmlp.models.features.samples import sample_rows
+from briskmlp.models.derived.ranks import Rank
+from briskmlp.models.derived.samples import sample_rows
+from briskmlp.models.features.features import Feature
+from briskmlp.models.features.shapes import RAMP, WAVE
 from briskmlp.models.members import Mean, Member
 from briskmlp.models.model import Data, Model
 from briskmlp.models.tables.encoder import TableEncoder

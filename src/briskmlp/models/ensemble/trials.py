@@ -8,9 +8,9 @@ import re
 
 import numpy as np
 
+from briskmlp.models.derived.gains import gain
+from briskmlp.models.derived.samples import sample_rows
 from briskmlp.models.evaluation import Evaluation
-from briskmlp.models.features.gains import gain
-from briskmlp.models.features.samples import sample_rows
 from briskmlp.models.finishing import Scenario
 from briskmlp.models.model import Data
 from briskmlp.models.tables.encoder import TableEncoder

@@ -1,1 +1,1 @@
-"""From a table's raw rows to what its networks take: derived columns, and features of them."""
+"""Features: what a table's networks take of each extended row."""

@@ -9,7 +9,8 @@ import numpy as np
 from briskmlp.data.tables.columns.column import Kind
 from briskmlp.models.moments import moments
 
-from .features import LINEAR, MATCH, RAMP, SOFT, WAVE, Feature, Features
+from .features import Feature, Features
+from .shapes import LINEAR, MATCH, RAMP, SOFT, WAVE
 
 PLAIN_LEVELS = 1000  # of a category, for a plain network: the commonest
 SLOWEST_WAVE, WAVE_HEIGHT = 0.15, 0.42  # in cycles for each standard deviation; and its height

@@ -14,6 +14,11 @@ from numpy.random import Generator
 
 from briskmlp.checks import is_sparse
 from briskmlp.engine.parallel import threads
+from briskmlp.models.derived.column import Derived, Sample
+from briskmlp.models.derived.ranks import Rank
+from briskmlp.models.derived.samples import sample_rows, take_sample, target_summary
+from briskmlp.models.derived.survey import Findings, Survey
+from briskmlp.models.derived.text import words_of
 from briskmlp.models.ensemble.recipe import Design
 from briskmlp.models.members import Member
 from briskmlp.models.model import Data
@@ -22,13 +27,9 @@ from briskmlp.models.tables.encoder import TableEncoder
 from briskmlp.models.tasks import Task
 from briskmlp.training.splits import Fold, Split
 
-from .derived import Derived, Sample
 from .encodings import bin_features, plain_features, smooth_features, wave_features
-from .features import LINEAR, SOFT, Feature, Features
-from .ranks import Rank
-from .samples import sample_rows, take_sample, target_summary
-from .survey import Findings, Survey
-from .text import words_of
+from .features import Feature, Features
+from .shapes import LINEAR, SOFT
 
 SURVEY_ROWS, SURVEY_CELLS = 30_000, 3_000_000
 MOST_RANKED = 64  # numbers that also get their rank and bins: the strongest

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from briskmlp.checks import is_sparse
+from briskmlp.models.derived.samples import sample_rows
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.features.features import exceeds_float32
-from briskmlp.models.features.samples import sample_rows
 from briskmlp.models.finishing import finish
 from briskmlp.models.fitting import Fit, Tick
 from briskmlp.models.model import Data, Model

@@ -7,10 +7,10 @@ import numpy as np
 
 from briskmlp.checks import as_dense
 from briskmlp.data.tables.bags import bags_of, with_bags
+from briskmlp.models.derived.samples import sample_rows
+from briskmlp.models.derived.target_means import TargetMeans
 from briskmlp.models.encoder import Encoder
-from briskmlp.models.features.features import WAVE
-from briskmlp.models.features.samples import sample_rows
-from briskmlp.models.features.target_means import TargetMeans
+from briskmlp.models.features.shapes import WAVE
 from briskmlp.models.model import Data
 
 from .curves import CurveSource

@@ -9,14 +9,14 @@ import numpy as np
 
 from briskmlp.checks import as_dense, choose, is_sparse, whole
 from briskmlp.documents import Document
+from briskmlp.models.derived.column import DOUBLE, Derived, Routines
+from briskmlp.models.derived.ranks import Rank
+from briskmlp.models.derived.samples import sample_rows, take_sample
+from briskmlp.models.derived.target_means import TargetMeans
+from briskmlp.models.derived.text import Words
+from briskmlp.models.derived.whitening import Whitened
 from briskmlp.models.encoder import Encoder
 from briskmlp.models.ensemble import recipe
-from briskmlp.models.features.derived import DOUBLE, Derived, Routines
-from briskmlp.models.features.ranks import Rank
-from briskmlp.models.features.samples import sample_rows, take_sample
-from briskmlp.models.features.target_means import TargetMeans
-from briskmlp.models.features.text import Words
-from briskmlp.models.features.whitening import Whitened
 from briskmlp.network.examples import as_numbers, readable, scratch_array
 from briskmlp.training.settings import Settings
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from briskmlp.models.features.gains import group_sums
+from briskmlp.models.derived.gains import group_sums
 from briskmlp.models.model import Data
 
 MOST_ROWS, BINS = 6000, 40

@@ -18,10 +18,10 @@ from briskmlp.data.tables.columns.frames import Table
 from briskmlp.data.tables.columns.kinds import is_named_key
 from briskmlp.data.tables.columns.levels import UNSEEN
 from briskmlp.data.tables.columns.text import Text, share_words, words
-from briskmlp.models.features.gains import group_sums
-from briskmlp.models.features.samples import target_summary
-from briskmlp.models.features.survey import Survey
-from briskmlp.models.features.text import Words
+from briskmlp.models.derived.gains import group_sums
+from briskmlp.models.derived.samples import target_summary
+from briskmlp.models.derived.survey import Survey
+from briskmlp.models.derived.text import Words
 from briskmlp.models.model import Data
 from briskmlp.models.tasks import Classification
 

@@ -9,8 +9,9 @@ import numpy as np
 from briskmlp.documents import Document, numbers
 from briskmlp.engine.simd.loops import rolled
 from briskmlp.engine.simd.pointers import Doubles, Floats, Longs, pack
+from briskmlp.models.features.features import exceeds_float32
 
-from .derived import (
+from .column import (
     INNER_FOLDS,
     Block,
     Derived,
@@ -20,7 +21,6 @@ from .derived import (
     saved_sources,
     search_sorted,
 )
-from .features import exceeds_float32
 from .gains import gain, group_sums
 
 COUNT_SCALE = 0.15  # brings the logarithm of a level's count to about the size of its mean

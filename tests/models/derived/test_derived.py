@@ -8,12 +8,12 @@ from scipy import stats
 
 from briskmlp.data.tables.columns.categories import Category
 from briskmlp.data.tables.columns.measures import Number
-from briskmlp.models.features.derived import INNER_FOLDS, Sample
-from briskmlp.models.features.gains import PRIORS, gain
-from briskmlp.models.features.ranks import OPERATIONS, Rank
-from briskmlp.models.features.survey import Survey
-from briskmlp.models.features.target_means import TargetMeans
-from briskmlp.models.features.whitening import Whitened
+from briskmlp.models.derived.column import INNER_FOLDS, Sample
+from briskmlp.models.derived.gains import PRIORS, gain
+from briskmlp.models.derived.ranks import OPERATIONS, Rank
+from briskmlp.models.derived.survey import Survey
+from briskmlp.models.derived.target_means import TargetMeans
+from briskmlp.models.derived.whitening import Whitened
 
 
 def take_sample(raw, y):

@@ -3,8 +3,8 @@ from numpy.testing import assert_allclose
 from scipy.sparse import random_array
 from sklearn.linear_model import Ridge
 
-from briskmlp.models.features import ridge as module
-from briskmlp.models.features.ridge import TermVectors, ridge
+from briskmlp.models.derived import ridge as module
+from briskmlp.models.derived.ridge import TermVectors, ridge
 
 
 def test_each_fold_gets_scikit_learns_weights(monkeypatch):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .derived import INNER_FOLDS, Sample
+from .column import INNER_FOLDS, Sample
 
 if TYPE_CHECKING:
     from briskmlp.models.model import Data

@@ -11,10 +11,10 @@ from briskmlp.checks import choose
 from briskmlp.documents import Document, numbers
 from briskmlp.engine.simd.loops import rolled
 from briskmlp.engine.simd.pointers import Doubles, pack
+from briskmlp.models.features.encodings import bin_edges
+from briskmlp.models.features.features import exceeds_float32
 
-from .derived import Block, Derived, Routine, Sample, for_kernel, saved_sources, search_sorted
-from .encodings import bin_edges
-from .features import exceeds_float32
+from .column import Block, Derived, Routine, Sample, for_kernel, saved_sources, search_sorted
 
 KNOTS, MOST_SCORE = 32, 2.7
 # name: its symbol in C, and its function of arrays and of ONNX values

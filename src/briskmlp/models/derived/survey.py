@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from briskmlp.data.tables.columns.column import Kind
+from briskmlp.models.features.encodings import bin_edges
 
-from .derived import Derived
-from .encodings import bin_edges
+from .column import Derived
 from .gains import gain, group_sums
 from .ranks import OPERATIONS, Rank
 from .target_means import KEY_SPAN, TargetMeans

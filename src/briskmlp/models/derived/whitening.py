@@ -14,7 +14,7 @@ from briskmlp.documents import Document, numbers
 from briskmlp.engine.simd.loops import independent, rolled
 from briskmlp.engine.simd.pointers import Doubles, pack
 
-from .derived import BLOCK_ROWS, Block, Derived, Routine, Sample, for_kernel
+from .column import BLOCK_ROWS, Block, Derived, Routine, Sample, for_kernel
 from .ranks import Rank
 
 MOST_WHITENED = BLOCK_ROWS  # columns: `mix` holds a row's in a block's working memory

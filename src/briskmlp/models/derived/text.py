@@ -10,7 +10,7 @@ from briskmlp.data.tables.bags import BUCKETS, Bags, blocks, renumbered
 from briskmlp.data.tables.columns.measures import Number
 from briskmlp.documents import Document, numbers
 
-from .derived import INNER_FOLDS, Derived, Sample, saved_sources
+from .column import INNER_FOLDS, Derived, Sample, saved_sources
 from .ridge import TermVectors, ridge
 from .survey import Survey
 

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import briskmlp as bm
 from briskmlp.data.tables.columns.text import Text
-from briskmlp.models.features import text as module
-from briskmlp.models.features.derived import Sample
-from briskmlp.models.features.text import Words
+from briskmlp.models.derived import text as module
+from briskmlp.models.derived.column import Sample
+from briskmlp.models.derived.text import Words
 from briskmlp.models.tables.schema import Schema
 
 QUICK = {"random_state": 0, "n_networks": 2, "max_iter": 15}
@@ -129,8 +129,8 @@ def test_titanics_names_stay_out(shared):
 
 
 def test_a_rows_own_fold_plays_no_part_in_its_values(monkeypatch):
-    monkeypatch.setattr("briskmlp.models.features.ridge.PENALTIES", (1.0,))
-    monkeypatch.setattr("briskmlp.models.features.ridge.TOLERANCE", 1e-9)
+    monkeypatch.setattr("briskmlp.models.derived.ridge.PENALTIES", (1.0,))
+    monkeypatch.setattr("briskmlp.models.derived.ridge.TOLERANCE", 1e-9)
     X, y = reviews(200)
     raw, folds = Schema([Text("review")]).read(X), np.arange(200) % 8
     y = 2.0 * y[:, None] - 1
