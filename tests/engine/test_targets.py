@@ -18,8 +18,10 @@ OTHER_X86 = "avx2" if target.name() == "avx512" else "avx512"
     ids=["generic", OTHER_X86, "neon"],
 )
 def test_kernels_match_numpy(setting):
-    kernels = Path(__file__).with_name("test_kernels.py")
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", kernels]
+    files = [Path(__file__).with_name("test_kernels.py")]
+    if setting.get("BRISKMLP_TILES") == OTHER_X86:  # whose vectors are of another length
+        files.append(Path(__file__).parent / "layers/test_lookups.py")
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files]
     run = subprocess.run(command, env=os.environ | setting, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-3000:]
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .layers import outputs, sparse
+from .layers import lookups, outputs, sparse
 from .layers.gradients import SLICE
 from .layers.layout import Layout
 from .matmul import products
 from .parallel import threads
 from .simd import disk, jit, lifting
-from .step.readers import Reading, Rows
+from .step.readers import Reading, Rows, plain_reading
 from .step.structures import Feed, Net
 
 Functions = tuple[Callable[..., float], Callable[..., float]]  # a function and its derivative
@@ -45,7 +45,7 @@ class Machine:
     ) -> None:
         self.layout, self.dtype, self.flat = layout, layout.dtype, flat
         self.bfloat16 = bfloat16  # whether training may round float32 products' operands to that
-        self.plain = Reading(layout.layers[0].inputs)
+        self.plain = plain_reading(layout.layers[0].inputs)
         self._softmax, self._hidden = softmax, list(functions[:-1])
         self.output = None if softmax else functions[-1]
         self.is_built_in = all(map(lifting.is_built_in, functions))  # all of its activations
@@ -73,8 +73,25 @@ class Machine:
         kernels = [outputs.softmax, products.multiply] if self._softmax else [products.multiply]
         return [*lifts, *(partial(jit.address, kernel, self.dtype) for kernel in kernels)]
 
+    def compilations_to_read(self, reading: Reading, source: np.dtype) -> list[Compilation]:
+        """Of what `feed` needs."""
+        needed = [partial(jit.address, reading.reader, self.dtype, source)]
+        if self.looks_up(reading):
+            needed.append(partial(jit.address, lookups.linear, self.dtype))
+        return needed
+
+    def looks_up(self, reading: Reading) -> bool:
+        return reading.lookup_entries > 0 and not self.layout.layers[0].transposed
+
     def feed(self, rows: Rows) -> Feed:
         data, reading = rows.data, rows.reading
-        reader = jit.address(reading.reader, self.dtype, data.dtype)
-        sparse_linear = jit.address(sparse.linear, self.dtype) if reading.entries else 0
-        return Feed(reader, data, data.shape[-1], reading.packed, sparse_linear)
+        return Feed(
+            reader=jit.address(reading.reader, self.dtype, data.dtype),
+            data=data,
+            columns=data.shape[-1],
+            settings=reading.packed,
+            finishes=reading.finishes,
+            sparse_linear=jit.address(sparse.linear, self.dtype) if reading.entries else 0,
+            lookup_linear=jit.address(lookups.linear, self.dtype) if self.looks_up(reading) else 0,
+            lookups=reading.packed_lookups,
+        )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from .simd import jit
 from .simd.pointers import pack
 from .step import batches, memory
 from .step.readers import SOURCE_TYPES, Reading, Rows, not_finite
-from .step.structures import Feed, Net, Workspace
+from .step.structures import Net, Workspace
 
 
 class _Packed(NamedTuple):
@@ -34,13 +35,13 @@ class Predictor:
         self._row_cost = sum(division.row_cost(each.layout, each.plain) for each in machines)
         self._is_built_in = all(machine.is_built_in for machine in machines)
         self._nets: _Packed | None = None
-        self._feeds: dict[Any, Feed] = {}  # for their addresses: by the data's type and the reader
-        self._idle: dict[tuple[int, int], list[_Packed]] = defaultdict(list)  # workspaces
+        self._addresses: dict[Any, tuple[int, int, int]] = {}  # for feeds of each kind
+        self._row_feeds: dict[Any, tuple[Any, ...]] = {}  # all of a feed but its data
+        self._idle: dict[tuple[int, ...], list[_Packed]] = defaultdict(list)  # workspaces
 
     def predict(self, rows: Rows, most_threads: int | None = None) -> np.ndarray:
         data, reading = rows.data, rows.reading
-        known = self._feeds.get((data.dtype, reading.reader)) or self._first_feed(rows)
-        feed = known.reader, data, data.shape[-1], reading.packed, known.sparse_linear
+        feed = self._feed(data, reading)
         out = np.empty((rows.length, self._outputs), self.dtype)
         cost = self._row_cost + len(self.machines) * reading.cost
         if reading.entries:
@@ -66,18 +67,18 @@ class Predictor:
         ready for the engine, or not finite."""
         if type(x) is not np.ndarray or not x.flags.c_contiguous:
             return None
-        if (known := self._feeds.get((x.dtype, reading.reader))) is None:
+        if (rest := self._row_feeds.get((x.dtype, reading))) is None:
             if x.dtype not in SOURCE_TYPES:
                 return None
-            known = self._first_feed(Rows(x, 1, reading))
+            rest = self._row_feeds[x.dtype, reading] = self._feed(x, reading)[1:]
         out = np.empty(self._outputs if x.ndim == 1 else (1, self._outputs), self.dtype)
-        feed = known.reader, x, x.size, reading.packed, 0
-        return out if self._predict_range(feed, reading, 0, 1, out) else None
+        return out if self._predict_range((x, *rest), reading, 0, 1, out) else None
 
     def layer_outputs(self, rows: Rows) -> list[np.ndarray]:
         """Of a single network, for each row: its inputs times their multipliers, if dense; then
         each layer's outputs."""
-        feed, layers = self._first_feed(rows), self.machines[0].layout.layers
+        rows = rows._replace(reading=replace(rows.reading, lookups=()))  # all inputs are wanted
+        feed, layers = self._feed(rows.data, rows.reading), self.machines[0].layout.layers
         workspaces = self._new_workspaces(rows.reading)
         (workspace,) = workspaces.tuples
         sources = [(workspace.inputs, workspace.input_stride)]
@@ -104,22 +105,31 @@ class Predictor:
         type `source` need, and `more`."""
 
         def others() -> list[Compilation]:
-            needed = [*more(), partial(jit.address, reading.reader, self.dtype, source)]
+            needed = [*more(), *self.machines[0].compilations_to_read(reading, source)]
             needed += [x for each in self.machines for x in each.compilations(each.output)]
             # Each once, where it stands last.
             return list({(x.func, x.args): x for x in reversed(needed)}.values())[::-1]
 
         compile_together(partial(jit.entry, batches.predict, self.dtype), others)
 
-    def _first_feed(self, rows: Rows) -> Feed:
+    def _feed(self, data: np.ndarray, reading: Reading) -> tuple[Any, ...]:
+        """The fields of a `Feed`."""
+        kind = data.dtype, reading.reader, reading.lookup_entries
+        if (addresses := self._addresses.get(kind)) is None:
+            addresses = self._addresses[kind] = self._find_addresses(Rows(data, 0, reading))
+        reader, sparse_linear, lookup_linear = addresses
+        first_layer = reading.finishes, sparse_linear, lookup_linear, reading.packed_lookups
+        return data, data.shape[-1], reader, reading.packed, *first_layer
+
+    def _find_addresses(self, rows: Rows) -> tuple[int, int, int]:
         self.compile(rows.reading, rows.data.dtype)
         self._predict = jit.entry(batches.predict, self.dtype)
         feed = self.machines[0].feed(rows)
-        self._feeds[rows.data.dtype, rows.reading.reader] = feed._replace(data=None, settings=None)
-        return feed
+        looks_up = all(machine.looks_up(rows.reading) for machine in self.machines)
+        return feed.reader, feed.sparse_linear, feed.lookup_linear if looks_up else 0
 
     def _predict_range(self, feed: Any, reading: Reading, first: int, stop: int, out: Any) -> bool:
-        idle = self._idle[reading.spare, reading.entries]
+        idle = self._idle[reading.spare, reading.entries, reading.lookup_entries]
         try:
             workspaces = idle.pop()
         except IndexError:

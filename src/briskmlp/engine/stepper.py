@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .layers import gradients, sparse, tiny
+from .layers import gradients, lookups, sparse, tiny
 from .layers import layout as layouts
 from .machine import Compilation, Functions, Machine, compile_together
 from .matmul import bfloat16
@@ -15,14 +15,13 @@ from .parallel import division, team, threads
 from .parallel.pace import BURST_COST, Pace
 from .simd import jit, lifting, target
 from .step import batches, memory, rules, steps, structures, updates
-from .step.readers import Reading, Rows, not_finite
+from .step.readers import NOTHING, Reading, Rows, not_finite
 from .step.structures import Burst, Criterion, Extras, Job, Optimizer, Order, Phase
 
 STRIPE_BYTES = 128 * 1024  # read from a mapped file in one piece
 STRIPED_FROM = 256 * 1024 * 1024  # smaller files soon lie in memory, whatever the order
 CACHED_BATCH_BYTES = 8 * 1024 * 1024  # of a full batch that is read once for many steps
 DIRECT_ROWS = 8  # see `Optimizer.direct`
-NOTHING = np.zeros(1)  # stands for an array that a job does not use
 
 
 class Examples(NamedTuple):
@@ -101,8 +100,8 @@ class Stepper:
 
         plan, extras = _plan(divided, method, direct), _extras(divided, method, rows.reading)
         kernels = [method.rule, *extras.values(), *(work for work, _ in plan)]
-        reader = partial(jit.address, rows.reading.reader, dtype, rows.data.dtype)
-        before_first_step(dtype, lambda: [reader, *compilations(machine, objective, kernels)])
+        to_read = partial(machine.compilations_to_read, rows.reading, rows.data.dtype)
+        before_first_step(dtype, lambda: [*to_read(), *compilations(machine, objective, kernels)])
         phases, self._work = _phases(plan, dtype), jit.entry(steps.work, dtype)
 
         net, order = machine.net(objective.link), _order(examples, batch, method, layout)
@@ -247,6 +246,8 @@ def _extras(divided: division.Division, method: Method, reading: Reading) -> dic
         extras["update_band"] = updates.update_band
     if reading.entries:
         extras |= {"sparse_gradient": sparse.add_gradient, "update_touched": updates.update_touched}
+    if reading.lookup_entries:
+        extras["lookup_gradient"] = lookups.add_gradient
     return extras if method.rule else {}
 
 

@@ -29,7 +29,7 @@ from .tables.encoder import TableEncoder
 from .tasks import TASKS, Task
 
 ENCODERS: dict[str, Any] = {"table": TableEncoder, "images": ImageEncoder}
-BLOCK_CELLS, SPREAD_ROWS = 1 << 17, 10_000
+BLOCK_CELLS, SPREAD_ROWS = 1 << 15, 10_000
 
 
 class Data(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from briskmlp.checks import is_sparse
-from briskmlp.engine.step.readers import SOURCE_TYPES, Reading, Rows, csr_rows, describe_bad
+from briskmlp.engine.step.readers import SOURCE_TYPES, Rows, csr_rows, describe_bad, plain_reading
 from briskmlp.engine.stepper import Examples
 
 from .activations import SIGMOID, SOFTMAX, Activation
@@ -58,7 +58,7 @@ def as_rows(X: Any, width: int, dtype: np.dtype) -> Rows:
         if data.ndim != 2:  # one row, or a stack of images
             count = 1 if data.ndim == 1 else len(data)
             data = data.reshape(count, data.size // max(count, 1))
-        rows = Rows(readable(data, dtype), len(data), Reading(data.shape[1]))
+        rows = Rows(readable(data, dtype), len(data), plain_reading(data.shape[1]))
     if rows.reading.width != width:
         raise ValueError(
             f"the network has {width} inputs, but a row of X has {rows.reading.width} values"

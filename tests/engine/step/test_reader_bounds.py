@@ -26,6 +26,7 @@ def check(rows, threads):
     """With the data and the reader's own arrays fenced, training must go as it does without."""
     settings = rows.reading.settings
     fields = rows.reading.__getstate__() | {"settings": type(settings)(*map(fenced, settings))}
+    fields["lookups"] = tuple(type(x)(*map(fenced, x)) for x in rows.reading.lookups)
     Y, trained = np.random.default_rng(0).random((rows.length, 1)), []
     for source in (rows, Rows(fenced(rows.data), rows.length, Reading(**fields))):
         net = bm.Network([rows.reading.width, 3, 1], seed=0)

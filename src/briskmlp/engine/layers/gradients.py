@@ -20,13 +20,15 @@ def own_gradient(optimizer: Optimizer, part: int) -> Reals:
 
 
 @inline
-def add_gradient(net: Net, layer: Layer, chunk: Chunk, total: Reals, mode: int) -> None:
-    """SET the gradient of a layer's weights in `total` to a chunk's, or ADD that to it."""
+def add_gradient_of(
+    net: Net, layer: Layer, chunk: Chunk, total: Reals, first: int, stop: int, mode: int
+) -> None:
+    """SET the gradient of some inputs' weights in `total` to a chunk's, or ADD that to it."""
     # Slices bound the room that a search for zeros needs, and so few rows are never searched.
     step = layer.inputs if layer.transposed or chunk.rows < FEW else net.gradient_slice
     out = weights_of(total, layer)
-    for i in range(0, layer.inputs, step):
-        gradient(net, layer, chunk, corner(out, i, 0), i, min(i + step, layer.inputs), mode)
+    for i in range(first, stop, step):
+        gradient(net, layer, chunk, corner(out, i, 0), i, min(i + step, stop), mode)
 
 
 @kernel

@@ -8,7 +8,7 @@ from briskmlp.engine.matmul.products import Matrix, corner, round_up
 from briskmlp.engine.matmul.tiles import SET_WITH_BIAS, entries_tile, geometry
 from briskmlp.engine.simd.jit import inline
 from briskmlp.engine.simd.loops import independent
-from briskmlp.engine.simd.pointers import Longs, Reals, prefetch
+from briskmlp.engine.simd.pointers import Ints, Longs, Reals, prefetch
 from briskmlp.engine.step.readers import entries_at
 from briskmlp.engine.step.structures import Net
 
@@ -35,7 +35,7 @@ def prefetch_input(flat: Reals, layer: Layer, index: int) -> None:
 
 def linear(net: Net, chunk: Chunk) -> None:
     """Compute the layer's sums."""
-    layer, shape = net.layers[0], geometry(net.flat)
+    layer = net.layers[0]
     sums, weights = values_of(chunk, layer), weights_of(net.flat, layer)
     biases = net.flat + layer.biases
     for r in range(chunk.rows):
@@ -46,12 +46,20 @@ def linear(net: Net, chunk: Chunk) -> None:
                 for k in range(count):
                     total += values[k] * corner(weights, indices[k], j).data[0]
                 corner(sums, r, j).data[0] = total
-            continue
-        for j in range(0, layer.outputs, shape.strip):
-            vectors = round_up(min(shape.strip, layer.outputs - j), shape.lanes) // shape.lanes
-            row, b = Matrix(values, 0, 1), corner(weights, 0, j)
-            operands = corner(sums, r, j), row, b, biases + j, count, SET_WITH_BIAS
-            entries_tile(operands, indices, vectors)
+        else:
+            sum_entries(net, corner(sums, r, 0), weights, values, indices, count, SET_WITH_BIAS)
+
+
+@inline
+def sum_entries(
+    net: Net, out: Matrix, rows: Matrix, values: Reals, picks: Ints, count: int, mode: int
+) -> None:
+    """Each value times the row that it picks, for a row of sums: SET_WITH_BIAS or ADD."""
+    layer, shape = net.layers[0], geometry(net.flat)
+    for j in range(0, layer.outputs, shape.strip):
+        vectors = round_up(min(shape.strip, layer.outputs - j), shape.lanes) // shape.lanes
+        left, right, biases = Matrix(values, 0, 1), corner(rows, 0, j), net.flat + layer.biases + j
+        entries_tile((corner(out, 0, j), left, right, biases, count, mode), picks, vectors)
 
 
 def add_gradient(net: Net, chunk: Chunk, total: Reals, touched: Longs) -> None:

@@ -97,15 +97,17 @@ def _into(parts: int, layout: Layout, batch: int, reading: Reading, bands: bool)
     chunks = -(-share // most)
     chunk = share if chunks == 1 else min(most, round_up(-(-share // chunks), WHOLE_TILES))
 
+    lists_entries = bool(reading.entries or reading.lookup_entries)
+
     def banded(index: int, layer: Layer) -> bool:
         large = layer.inputs * layer.outputs > CACHED_WEIGHTS and not layer.transposed
         wide = parts == 1 or layer.inputs >= max(BAND_RATIO * batch, BAND_UNIT * parts)
-        return bands and large and wide and chunks == 1 and not (index == 0 and reading.entries)
+        return bands and large and wide and chunks == 1 and not (index == 0 and lists_entries)
 
     in_bands = tuple(map(banded, range(len(layout.layers)), layout.layers))
     *hidden, last = layout.layers
     few_units = bool(last.transposed) and all(layer.outputs <= BLOCK for layer in hidden)
-    few_inputs = layout.layers[0].inputs <= TINY_INPUTS and not reading.entries
+    few_inputs = layout.layers[0].inputs <= TINY_INPUTS and not lists_entries
     tiny = few_units and few_inputs and chunk >= TINY_ROWS and not any(in_bands)
     reads_bands = in_bands[0] and parts > 1 and reading.reader is copy_rows
     return Division(parts, chunk, in_bands, tiny, reads_bands=reads_bands)

@@ -108,7 +108,7 @@ def _caster(dtype: Any) -> Any:
 
 
 as_doubles, as_floats = _caster(types.float64), _caster(types.float32)
-as_ints = _caster(types.int32)
+as_ints, as_longs = _caster(types.int32), _caster(types.int64)
 
 
 @intrinsic

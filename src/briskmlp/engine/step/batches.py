@@ -2,7 +2,7 @@
 
 from briskmlp.engine.layers import outputs, passes
 from briskmlp.engine.layers.bands import add_partials, share_of
-from briskmlp.engine.layers.gradients import add_gradient, own_gradient, scale_gradient
+from briskmlp.engine.layers.gradients import add_gradient_of, own_gradient, scale_gradient
 from briskmlp.engine.layers.passes import Chunk, Dropout, chunk_of
 from briskmlp.engine.matmul.products import add_rows, clear
 from briskmlp.engine.matmul.tiles import ADD, SET
@@ -36,9 +36,10 @@ def predict(ensemble: Ensemble, feed: Feed, first: int, stop: int, out: Reals) -
     clear(out + first * width, (stop - first) * width)
     for k in range(count):
         workspace, settings = workspaces[k], feed.settings + k * settings_apart
-        if count > 1:  # the network before has written where this one's padding is
+        if count > 1 or feed.lookup_linear:  # where zeros are expected, another may have written
             clear(workspace.inputs, min(workspace.chunk, stop - first) * workspace.input_stride)
-        own = Feed(feed.reader, feed.data, feed.columns, settings, feed.sparse_linear)
+        first_layer = feed.finishes, feed.sparse_linear, feed.lookup_linear, feed.lookups + k
+        own = Feed(feed.data, feed.columns, feed.reader, settings, *first_layer)
         for start in range(first, stop, workspace.chunk):
             chunk = chunk_of(workspace, 0, 0, min(workspace.chunk, stop - start))
             finite &= _find_logits(nets[k], own, workspace, chunk, start)
@@ -73,6 +74,8 @@ def _linear(net: Net, feed: Feed, index: int, chunk: Chunk) -> bool:
     layer = net.layers[index]
     if index == 0 and feed.sparse_linear:
         call(feed.sparse_linear, (net, chunk))
+    elif index == 0 and feed.lookup_linear:
+        call(feed.lookup_linear, (net, chunk, feed.lookups))
     elif layer.transposed:
         return False
     else:
@@ -153,8 +156,10 @@ def _backward(job: Job, item: WorkItem, chunk: Chunk, mode: int) -> None:
         if index == 0 and job.feed.sparse_linear:
             touched = job.workspace.touched + item.part * job.workspace.touched_apart
             call(job.extras.sparse_gradient, (net, chunk, total, touched))
+        elif index == 0 and job.feed.lookup_linear:
+            call(job.extras.lookup_gradient, (net, chunk, job.feed.lookups, total, mode))
         else:
-            add_gradient(net, layer, chunk, total, mode)
+            add_gradient_of(net, layer, chunk, total, 0, layer.inputs, mode)
 
 
 @inline

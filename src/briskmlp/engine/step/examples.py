@@ -83,8 +83,12 @@ def read_inputs(net: Net, feed: Feed, chunk: Chunk, picks: Picks, first: int, st
     """Fill in the chunk's inputs from `first` to `stop`, and say whether they are all finite."""
     out, stride, _ = chunk.inputs
     rows = picks.rows, picks.known, chunk.rows
-    request = Request(feed, *rows, first, stop, out, stride, chunk.spare, picks.key)
+    infinities, where = chunk.lists, (first, stop, out, stride)
+    infinities[0] = 0
+    request = Request(feed, *rows, *where, chunk.spare, picks.key, net.flat, infinities)
     call(feed.reader, (request, feed.settings))
+    if feed.finishes:
+        return bool(infinities[0] == 0)
     if feed.sparse_linear:
         return _scale_entries(net, chunk)
     band, scales, scaled = out + first, net.flat + first, np.int32(0)

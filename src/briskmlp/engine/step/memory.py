@@ -66,6 +66,7 @@ def allocate(
     spare_size = max(
         reading.spare,
         (4 * layers[-1].outputs + 1) * round_up(chunk, shape.lanes) + shape.lanes,  # `Outputs`
+        first.inputs * first.stride if reading.lookup_entries else 0,  # running sums
         most_outputs * shape.strip,  # a transposed strip of weights
         (BFLOAT16_SLICE if rounds else SLICE) * capacity,  # a transposed slice of inputs
     )
@@ -92,8 +93,16 @@ def shared(workspaces: Sequence[Workspace]) -> list[Workspace]:
     return [workspace._replace(**largest) for workspace in workspaces]
 
 
+def lookups_start(inputs: int) -> int:
+    """See `Lookups.start`."""
+    return round_up(inputs, ALIGNED) + ALIGNED
+
+
 def input_stride(layout: Layout, reading: Reading) -> int:
     """The length of a row of inputs, or of entries as `readers.entries_at` finds them."""
     if reading.entries:
         return 2 * round_up(reading.entries + 1, ALIGNED)
+    if reading.lookup_entries:
+        end = lookups_start(layout.layers[0].inputs) + 2 * reading.lookup_entries
+        return round_up(end, ALIGNED) | ALIGNED  # no power of two
     return layout.layers[0].input_stride

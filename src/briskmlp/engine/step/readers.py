@@ -4,8 +4,8 @@ The models add their own: table encoding and image distortion.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -17,9 +17,10 @@ from briskmlp.engine.simd.loops import independent
 from briskmlp.engine.simd.pointers import Ints, Longs, Reals, as_ints, pack, prefetch, prefetch_far
 from briskmlp.engine.simd.target import BLOCK
 
-from .structures import Request
+from .structures import Lookups, Request
 
 SOURCE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.uint8)))
+NOTHING = np.zeros(1, np.int64)  # stands for an array that a job does not use
 DENSE_COLUMNS = 1000  # a sparse matrix with no more is read as dense rows
 
 
@@ -106,15 +107,26 @@ class Reading:
     spare: int = 0  # working memory that the reader needs, in values
     cost: int = 0  # of reading a row, in multiply-adds, if that is more than a copy
     takes_nan: bool = False
+    finishes: bool = False  # whether the reader applies `Request.scales`, and reports infinity
     random: bool = False  # whether a row reads differently in each epoch
     # If not 0, the reader lists a row's entries, at most so many, in place of all its inputs.
     entries: int = 0
+    lookups: tuple[Lookups, ...] = ()  # each network's, if the reader can list some inputs so
 
     @cached_property
     def packed(self) -> np.ndarray:
         if self.settings is None:
-            return np.zeros(1, np.int64)
+            return NOTHING
         return pack(*self.settings) if type(self.settings) is list else pack(self.settings)
+
+    @cached_property
+    def packed_lookups(self) -> np.ndarray:
+        return pack(*self.lookups) if self.lookups else NOTHING
+
+    @cached_property
+    def lookup_entries(self) -> int:
+        """The most that a row has."""
+        return max((x.level_entries + x.bin_entries for x in self.lookups), default=0)
 
     @property
     def settings_apart(self) -> int:
@@ -122,8 +134,14 @@ class Reading:
         return len(self.settings[0]) if type(self.settings) is list else 0
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without `packed`, whose addresses mean nothing to a copy."""
-        return {name: value for name, value in vars(self).items() if name != "packed"}
+        """Without what is packed, whose addresses mean nothing to a copy."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@lru_cache
+def plain_reading(width: int) -> Reading:
+    """Of rows that are the inputs as they stand."""
+    return Reading(width)
 
 
 def for_ensemble(readings: Sequence[Reading]) -> Reading:
@@ -133,6 +151,7 @@ def for_ensemble(readings: Sequence[Reading]) -> Reading:
         settings=[reading.settings for reading in readings],
         spare=max(reading.spare for reading in readings),
         cost=max(reading.cost for reading in readings),
+        lookups=tuple(lookups for reading in readings for lookups in reading.lookups),
     )
 
 

@@ -47,14 +47,34 @@ class Workspace(NamedTuple):
     touched_apart: int
 
 
+class Lookups(NamedTuple):
+    """Which of a first layer's inputs are looked up, and how: see `layers/lookups.py`."""
+
+    # Each kind, if any are looked up, fills a vector at least.
+    levels: int  # the first one-hot input
+    levels_stop: int
+    bins: int  # the first of the bins, which go on to the last input
+    heights: Doubles  # for each input, its value when it is full
+    joins: Longs  # for each input, whether it is the next bin of the same column
+    start: int  # where a row's entries start, which leaves a vector of zeros after the inputs
+    level_entries: int  # in each row
+    bin_entries: int
+
+
+LookupsPointer: TypeAlias = Annotated[Any, Lookups]
+
+
 class Feed(NamedTuple):
     """Where inputs come from."""
 
-    reader: int  # the address of a function that takes a `Request` and the settings
     data: Source
     columns: int  # of data
+    reader: int  # the address of a function that takes a `Request` and the settings
     settings: Longs  # the reader's own, from `pointers.pack`
+    finishes: bool  # see `Reading.finishes`
     sparse_linear: int  # for a reader of entries, the address of `sparse.linear`; otherwise 0
+    lookup_linear: int  # the address of `lookups.linear`, or 0 if all inputs are to be filled in
+    lookups: LookupsPointer
 
 
 class Ensemble(NamedTuple):
@@ -80,6 +100,8 @@ class Request(NamedTuple):
     stride: int
     spare: Reals  # as much room as the reader asked for
     key: int  # for random distortions: a new one every epoch
+    scales: Reals  # each input's multiplier
+    infinities: Ints  # where a reader that `finishes` adds those that it meets
 
 
 class Order(NamedTuple):
@@ -166,6 +188,7 @@ class Extras(NamedTuple):
     tiny: int = 0  # `tiny.propagate`
     update_band: int = 0  # `updates.update_band`
     sparse_gradient: int = 0  # `sparse.add_gradient`
+    lookup_gradient: int = 0  # `lookups.add_gradient`
     update_touched: int = 0  # `updates.update_touched`
 
 

@@ -11,6 +11,7 @@ from briskmlp.documents import Document
 from briskmlp.engine.parallel import threads
 from briskmlp.models.evaluation import Evaluation
 from briskmlp.models.features.folded import FoldedTable, RichTable, WordedTable
+from briskmlp.models.features.planning import spared_inputs
 from briskmlp.models.fitting import MemberData, new_trainer
 from briskmlp.models.members import Member
 from briskmlp.models.model import Data, Model
@@ -116,7 +117,9 @@ class Folds:
                 _start_at_prior(network, self.data)
             members.append(Member(network, features))
             train = self.split.folds[fold].train
-            cost += recipe.row_cost(network.sizes, batch) * (rows if train is None else len(train))
+            spared = spared_inputs(features.reading) if features else 0
+            row_cost = recipe.row_cost(network.sizes, batch, spared)
+            cost += row_cost * (rows if train is None else len(train))
         settings = settings.over(epochs=recipe.epochs_for(design, cost, rows, batch))
         return Candidate(design, settings, members, cost * (settings.epochs or 1))
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from briskmlp.engine import stepper
+from briskmlp.engine.layers import lookups
 from briskmlp.engine.layers.bands import linear_band
 from briskmlp.engine.machine import Compilation
 from briskmlp.engine.simd import jit
@@ -29,7 +31,8 @@ def compile_ahead(designs: Sequence[Design], settings: Settings, outputs: int) -
         own = settings.changed(hidden=(1,) * len(activations), activation=activations)
         network = new_network(own, 0, 1, outputs, 1.0)
         columns = ranks.write_scores, target_means.look_up, whitening.mix
-        step = rules.adam, updates.update, linear_band, updates.update_band
+        step: list[Any] = [rules.adam, updates.update, linear_band, updates.update_band]
+        step += lookups.linear, lookups.add_gradient
         return [
             partial(jit.entry, gains.measure, DOUBLE),
             *column.compilations(columns),

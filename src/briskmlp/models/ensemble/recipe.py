@@ -165,10 +165,11 @@ def settings_for(
     )
 
 
-def row_cost(sizes: tuple[int, ...], batch: int) -> float:
-    """Of training on one row, in multiply-adds."""
+def row_cost(sizes: tuple[int, ...], batch: int, spared: int) -> float:
+    """Of training on one row, in multiply-adds. Lookups have `spared` the work of some inputs."""
     weights = np.multiply(sizes[:-1], sizes[1:])
     passes = 3 * weights.sum() - weights[0]  # nothing goes back through the first layer
+    passes -= 2 * spared * sizes[1]
     return float(passes + (30 * weights.sum() + 50_000) / batch + 40 * sum(sizes))
 
 

@@ -45,7 +45,7 @@ def smooth_features(j: int, column: np.ndarray, kind: Kind) -> Iterator[Feature]
         codes, counts = np.unique(column[column >= 0], return_counts=True)
         common = np.argsort(-counts, kind="stable")[:RICH_LEVELS]
         common = common[counts[common] >= (RARE if len(codes) > 10 else 1)]
-        yield from (Feature(MATCH, j, code, 1, 1) for code in codes[common])
+        yield from (Feature(MATCH, j, code, 1, 1) for code in np.sort(codes[common]))
         return
     x = np.sort(column[np.isfinite(column) & kind.ordered])
     if 0 < len(x) < len(column):

@@ -11,7 +11,7 @@ import numpy as np
 
 from briskmlp.engine.step.readers import Reading
 
-from .reader import SIDE_BY_SIDE, Plan, encode_rows
+from .planning import reading_of
 from .shapes import LINEAR, SHAPES
 
 MOST_COLUMNS = 10_000_000
@@ -88,17 +88,4 @@ class Features:
 
     @cached_property
     def reading(self) -> Reading:
-        width = len(self)
-        soft, match, wave, ramp = np.searchsorted(self.shape, list(SHAPES)[1:])
-        plain = bool(soft == width and (self.height == 1).all()) and np.array_equal(
-            self.source, range(width)
-        )
-        arrays = (
-            np.ascontiguousarray(x, float)
-            for x in (self.offset, self.scale, self.fill, self.height)
-        )
-        sources, places = np.unique(self.source.astype(np.int64), return_inverse=True)
-        shapes = soft, match, wave, ramp
-        settings = Plan(width, plain, *shapes, len(sources), sources, places, *arrays)
-        spare = 0 if plain else SIDE_BY_SIDE * (2 * len(sources) + width)
-        return Reading(width, encode_rows, settings, spare, 20 * width, takes_nan=True)
+        return reading_of(self)

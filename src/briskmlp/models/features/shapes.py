@@ -35,21 +35,19 @@ LIMIT = 1e9  # t is clipped to this before it is shaped
 
 
 @inline
-def scaled(x: float, offset: float, scale: float, fill: float) -> float:
-    t = min(max((x - offset) * scale, -LIMIT), LIMIT) + 0 * x  # infinity must show
-    return fill if math.isnan(x) else t
-
-
-@inline
-def shaped(shape: int, exact: float, like: Reals) -> float:
-    """As SHAPES has it, in the type that `like` points to. NaN stays NaN."""
-    t, one, half = real(like, exact), real(like, 1), real(like, 0.5)
+def shaped(shape: int, x: float, offset: float, scale: float, fill: float, like: Reals) -> float:
+    """A feature of a finite or missing x, as SHAPES has it, in the type that `like` points to."""
+    exact, one, half = (x - offset) * scale, real(like, 1), real(like, 0.5)
+    if shape == WAVE:  # which needs all the digits, and whose dates and ranks are far below LIMIT
+        place = real(like, exact - np.rint(exact))
+        place = real(like, fill - np.rint(fill)) if math.isnan(place) else place
+        return real(like, 4) * abs(place) - one
+    t, limit = real(like, exact), real(like, LIMIT)
+    t = real(like, fill) if math.isnan(t) else min(max(t, -limit), limit)
     if shape == SOFT:
         return t / math.sqrt(one + t * t * real(like, 1 / 9))
     if shape == MATCH:
-        return one if t == 0 else t - t
-    if shape == WAVE:
-        return real(like, 4) * abs(real(like, exact - np.rint(exact))) - one
+        return one if t == 0 else real(like, 0)
     if shape == RAMP:
-        return min(max(t, -half), half) + (t - t)
+        return min(max(t, -half), half)
     return t
