@@ -117,12 +117,15 @@ def _exchange_cost(layout: Layout, batch: int, reading: Reading, division: Divis
     """What a step costs each part in barriers, and in reading what the others wrote."""
     passed = 0
     for index, (layer, banded) in enumerate(zip(layout.layers, division.banded, strict=True)):
+        size = layer.weights_end - layer.weights
         if banded:
             passed += 2 * batch * layer.outputs + batch * layer.inputs // division.parts
         elif index == 0 and reading.entries:
-            passed += 2 * batch * reading.entries * layer.padded
+            # What no core's cache still holds comes from memory, whoever wrote it.
+            cached = min(size, LARGE_BYTES // layout.dtype.itemsize)
+            passed += 2 * min(batch * reading.entries * layer.padded, size) * cached // size
         else:
-            passed += 2 * (layer.weights_end - layer.weights)
+            passed += 2 * size
     barriers = len(list(phases(division)))
     return BARRIER_COST * barriers + TRANSFER_COST * passed * layout.dtype.itemsize // 2
 

@@ -62,10 +62,8 @@ def sgd(step: Step, span: Span, settings: Annotated[Any, SgdSettings]) -> None:
 def adam(step: Step, span: Span, settings: Annotated[Any, AdamSettings]) -> None:
     w, mean, square = span.values, span.state, span.state + span.size
     given = settings[0]
-    # Both moments start at zero. The corrections for that go into the rate and epsilon.
-    warm1 = 1 - exp(step.number * given.log_beta1)
-    warm2 = math.sqrt(1 - exp(step.number * given.log_beta2))
-    rate, floor = real(w, step.rate * warm2 / warm1), real(w, given.epsilon * warm2)
+    rate_factor, epsilon_factor = _corrections(step, given)
+    rate, floor = real(w, step.rate * rate_factor), real(w, given.epsilon * epsilon_factor)
     shrink = real(w, 1 - step.rate * given.weight_decay * step.decays)
     old1, new1 = real(w, given.beta1), real(w, 1 - given.beta1)
     old2, new2 = real(w, given.beta2), real(w, 1 - given.beta2)
@@ -74,6 +72,17 @@ def adam(step: Step, span: Span, settings: Annotated[Any, AdamSettings]) -> None
         mean[i] = m = fma(new1, g, old1 * mean[i])
         square[i] = v = fma(new2 * g, g, old2 * square[i])
         w[i] = shrink * w[i] - rate * m / (math.sqrt(v) + floor)
+
+
+@inline
+def _corrections(step: Step, given: AdamSettings) -> tuple[float, float]:
+    """For both moments' start at zero. They take longer to work out than a short span does."""
+    memo = step.memo
+    if memo[0] != step.number:
+        warm1 = 1 - exp(step.number * given.log_beta1)
+        warm2 = math.sqrt(1 - exp(step.number * given.log_beta2))
+        memo[0], memo[1], memo[2] = step.number, warm2 / warm1, warm2
+    return memo[1], memo[2]
 
 
 def rprop(step: Step, span: Span, settings: Annotated[Any, RpropSettings]) -> None:

@@ -179,7 +179,7 @@ class Phase(NamedTuple):
 
 Phases: TypeAlias = Annotated[Any, Phase]
 # Places among `Job.totals`, where each part has TOTALS values: two cache lines.
-LOSS, SQUARES, BAD, TOTALS = 0, 1, 2, 16
+LOSS, SQUARES, BAD, MEMO, TOTALS = 0, 1, 2, 8, 16
 
 
 class Extras(NamedTuple):
@@ -205,7 +205,9 @@ class Job(NamedTuple):
     banded: Longs  # for each layer
     phases: Phases
     phase_count: int
-    totals: Doubles  # each part's loss, its sum of squared weights, and whether it met bad input
+    totals: (
+        Doubles  # each part's loss, its sum of squared weights, whether it met bad input, a memo
+    )
 
 
 class WorkItem(NamedTuple):
@@ -237,6 +239,7 @@ class Step(NamedTuple):
     worse: bool
     decays: bool  # weights decay, biases do not
     l2: float  # the rule adds this times the parameter to its gradient
+    memo: Doubles  # a part's own, zero at first: for what a rule works out once in a step
 
 
 class Span(NamedTuple):

@@ -11,7 +11,7 @@ from briskmlp.engine.simd.jit import inline
 from briskmlp.engine.simd.loops import independent
 from briskmlp.engine.simd.pointers import Ints, Longs, Reals, call, lowest_bit, prefetch_to_write
 
-from .structures import Job, Span, Step, WorkItem
+from .structures import MEMO, TOTALS, Job, Span, Step, WorkItem
 
 WEIGHTS, BIASES, SCALES = range(3)  # the kinds of parameter
 PIECE = 512  # parameters that are updated at a time, where several parts use them
@@ -154,6 +154,7 @@ def _apply(job: Job, item: WorkItem, kind: int, offset: int, gradients: Reals, l
     """Have the rule move the parameters from `offset` on."""
     optimizer, decays = job.optimizer, kind == WEIGHTS
     rate = item.rate * optimizer.scale_rate if kind == SCALES else item.rate
-    step = Step(job.clock.step + 1, rate, job.clock.worse != 0, decays, optimizer.l2 * decays)
+    l2, memo = optimizer.l2 * decays, job.totals + (item.part * TOTALS + MEMO)
+    step = Step(job.clock.step + 1, rate, job.clock.worse != 0, decays, l2, memo)
     span = Span(job.net.flat + offset, gradients, optimizer.state + offset, optimizer.size, length)
     call(optimizer.rule, (step, span, optimizer.settings))
