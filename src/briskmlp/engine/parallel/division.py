@@ -36,6 +36,7 @@ CACHED_WEIGHTS = 8192  # so few that a whole gradient stays in the cache
 BAND_RATIO = 2  # inputs for each row of the batch, from which bands pass less
 TINY_INPUTS, TINY_ROWS = 16, 16  # the most inputs and fewest rows for which `tiny.py` is faster
 CHUNK_BYTES, LARGE_BYTES = 128 * 1024, 1024 * 1024
+SHARED_CACHE_BYTES = 4 << 20  # of weights that stay cached, beside their gradients and state
 WHOLE_TILES = 48  # rows that fill tiles and vectors on every CPU
 
 
@@ -121,9 +122,9 @@ def _exchange_cost(layout: Layout, batch: int, reading: Reading, division: Divis
         if banded:
             passed += 2 * batch * layer.outputs + batch * layer.inputs // division.parts
         elif index == 0 and reading.entries:
-            # What no core's cache still holds comes from memory, whoever wrote it.
-            cached = min(size, LARGE_BYTES // layout.dtype.itemsize)
-            passed += 2 * min(batch * reading.entries * layer.padded, size) * cached // size
+            # What no cache still holds comes from memory, whoever wrote it.
+            cached = min(size, SHARED_CACHE_BYTES // layout.dtype.itemsize)
+            passed += 2 * min(batch * reading.entries * layer.padded, 4 * size) * cached // size
         else:
             passed += 2 * size
     barriers = len(list(phases(division)))
