@@ -105,7 +105,8 @@ class Predictor:
         type `source` need, and `more`."""
 
         def others() -> list[Compilation]:
-            needed = [*more(), *self.machines[0].compilations_to_read(reading, source)]
+            # The two processes meet in the middle, where the short ones are.
+            needed = [*self.machines[0].compilations_to_read(reading, source), *more()]
             needed += [x for each in self.machines for x in each.compilations(each.output)]
             # Each once, where it stands last.
             return list({(x.func, x.args): x for x in reversed(needed)}.values())[::-1]

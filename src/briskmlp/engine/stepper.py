@@ -260,6 +260,8 @@ def compilations(machine: Machine, objective: Objective, kernels: Any) -> list[C
     """Of a step with these kernels, but for its reader and `batches.propagate`."""
     dtype = machine.dtype
     own = [partial(jit.address, k, dtype) for k in kernels if k not in (None, batches.propagate)]
+    if lifting.is_built_in(objective.loss):
+        own.append(partial(lifting.lift, lifting.compare, objective.loss, dtype))
     return [*own, partial(jit.entry, steps.work, dtype), *machine.compilations(objective.link)]
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from briskmlp.checks import number
 from briskmlp.documents import Document
 from briskmlp.engine.predictor import Predictor
-from briskmlp.engine.step.readers import for_ensemble
 from briskmlp.network.network import Network
 
 from .encoder import Encoder
 from .features.features import Features
+from .features.planning import reading_of_all
 from .small.integers import IntegerNetwork
 
 
@@ -73,8 +73,8 @@ class Mean:
             total = sum(member.weight for member in members)
             weights = [member.weight / total for member in members]
             self.predictor = Predictor([member.network.machine for member in members], weights)
-            if readings := [member.features.reading for member in members if member.features]:
-                self.reading = for_ensemble(readings)
+            if features := [member.features for member in members if member.features]:
+                self.reading = reading_of_all(features)
 
     def compute(self, encoder: Encoder, extended: Any, cores: int | None) -> np.ndarray:
         first = self.members[0]

@@ -15,11 +15,13 @@ def moments(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray,
     values = readable(values, np.dtype(np.float64))
     weights = np.full(len(values), 1 if weights is None else weights, np.float64)
     found = np.zeros((5, values.shape[1]))
-    jit.entry(_fill_in, values.dtype)(values, *values.shape, weights, found)
+    jit.entry(fill_in_moments, values.dtype)(values, *values.shape, weights, found)
     return found[0], found[1]
 
 
-def _fill_in(values: Source, rows: int, columns: int, weights: Doubles, out: Doubles) -> None:
+def fill_in_moments(
+    values: Source, rows: int, columns: int, weights: Doubles, out: Doubles
+) -> None:
     mean, spread, total, unit = out, out + columns, out + 2 * columns, out + 3 * columns
     drift = out + 4 * columns  # the first mean's rounding error, which would pass for a spread
     for i in range(rows):

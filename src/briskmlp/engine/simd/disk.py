@@ -33,7 +33,7 @@ import pickle, sys
 sys.modules["scipy.linalg"] = None  # Numba would take a quarter of a second to import it
 sys.path[:] = pickle.load(sys.stdin.buffer)
 for compilation in pickle.load(sys.stdin.buffer):
-    compilation()
+    pickle.loads(compilation)()  # which imports no more than it needs
 """
 
 
@@ -108,7 +108,8 @@ def compile_with_helper(compilations: Sequence[Callable[[], Any]]) -> None:
             helper = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
             assert helper.stdin
             with helper.stdin:
-                helper.stdin.write(pickle.dumps(sys.path) + cloudpickle.dumps(compilations[::-1]))
+                each = [cloudpickle.dumps(compilation) for compilation in compilations[::-1]]
+                helper.stdin.write(pickle.dumps(sys.path) + pickle.dumps(each))
     try:
         for compilation in compilations:
             compilation()

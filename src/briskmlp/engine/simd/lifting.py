@@ -36,7 +36,7 @@ def activate(values: Reals, derivatives: Reals, count: int, with_derivatives: bo
                 z = values[i]
                 values[i], derivatives[i] = value(z) + zero, derivative(z)
         else:
-            for i in range(interleaved(count)):
+            for i in range(independent(count)):
                 values[i] = value(values[i]) + zero
     except Exception:
         _spoil(values, count)

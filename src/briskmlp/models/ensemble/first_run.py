@@ -15,6 +15,7 @@ from briskmlp.engine.step import batches, rules, updates
 from briskmlp.models.derived import column, gains, ranks, target_means, whitening
 from briskmlp.models.derived.column import DOUBLE
 from briskmlp.models.features.reader import encode_rows
+from briskmlp.models.moments import fill_in_moments
 from briskmlp.models.recipes import new_network
 from briskmlp.training.settings import Settings
 
@@ -35,9 +36,10 @@ def compile_ahead(designs: Sequence[Design], settings: Settings, outputs: int) -
         step += lookups.linear, lookups.add_gradient
         return [
             partial(jit.entry, gains.measure, DOUBLE),
-            *column.compilations(columns),
-            partial(jit.address, encode_rows, FLOAT, DOUBLE),
             partial(jit.entry, batches.predict, FLOAT),
+            partial(jit.address, encode_rows, FLOAT, DOUBLE),
+            partial(jit.entry, fill_in_moments, DOUBLE),
+            *column.compilations(columns),
             *stepper.compilations(network.machine, network.objective, step),
         ]
 

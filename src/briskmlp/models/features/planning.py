@@ -1,5 +1,6 @@
 """What the reader and the engine are told of some features."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -7,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from briskmlp.engine.step.memory import ALIGNED, lookups_start
-from briskmlp.engine.step.readers import Reading
+from briskmlp.engine.step.readers import Reading, for_ensemble
 from briskmlp.engine.step.structures import Lookups
 
-from .reader import BIN_ENTRIES, SIDE_BY_SIDE, Group, Plan, encode_rows
+from .reader import BIN_ENTRIES, SIDE_BY_SIDE, Group, Plan, encode_rows, scale_rows
 from .shapes import MATCH, RAMP, SHAPES
 
 if TYPE_CHECKING:
@@ -44,7 +45,6 @@ def reading_of(features: "Features") -> Reading:
     )
     plan = Plan(
         width=width,
-        plain=plain,
         soft=soft,
         match=match,
         wave=wave,
@@ -59,9 +59,17 @@ def reading_of(features: "Features") -> Reading:
         groups=np.array(levels + bins, np.int64),
         lower=lower,
     )
-    spare = 0 if plain else SIDE_BY_SIDE * (2 * len(sources) + 2 + width)
-    reading = Reading(width, encode_rows, plan, spare, 20 * width, lookups=(lookups,))
+    spare = SIDE_BY_SIDE * (2 * len(sources) + 2 + width)
+    reader = scale_rows if plain else encode_rows
+    reading = Reading(width, reader, plan, spare, 20 * width, lookups=(lookups,))
     return replace(reading, takes_nan=True, finishes=True)
+
+
+def reading_of_all(features: Sequence["Features"]) -> Reading:
+    """For the networks of an ensemble."""
+    readings = [each.reading for each in features]
+    are_plain = all(reading.reader is scale_rows for reading in readings)
+    return replace(for_ensemble(readings), reader=scale_rows if are_plain else encode_rows)
 
 
 def spared_inputs(reading: Reading) -> int:

@@ -40,7 +40,6 @@ class Group(NamedTuple):
 
 class Plan(NamedTuple):
     width: int
-    plain: int  # whether feature i is column i, scaled
     soft: int  # where the features of each shape start
     match: int
     wave: int
@@ -59,16 +58,10 @@ class Plan(NamedTuple):
 def encode_rows(request: Request, settings: Annotated[Any, Plan]) -> None:
     """A reader. It takes many rows side by side, and the last few one at a time."""
     s, first = settings[0], 0
-    if s.plain:
-        _scale_rows(request, s)
-        return
     while first < request.count:
         rows = min(SIDE_BY_SIDE, request.count - first)
-        if rows >= FEWEST_SIDE_BY_SIDE:
-            _write(request, s, first, rows, round_up(rows, geometry(request.out).lanes))
-        else:
-            rows = 1
-            _write(request, s, first, 1, 1)
+        rows = rows if rows >= FEWEST_SIDE_BY_SIDE else 1
+        _write(request, s, first, rows)
         first += rows
 
 
@@ -82,8 +75,9 @@ def _start(request: Request, i: int) -> int:
     return request.picks[min(i, request.count - 1)] * columns
 
 
-@inline
-def _scale_rows(request: Request, s: Plan) -> None:
+def scale_rows(request: Request, settings: Annotated[Any, Plan]) -> None:
+    """A quicker reader, for features that are just the columns, scaled."""
+    s = settings[0]
     for i in range(request.count):
         row, out = request.feed.data + _start(request, i), request.out + i * request.stride
         infinities = 0
@@ -95,9 +89,10 @@ def _scale_rows(request: Request, s: Plan) -> None:
 
 
 @inline
-def _write(request: Request, s: Plan, first: int, rows: int, length: int) -> None:
+def _write(request: Request, s: Plan, first: int, rows: int) -> None:
     """Fill in so many `rows` from `first` on. Their columns and features are first held as vectors
     of some `length`, along the rows, so that nothing need be gathered for each feature."""
+    length = 1 if rows == 1 else round_up(rows, geometry(request.out).lanes)
     columns, values = as_doubles(request.spare), request.spare + 2 * length * (s.source_count + 1)
     _gather(request, s, first, length, columns)
     lookups, looks_up = request.feed.lookups, request.feed.lookup_linear != 0
