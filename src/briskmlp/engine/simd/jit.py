@@ -123,7 +123,7 @@ def _compile(copy: Any, signature: Any, options: dict[str, Any], on_disk: bool) 
         compiled = disk.load(copy) if on_disk else None
         if compiled is None:
             _announce()
-            with _no_collection():
+            with _no_collection(), pipeline.remembering_signatures():
                 dispatcher = numba.njit([signature], **options, pipeline_class=pipeline.Outer)(copy)
             _ALIVE.append(dispatcher)
             compiled = dispatcher.overloads[signature]

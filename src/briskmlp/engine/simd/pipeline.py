@@ -4,18 +4,20 @@ Numba optimises and generates machine code for every function, and then does it 
 caller that it is linked into. Here only the functions that Python asks for get that treatment.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from numba.core import typed_passes, untyped_passes
+from numba.core import typed_passes, types, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase
 from numba.core.compiler_machinery import PassManager
+from numba.core.registry import cpu_target
 
 # Numba's other passes are for arrays, closures, `with` and the like, which kernels do without.
 PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
-    untyped_passes.IRProcessing,
     untyped_passes.GenericRewrites,
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,
@@ -24,6 +26,32 @@ PASSES = (
     typed_passes.NativeLowering,
     typed_passes.NoPythonBackend,
 )
+
+
+@contextmanager
+def remembering_signatures() -> Iterator[None]:
+    """For each `+` or `<`, Numba would try all that the operator can mean, time and again.
+
+    The caller holds Numba's compiler lock, so no other program's functions are typed meanwhile.
+    """
+    context = cpu_target.typing_context
+    resolve = context.resolve_function_type
+
+    def remembered(function: Any, args: Any, keywords: Any) -> Any:
+        if keywords or not isinstance(function, types.Function):
+            return resolve(function, args, keywords)
+        if (key := (function, *args)) not in _SIGNATURES or _SIGNATURES[key] is None:
+            _SIGNATURES[key] = resolve(function, args, keywords)
+        return _SIGNATURES[key]
+
+    context.resolve_function_type = remembered
+    try:
+        yield
+    finally:
+        context.resolve_function_type = resolve
+
+
+_SIGNATURES: dict[Any, Any] = {}
 
 
 class Outer(CompilerBase):
