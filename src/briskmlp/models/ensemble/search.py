@@ -255,10 +255,15 @@ class Search(Fit):
         if not self.settings.time_limit:
             return math.inf
         left = 0.99 * self.settings.time_limit - (time.monotonic() - self.began)
+        if not self.pool:
+            return left
+        networks = len(self.model.members)
+        if self.refits:
+            weights = self._weights()
+            left -= twins.cost_on_all_rows(self.pool, weights) / self.speed
+            networks = twins.NETWORKS * int(np.count_nonzero(weights))
         if self._pruning_seconds:
-            left -= FINISHING * statistics.median(self._pruning_seconds) * len(self.model.members)
-        if self.refits and self.pool:
-            left -= twins.cost_on_all_rows(self.pool, self._weights()) / self.speed
+            left -= FINISHING * statistics.median(self._pruning_seconds) * networks
         return left
 
     def _new_design(self) -> Design:
