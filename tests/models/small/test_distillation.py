@@ -8,6 +8,7 @@ from scipy import sparse
 from small_models import QUICK, little_effort, sensors, small_model
 
 import briskmlp as bm
+from briskmlp.engine.parallel.pace import Pace
 from briskmlp.models.model import Data, Model
 from briskmlp.models.resuming import resumed
 from briskmlp.models.small import distillation
@@ -178,6 +179,17 @@ def test_damaged_integers_are_refused(damage):
     damage(saved["members"][0]["integers"])
     with pytest.raises(ValueError, match=r"^its "):
         Model.rebuild(saved, {})
+
+
+def test_the_model_does_not_depend_on_the_length_of_bursts(monkeypatch):
+    """Which the clock on the wall decides."""
+    data, settings = Data(X, X[:, :1] ** 2), Settings(networks=2, epochs=20, max_kb=3, seed=0)
+    answers = []
+    for steps in (3, 7, 1000):
+        monkeypatch.setattr(Pace, "burst_steps", lambda _, steps=steps: steps)
+        fit = distillation.within_budget(table_fitting(data, None, settings))
+        answers.append(fit.run().predict(X).tolist())
+    assert answers[0] == answers[1] == answers[2]
 
 
 def test_a_run_interrupted_while_it_distils_resumes_to_the_same_model(tmp_path):

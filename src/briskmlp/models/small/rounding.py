@@ -48,15 +48,25 @@ class RoundingRun(Run):
         epoch_end = self.step_after(1)
         stop = min(stop, epoch_end, self.result.steps + self.stepper.burst_steps)
         while self.result.steps < stop and not self.done:
-            super().advance(min(stop, self.result.steps + STEPS_UNCHECKED) if self.stage else stop)
-            for weights, held, values in zip(self.layers, self.held, self.values, strict=True):
-                np.copyto(weights, values, where=held)
-            progress = 1 if self.done else self.result.steps / self.total
-            stage = int(np.interp(progress, (FIRST_ROUNDED, LAST_ROUNDED), (0, STAGES)))
-            if stage > self.stage:
-                self._round_more(stage)
+            check = self._next_check()
+            super().advance(min(stop, check))
+            if self.result.steps == check or self.done:
+                self._check()
         if self.result.steps == epoch_end and not self.done:
             self.renew()
+
+    def _next_check(self) -> int:
+        """A step that depends on no burst's length, which is timed, so that a seed repeats."""
+        after = max(self.result.steps, int(FIRST_ROUNDED * self.total))
+        return (after // STEPS_UNCHECKED + 1) * STEPS_UNCHECKED
+
+    def _check(self) -> None:
+        for weights, held, values in zip(self.layers, self.held, self.values, strict=True):
+            np.copyto(weights, values, where=held)
+        progress = 1 if self.done else self.result.steps / self.total
+        stage = int(np.interp(progress, (FIRST_ROUNDED, LAST_ROUNDED), (0, STAGES)))
+        if stage > self.stage:
+            self._round_more(stage)
 
     def _round_more(self, stage: int) -> None:
         """Those nearest to a multiple go first, and fewer at each stage."""
