@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -18,6 +18,7 @@ def settings(networks, validation, seed=0):
     networks=st.integers(1, 9),
     seed=st.integers(0, 9),
 )
+@example(rows=3, classes=3, networks=2, seed=1)  # a unit with all of one class, and another row
 def test_folds_part_the_rows_and_keep_units_and_classes(rows, classes, networks, seed):
     random = np.random.default_rng(seed)
     labels, units = random.integers(classes, size=rows), random.integers(rows, size=rows)
@@ -25,7 +26,9 @@ def test_folds_part_the_rows_and_keep_units_and_classes(rows, classes, networks,
     for fold in splits.make_folds(labels, settings(networks, 1 / 8, seed), units):
         if fold.held_out is not None:
             assert sorted([*fold.train, *fold.held_out]) == list(range(rows))
-            assert not set(units[fold.train]) & set(units[fold.held_out])
+            # A unit is parted only to teach a class, none of whose rows is then held out.
+            parted = np.isin(units[fold.train], units[fold.held_out])
+            assert not set(labels[fold.train][parted]) & set(labels[fold.held_out])
             assert set(labels[fold.train]) == set(labels)
             held_out += fold.held_out.tolist()
     assert len(held_out) == len(set(held_out))

@@ -92,7 +92,8 @@ def split_in_time(
 
 
 def _fold(targets: np.ndarray, train: np.ndarray, held_out: np.ndarray) -> Fold:
-    """From masks of the rows. A class that training would lack is not held out."""
+    """From masks of the rows. A class that training would lack is not held out, even if that
+    parts a unit: its other rows are of other classes, and so are not given away."""
     if targets.ndim == 1:
         is_taught = np.bincount(targets[train], minlength=targets.max() + 1) > 0
         untaught = held_out & ~is_taught[targets]
